@@ -1,0 +1,40 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Param, Pointee};
+
+/// Device code, with all that is known of what it holds.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub format: CodeFormat,
+    /// Checked to be whole, since the driver takes no length. PTX has no terminator here.
+    pub code: Vec<u8>,
+    pub kernels: Vec<KernelInfo>,
+    pub globals: Vec<GlobalInfo>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CodeFormat {
+    Ptx,
+    Cubin,
+    Fatbin,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KernelInfo {
+    /// The C++ name, with its namespace and template arguments. Overloads add their parameter list.
+    pub name: String,
+    /// Other spellings that find it, such as the one given to `instantiate`.
+    pub aliases: Vec<String>,
+    pub symbol: String,
+    pub params: Vec<Param>,
+}
+
+/// A `__device__` or `__constant__` variable.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GlobalInfo {
+    pub name: String,
+    pub symbol: String,
+    /// What it is an array of, or `Any` where that is unknown or a struct.
+    pub element: Pointee,
+}
