@@ -1,0 +1,9 @@
+'use strict';
+
+module.exports = {
+  ...require('./conditions'),
+  ...require('./errors'),
+  ...require('./latch'),
+  ...require('./random'),
+  ...require('./run-node'),
+};
