@@ -1,0 +1,254 @@
+/// <reference types="node" />
+/// <reference lib="esnext.disposable" />
+
+// docs/api.md describes each name.
+
+export * as fft from './types/fft';
+export * as hough from './types/hough';
+
+/** The typed array that holds each dtype on the host. Complex numbers are interleaved; float16 is bits. */
+export interface HostArrays {
+  int8: Int8Array;
+  uint8: Uint8Array;
+  int16: Int16Array;
+  uint16: Uint16Array;
+  int32: Int32Array;
+  uint32: Uint32Array;
+  int64: BigInt64Array;
+  uint64: BigUint64Array;
+  float16: Uint16Array;
+  float32: Float32Array;
+  float64: Float64Array;
+  complex64: Float32Array;
+  complex128: Float64Array;
+}
+
+export type DType = keyof HostArrays;
+
+/** Named by its tag, since older `lib` settings do not declare the class. */
+type Float16Array = ArrayBufferView & { readonly [Symbol.toStringTag]: 'Float16Array' };
+
+export type TypedArray = HostArrays[DType] | Uint8ClampedArray | Float16Array;
+
+/** What a copy takes for a dtype: the matching typed array, or raw bytes. */
+export type HostData<T extends DType = DType> =
+  | HostArrays[T]
+  | (T extends 'uint8' ? Uint8ClampedArray : T extends 'float16' ? Float16Array : never)
+  | Buffer
+  | ArrayBufferLike;
+
+/** The dtype that `toDevice` gives a typed array. */
+export type DTypeOf<A extends TypedArray> = A extends Uint8ClampedArray
+  ? 'uint8'
+  : A extends Float16Array
+    ? 'float16'
+    : Exclude<{ [T in DType]: A extends HostArrays[T] ? T : never }[DType], 'float16' | `complex${string}`>;
+
+/** Row-major lengths of the axes. */
+export type Shape = number | readonly number[];
+
+/** The size of a grid or a block: a number, or one to three of them. */
+export type Dimensions = number | readonly number[];
+
+export interface StreamOptions {
+  stream?: CudaStream;
+}
+
+export interface UploadOptions<T extends DType = DType> extends StreamOptions {
+  shape?: Shape;
+  dtype?: T;
+}
+
+export interface CompileOptions {
+  /** Template instances to compile, such as `'reduce<float, 256>'`. */
+  instantiate?: readonly string[];
+  /** The fields of each struct that is to be passed as a plain object, in order. */
+  structs?: Readonly<Record<string, readonly string[]>>;
+  defines?: Readonly<Record<string, string | number | boolean>>;
+  includeDirs?: readonly string[];
+  /** Maps the names in `#include` to their text. */
+  headers?: Readonly<Record<string, string>>;
+  /** Passed to NVRTC. */
+  flags?: readonly string[];
+  /** The name of the source in messages. */
+  filename?: string;
+}
+
+export interface LaunchOptions extends StreamOptions {
+  /** Bytes of dynamic shared memory for each block. */
+  sharedMemory?: number;
+  cooperative?: boolean;
+}
+
+export type KernelArgument =
+  | number
+  | bigint
+  | boolean
+  | null
+  | DeviceArray
+  | ArrayBufferView
+  | ArrayBufferLike
+  | readonly KernelArgument[]
+  | { readonly [field: string]: KernelArgument };
+
+export interface KernelParameter {
+  readonly type: string;
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** In bytes. */
+export interface MemoryInfo {
+  free: number;
+  total: number;
+  live: number;
+  pooled: number;
+}
+
+export class Device {
+  private constructor();
+  readonly kind: 'gpu' | 'cpu';
+  readonly name: string;
+  readonly totalMemory: number;
+  readonly computeCapability: { readonly major: number; readonly minor: number };
+  readonly attributes: Readonly<Record<string, number>>;
+  memoryInfo(): MemoryInfo;
+  compile(source: string, options?: CompileOptions): Promise<CudaModule>;
+  compileSync(source: string, options?: CompileOptions): CudaModule;
+  loadModule(pathOrBytes: string | Uint8Array | ArrayBufferLike): Promise<CudaModule>;
+  loadModuleSync(pathOrBytes: string | Uint8Array | ArrayBufferLike): CudaModule;
+  alloc<T extends DType>(shape: Shape, dtype: T, options?: StreamOptions): DeviceArray<T>;
+  zeros<T extends DType>(shape: Shape, dtype: T, options?: StreamOptions): DeviceArray<T>;
+  toDevice<T extends DType>(source: HostData<T>, options: UploadOptions<T> & { dtype: T }): DeviceArray<T>;
+  toDevice<A extends TypedArray>(source: A, options?: UploadOptions<DTypeOf<A>>): DeviceArray<DTypeOf<A>>;
+  pinned<T extends DType>(shape: Shape, dtype: T): PinnedArray<T>;
+  createStream(): CudaStream;
+  createEvent(): CudaEvent;
+  capture<Result>(record: () => Result): CudaGraph<Result>;
+  synchronize(): Promise<void>;
+  synchronizeSync(): void;
+}
+
+/** Freeing twice is harmless; any other use after it throws. */
+declare class Resource {
+  protected constructor();
+  free(): void;
+  [Symbol.dispose](): void;
+}
+
+export class DeviceArray<T extends DType = DType> extends Resource {
+  private constructor();
+  readonly dtype: T;
+  readonly shape: readonly number[];
+  readonly length: number;
+  readonly byteLength: number;
+  /** Where a view starts in its allocation. */
+  readonly byteOffset: number;
+  readonly device: Device;
+  /** Once this has been read, only `free()` releases the memory. */
+  readonly address: bigint;
+  /** The memory of a pinned array. */
+  readonly host: HostArrays[T] | undefined;
+  read<Into extends HostData<T> = HostArrays[T]>(options?: StreamOptions & { into?: Into }): Promise<Into>;
+  readSync<Into extends HostData<T> = HostArrays[T]>(options?: StreamOptions & { into?: Into }): Into;
+  write(source: HostData<T>, options?: StreamOptions & { offset?: number }): this;
+  fill(value: number | bigint | readonly [re: number, im: number], options?: StreamOptions): this;
+  copyFrom(other: DeviceArray<T>, options?: StreamOptions): this;
+  astype<U extends DType>(dtype: U, options?: StreamOptions): DeviceArray<U>;
+  subarray(begin?: number, end?: number): this;
+  reshape(shape: Shape): this;
+  view<U extends DType>(dtype: U): DeviceArray<U>;
+  overlaps(other: DeviceArray): boolean;
+  synchronize(): Promise<void>;
+  synchronizeSync(): void;
+}
+
+export interface PinnedArray<T extends DType = DType> extends DeviceArray<T> {
+  readonly host: HostArrays[T];
+}
+
+/** `Kernels` maps each kernel's name to the tuple of its arguments. */
+export class CudaModule<
+  Kernels extends Record<keyof Kernels, readonly unknown[]> = Record<string, readonly KernelArgument[]>,
+> extends Resource {
+  private constructor();
+  readonly device: Device;
+  readonly functions: readonly string[];
+  getFunction<Name extends keyof Kernels & string>(name: Name): CudaFunction<Kernels[Name]>;
+  getGlobal<T extends DType = DType>(name: string, dtype?: T): DeviceArray<T>;
+}
+
+export class CudaFunction<Args extends readonly unknown[] = readonly KernelArgument[]> {
+  private constructor();
+  readonly name: string;
+  readonly module: CudaModule;
+  readonly params: readonly KernelParameter[];
+  readonly attributes: Readonly<Record<string, number>>;
+  /** `args` is a packed Buffer or the values; without it, those from `setArg` are used. */
+  launchKernel(
+    grid: Dimensions,
+    block: Dimensions,
+    args?: Readonly<Args> | Uint8Array,
+    options?: LaunchOptions,
+  ): void;
+  packArguments(values: Readonly<Args>): Buffer;
+  setArg<Index extends number>(index: Index, value: Args[Index]): void;
+  suggestLaunch(threads: number, options?: { sharedMemory?: number }): { grid: number; block: number };
+}
+
+export class CudaStream extends Resource {
+  private constructor();
+  waitFor(event: CudaEvent): void;
+  synchronize(): Promise<void>;
+  synchronizeSync(): void;
+}
+
+export class CudaEvent extends Resource {
+  private constructor();
+  record(options?: StreamOptions): void;
+  /** In milliseconds. Throws until both events are done. */
+  elapsedSince(start: CudaEvent): number;
+  synchronize(): Promise<void>;
+  synchronizeSync(): void;
+}
+
+export class CudaGraph<Result = unknown> extends Resource {
+  private constructor();
+  /** What the captured function returned. */
+  readonly result: Result;
+  launch(options?: StreamOptions): void;
+}
+
+export class CudaError extends Error {
+  /** The driver's name for the error where it has one, such as `CUDA_ERROR_OUT_OF_MEMORY`. */
+  readonly code: string;
+  /** Whether the GPU is lost to this process for good. */
+  readonly fatal: boolean;
+}
+
+export class CompileError extends CudaError {
+  readonly log: string;
+}
+
+/** The GPUs: none without a driver. */
+export function devices(): Device[];
+/** A GPU by index, the CPU device, or the default. */
+export function device(which?: number | 'cpu'): Device;
+
+// The methods of the default device.
+export const compile: Device['compile'];
+export const compileSync: Device['compileSync'];
+export const loadModule: Device['loadModule'];
+export const loadModuleSync: Device['loadModuleSync'];
+export const alloc: Device['alloc'];
+export const zeros: Device['zeros'];
+export const toDevice: Device['toDevice'];
+export const pinned: Device['pinned'];
+export const createStream: Device['createStream'];
+export const createEvent: Device['createEvent'];
+export const capture: Device['capture'];
+export const synchronize: Device['synchronize'];
+export const synchronizeSync: Device['synchronizeSync'];
+
+// Keeps the declarations that have no `export` private.
+export {};

@@ -1,0 +1,2 @@
+export * from './hough-images';
+export * from './hough-tracks';
