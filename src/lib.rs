@@ -1,6 +1,8 @@
-//! Imports run one way: `node → runtime → gpu | cpu | compile → backend → ptx, model`.
+//! Imports run one way: `node → runtime → gpu | cpu | compile → backend, toolkit → ptx, model`.
 
 pub mod backend;
 
+pub mod compile;
 pub mod model;
 pub mod ptx;
+pub mod toolkit;

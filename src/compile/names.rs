@@ -1,0 +1,77 @@
+//! Mangled symbols, and the text that they demangle to.
+
+use std::fmt;
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+
+const MAX_DEPTH: u32 = 256;
+/// Substitutions let a short symbol stand for an exponentially long name.
+const MAX_NAME_BYTES: usize = 1 << 18;
+
+/// The qualified name, as a user would write it: `ns::reduce<float, 256>`.
+pub fn readable(symbol: &str) -> String {
+    name(symbol, DemangleOptions::new().hide_expression_literal_types())
+}
+
+/// The qualified name with casts on its template arguments, which the compiler needs for enums.
+pub fn compilable(symbol: &str) -> String {
+    name(symbol, DemangleOptions::new())
+}
+
+fn name(symbol: &str, options: DemangleOptions) -> String {
+    demangle(symbol, options.no_params()).unwrap_or_else(|| symbol.to_owned())
+}
+
+/// The types of a function's parameters, where its symbol tells them.
+pub fn parameter_types(symbol: &str) -> Option<Vec<String>> {
+    let signature = demangle(symbol, DemangleOptions::new())?;
+    Some(last_group(&signature)?.1.into_iter().map(str::to_owned).collect())
+}
+
+fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
+    // An `extern "C"` kernel called `f` would otherwise read as the type `float`.
+    symbol.strip_prefix("_Z")?;
+    let symbol =
+        Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(MAX_DEPTH)).ok()?;
+    let mut text = Bounded(String::new());
+    symbol.structured_demangle(&mut text, &options.no_return_type().recursion_limit(MAX_DEPTH)).ok()?;
+    // The compiler wraps what has internal linkage in namespaces that no source can name.
+    let mut text = text.0.replace("(anonymous namespace)::", "");
+    while let Some(start) = text.find("_INTERNAL_")
+        && let Some(length) = text[start..].find("::")
+    {
+        text.replace_range(start..start + length + 2, "");
+    }
+    Some(text)
+}
+
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > MAX_NAME_BYTES { Err(fmt::Error) } else { Ok(()) }
+    }
+}
+
+/// Splits off the brackets that end a text: `f<a>(b, c<d, e>)` is `f<a>` with `b` and `c<d, e>`.
+pub fn last_group(text: &str) -> Option<(&str, Vec<&str>)> {
+    let (mut items, mut depth, mut end) = (Vec::new(), 0, text.strip_suffix([')', '>', ']'])?.len());
+    for (at, byte) in text[..end].bytes().enumerate().rev() {
+        match byte {
+            b')' | b'>' | b']' => depth += 1,
+            b'(' | b'<' | b'[' if depth > 0 => depth -= 1,
+            b'(' | b'<' | b'[' | b',' if depth == 0 => {
+                items.push(text[at + 1..end].trim());
+                end = at;
+                if byte != b',' {
+                    items.retain(|item| !item.is_empty());
+                    items.reverse();
+                    return Some((text[..at].trim_end(), items));
+                }
+            }
+            _ => {}
+        }
+    }
+    None
+}
