@@ -37,4 +37,6 @@ pub struct GlobalInfo {
     pub symbol: String,
     /// What it is an array of, or `Any` where that is unknown or a struct.
     pub element: Pointee,
+    /// Known to be `__constant__`, so that kernels only read it.
+    pub constant: bool,
 }
