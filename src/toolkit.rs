@@ -87,7 +87,6 @@ impl Library {
     }
 
     fn usual_folders(&self) -> Vec<PathBuf> {
-        let inside = |root: PathBuf| LIBRARY_FOLDERS.iter().map(move |folder| root.join(folder));
         let toolkits = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(path_variable);
         let mut folders: Vec<_> = toolkits.flat_map(inside).collect();
         let search_path = env::var_os(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" });
@@ -112,7 +111,7 @@ impl Library {
 pub fn find_library(library: &Library, target: &Target) -> Result<PathBuf> {
     let folders = match path_variable(library.variable) {
         Some(file) if file.is_file() => return Ok(file),
-        Some(folder) => vec![folder],
+        Some(folder) => [folder.clone()].into_iter().chain(inside(folder)).collect(),
         None => library.usual_folders(),
     };
     let files: Vec<_> = target.cuda_majors().iter().map(|&cuda| (library.file)(cuda)).collect();
@@ -125,6 +124,10 @@ pub fn find_library(library: &Library, target: &Target) -> Result<PathBuf> {
             files.join(" or ")
         ))
     })
+}
+
+fn inside(root: PathBuf) -> impl Iterator<Item = PathBuf> {
+    LIBRARY_FOLDERS.iter().map(move |folder| root.join(folder))
 }
 
 /// Where `napi-cuda setup` installs.

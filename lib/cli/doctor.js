@@ -1,0 +1,117 @@
+'use strict';
+
+const fs = require('node:fs');
+const path = require('node:path');
+const { describeToolchain, loadLibrary } = require('./toolchain');
+
+const help = `Usage: napi-cuda doctor
+
+Checks the driver, the devices, NVRTC, cuFFT and the cache, and says what to do about each that is missing.
+Exits with 1 unless a kernel compiles and runs on the default device.`;
+
+const cuda = () => require('../../index');
+
+/**
+ * Each gives what it found, or throws what is wrong. The package works without those that are not needed.
+ * @type {{ name: string, check: () => string, isNeeded?: boolean }[]}
+ */
+const checks = [
+  { name: 'driver', check: driver },
+  { name: 'devices', check: devices, isNeeded: true },
+  { name: 'NVRTC', check: nvrtc, isNeeded: true },
+  { name: 'headers', check: headers },
+  { name: 'cuFFT', check: cufft },
+  { name: 'cache', check: cache },
+  { name: 'kernel', check: kernel, isNeeded: true },
+];
+
+function driver() {
+  const { driverVersion } = describeToolchain();
+  if (driverVersion) return `for CUDA ${Math.floor(driverVersion / 1000)}.${(driverVersion % 1000) / 10}`;
+  throw new Error(
+    'No NVIDIA driver with a GPU was found, so kernels run on the CPU device.\n' +
+      "For a GPU, install NVIDIA's driver, version 525 or later; a container also needs `--gpus all`.",
+  );
+}
+
+function devices() {
+  const chosen = cuda().device();
+  const lines = [...cuda().devices(), cuda().device('cpu')].map((device, index) => {
+    const { kind, name, computeCapability, totalMemory } = device;
+    const facts = `compute capability ${computeCapability.major}.${computeCapability.minor}`;
+    const memory = `${(totalMemory / 2 ** 30).toFixed(1)} GiB`;
+    return `${kind === 'gpu' ? index : kind}: ${name}, ${facts}, ${memory}${device === chosen ? ' (default)' : ''}`;
+  });
+  return lines.join('\n');
+}
+
+function nvrtc() {
+  const { path, version = [] } = loadLibrary('NVRTC');
+  return `${version.join('.')}, ${path}`;
+}
+
+function headers() {
+  const includes = ['cuda_fp16.h', 'cooperative_groups.h', 'cub/warp/warp_reduce.cuh'];
+  try {
+    cuda()
+      .compileSync(includes.map((name) => `#include <${name}>\n`).join(''))
+      .free();
+    return '__half, cooperative groups and CUB compile';
+  } catch (cause) {
+    const remedy = "Install the CUDA toolkit's headers, or use the NVRTC of `npx napi-cuda setup`.";
+    throw new Error(`${/** @type {Error} */ (cause).message.split('\n')[0]}\n${remedy}`, { cause });
+  }
+}
+
+function cufft() {
+  return describeToolchain().driverVersion ? loadLibrary('cuFFT').path : 'not needed without a GPU';
+}
+
+function cache() {
+  const folder = describeToolchain().cache;
+  try {
+    if (!folder) throw new Error('this user has no home folder');
+    fs.mkdirSync(folder, { recursive: true });
+    fs.rmdirSync(fs.mkdtempSync(path.join(folder, 'doctor-')));
+    return folder;
+  } catch (cause) {
+    const remedy = 'Every compile takes its full time. Set NAPI_CUDA_CACHE to a folder that can be written.';
+    throw new Error(`${/** @type {Error} */ (cause).message}\n${remedy}`, { cause });
+  }
+}
+
+function kernel() {
+  const module = cuda().compileSync('__global__ void answer(int* out) { *out = 42; }');
+  const out = cuda().zeros(1, 'int32');
+  module.getFunction('answer').launchKernel(1, 1, [out]);
+  const [value] = out.readSync();
+  if (value !== 42) throw new Error(`a kernel that stores 42 gave ${value}`);
+  return `compiled, and ran on ${out.device.name}`;
+}
+
+function run() {
+  // The driver's line says the same as the warning about a missing GPU.
+  process.removeAllListeners('warning');
+  const { version } = require('../../package.json');
+  console.log(`napi-cuda ${version}, Node ${process.versions.node}, ${process.platform}-${process.arch}\n`);
+  for (const { name, check, isNeeded } of checks) {
+    try {
+      report('ok', name, check());
+    } catch (error) {
+      report(isNeeded ? 'FAILED' : 'missing', name, /** @type {Error} */ (error).message);
+      if (isNeeded) process.exitCode = 1;
+    }
+  }
+}
+
+/**
+ * @param {string} status
+ * @param {string} name
+ * @param {string} text
+ */
+function report(status, name, text) {
+  const head = status.padEnd(9) + name.padEnd(9);
+  console.log(head + text.replaceAll('\n', '\n'.padEnd(head.length + 1)));
+}
+
+module.exports = { help, options: {}, run };
