@@ -34,10 +34,10 @@ pub fn read(code: &[u8], outline: &mut Outline) -> Result<()> {
         let Some(section) = symbol.section_index().and_then(|index| file.section_by_index(index).ok()) else {
             continue;
         };
-        let holds_variables =
-            matches!(section.name(), Ok(".nv.global" | ".nv.global.init" | ".nv.constant3"));
+        let constant = section.name() == Ok(".nv.constant3");
+        let holds_variables = constant || matches!(section.name(), Ok(".nv.global" | ".nv.global.init"));
         if raw.st_type() == STT_OBJECT && holds_variables {
-            outline.add_global(name, Pointee::Any);
+            outline.add_global(name, Pointee::Any, constant);
         } else if raw.st_type() == STT_FUNC && raw.st_other().0 & IS_KERNEL != 0 {
             let records = file.section_by_name(&format!(".nv.info.{name}")).and_then(|info| info.data().ok());
             let params = records.and_then(parameters);

@@ -76,7 +76,7 @@ impl Outline {
                 let lanes = variable.lanes as usize;
                 let element =
                     float(variable).map_or(Pointee::Any, |scalar| Pointee::Elements { scalar, lanes });
-                self.add_global(&variable.name, element);
+                self.add_global(&variable.name, element, variable.space == Space::Const);
             }
         }
         Ok(())
@@ -95,14 +95,16 @@ impl Outline {
         Ok(())
     }
 
-    pub fn add_global(&mut self, symbol: &str, element: Pointee) {
+    pub fn add_global(&mut self, symbol: &str, element: Pointee, constant: bool) {
         let name = names::readable(symbol);
         // Strings, tables of virtual functions and a function's statics have no name that C++ could write.
         let is_nameable =
             name.starts_with(|c: char| c.is_alphabetic() || c == '_') && !symbol.starts_with("_ZZ");
         if is_nameable && !LIBRARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
-            self.globals
-                .push(Global { info: GlobalInfo { name, symbol: symbol.into(), element }, cpp_type: None });
+            self.globals.push(Global {
+                info: GlobalInfo { name, symbol: symbol.into(), element, constant },
+                cpp_type: None,
+            });
         }
     }
 
