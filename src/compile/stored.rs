@@ -75,17 +75,16 @@ fn fits(kind: &Kind, size: usize) -> bool {
 
 /// NVIDIA's headers leave up to a thousand private constants that nothing reads.
 fn without_unused_constants(ptx: &str, globals: &[GlobalInfo]) -> String {
-    fn private_symbols(text: &str) -> impl Iterator<Item = &str> {
-        text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .filter(|word| word.contains("_INTERNAL_"))
+    fn mangled_symbols(text: &str) -> impl Iterator<Item = &str> {
+        text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| word.starts_with("_Z"))
     }
     let mut uses = HashMap::<&str, usize>::new();
-    for symbol in private_symbols(ptx).chain(globals.iter().map(|global| global.symbol.as_str())) {
+    for symbol in mangled_symbols(ptx).chain(globals.iter().map(|global| global.symbol.as_str())) {
         *uses.entry(symbol).or_default() += 1;
     }
     let is_unused = |line: &str| {
         let declared =
-            line.strip_prefix(".global ").and_then(|line| private_symbols(line.split('=').next()?).next());
+            line.strip_prefix(".global ").and_then(|line| mangled_symbols(line.split('=').next()?).next());
         declared.is_some_and(|symbol| uses[symbol] == 1)
     };
     ptx.lines().filter(|line| !is_unused(line)).flat_map(|line| [line, "\n"]).collect()
