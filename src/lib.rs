@@ -3,6 +3,7 @@
 pub mod backend;
 
 pub mod compile;
+pub mod cpu;
 pub mod model;
 pub mod ptx;
 pub mod toolkit;

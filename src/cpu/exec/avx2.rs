@@ -1,0 +1,73 @@
+//! The few steps that the compiler does not vectorise well by itself.
+
+use std::arch::asm;
+use std::arch::x86_64::*;
+
+/// The top bit of each word.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn top_bits(words: &[u32; 32]) -> u32 {
+    let mut bits = 0;
+    for (index, part) in words.as_chunks::<8>().0.iter().enumerate() {
+        // SAFETY: the part has 32 bytes.
+        let part = unsafe { _mm256_loadu_ps(part.as_ptr().cast()) };
+        bits |= (_mm256_movemask_ps(part) as u32) << (8 * index);
+    }
+    bits
+}
+
+/// Copies the lanes in the mask. They have 4 or 8 bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn blend<T>(row: &mut [T; 32], values: &[T; 32], mask: u32) {
+    let lanes = 32 / size_of::<T>();
+    // Each lane's bit goes to the top of its words.
+    let first = if lanes == 8 {
+        _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24)
+    } else {
+        _mm256_setr_epi32(31, 31, 30, 30, 29, 29, 28, 28)
+    };
+    for lane in (0..32).step_by(lanes) {
+        let shifts = _mm256_sub_epi32(first, _mm256_set1_epi32(lane as i32));
+        let chosen = _mm256_castsi256_ps(_mm256_sllv_epi32(_mm256_set1_epi32(mask as i32), shifts));
+        // SAFETY: both arrays have 32 bytes from this lane on.
+        unsafe {
+            let (to, from) = (row.as_mut_ptr().add(lane).cast(), values.as_ptr().add(lane).cast());
+            _mm256_storeu_ps(to, _mm256_blendv_ps(_mm256_loadu_ps(to), _mm256_loadu_ps(from), chosen));
+        }
+    }
+}
+
+/// Reads memory that another thread may be writing. Rust has no atomic vectors, but to the compiler
+/// assembly is as good as relaxed loads of the elements.
+///
+/// # Safety
+/// Both pointers must be valid for `bytes`, a multiple of 32.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub unsafe fn read_shared(from: *const u8, to: *mut u8, bytes: usize) {
+    for at in (0..bytes).step_by(32) {
+        // SAFETY: the caller vouches for the ranges.
+        unsafe {
+            let part: __m256i;
+            asm!("vmovdqu {}, [{}]", out(ymm_reg) part, in(reg) from.add(at), options(nostack, preserves_flags, readonly));
+            _mm256_storeu_si256(to.add(at).cast(), part);
+        }
+    }
+}
+
+/// Writes memory that another thread may be using.
+///
+/// # Safety
+/// As for `read_shared`.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub unsafe fn write_shared(from: *const u8, to: *mut u8, bytes: usize) {
+    for at in (0..bytes).step_by(32) {
+        // SAFETY: the caller vouches for the ranges.
+        unsafe {
+            let part = _mm256_loadu_si256(from.add(at).cast());
+            asm!("vmovdqu [{}], {}", in(reg) to.add(at), in(ymm_reg) part, options(nostack, preserves_flags));
+        }
+    }
+}
