@@ -99,9 +99,6 @@ pub trait Queue: Send {
     /// Whether all work has ended, well or not, with its `printf` output written.
     fn is_idle(&self) -> bool;
 
-    /// Blocks until `is_idle`.
-    fn synchronize(&self);
-
     /// The first failure of queued work. One that the device survives is given only once.
     fn take_fault(&self) -> Option<Error>;
 
@@ -112,9 +109,6 @@ pub trait Queue: Send {
 pub trait Event: Any + Send + Sync {
     /// Whether the work before the recorded point has ended, well or not. True if never recorded.
     fn is_done(&self) -> bool;
-
-    /// Blocks until `is_done`.
-    fn synchronize(&self);
 
     /// Both events are timed, recorded and done.
     fn milliseconds_since(&self, start: &dyn Event) -> Result<f64>;

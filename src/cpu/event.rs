@@ -37,12 +37,6 @@ impl Event for CpuEvent {
         self.0.lock().as_ref().is_none_or(|point| point.get().is_some())
     }
 
-    fn synchronize(&self) {
-        if let Some(point) = self.point() {
-            point.wait();
-        }
-    }
-
     fn milliseconds_since(&self, start: &dyn Event) -> Result<f64> {
         let (start, end) = (Self::of(start).time()?, self.time()?);
         // One of the two differences saturates at zero.

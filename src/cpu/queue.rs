@@ -135,18 +135,14 @@ impl Queue for CpuQueue {
         self.0.pending.load(Ordering::Acquire) == 0
     }
 
-    fn synchronize(&self) {
-        self.0.linger_while(|pending| pending != 0);
-        self.0.is_idle.wait_while(&mut self.0.state.lock(), |_| self.0.pending.load(Ordering::Acquire) != 0);
-    }
-
     fn take_fault(&self) -> Option<Error> {
         self.0.state.lock().fault.take()
     }
 
     fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::Relaxed);
-        self.synchronize();
+        self.0.linger_while(|pending| pending != 0);
+        self.0.is_idle.wait_while(&mut self.0.state.lock(), |_| self.0.pending.load(Ordering::Acquire) != 0);
         self.0.cancelled.store(false, Ordering::Relaxed);
     }
 }

@@ -44,6 +44,15 @@ impl Error {
         Self::new(ErrorKind::Compile { log }, message)
     }
 
+    /// Runs `work`, and gives a panic as an error: one that reached Node would abort the process.
+    #[inline]
+    pub fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Err(Self::cuda("INTERNAL_ERROR", format!("a bug in napi-cuda: {}", cause.unwrap_or("a panic"))))
+        })
+    }
+
     pub fn kind(&self) -> &ErrorKind {
         &self.0.0
     }

@@ -1,0 +1,52 @@
+'use strict';
+
+const core = require('./lib/core');
+
+// One assignment a name, which is how Node finds the names for `import`.
+exports.device = core.device;
+exports.devices = core.devices;
+exports.compile = core.compile;
+exports.compileSync = core.compileSync;
+exports.loadModule = core.loadModule;
+exports.loadModuleSync = core.loadModuleSync;
+exports.alloc = core.alloc;
+exports.zeros = core.zeros;
+exports.toDevice = core.toDevice;
+exports.pinned = core.pinned;
+exports.createStream = core.createStream;
+exports.createEvent = core.createEvent;
+exports.capture = core.capture;
+exports.synchronize = core.synchronize;
+exports.synchronizeSync = core.synchronizeSync;
+exports.Device = core.Device;
+exports.DeviceArray = core.DeviceArray;
+exports.CudaModule = core.CudaModule;
+exports.CudaFunction = core.CudaFunction;
+exports.CudaStream = core.CudaStream;
+exports.CudaEvent = core.CudaEvent;
+exports.CudaGraph = core.CudaGraph;
+exports.CudaError = core.CudaError;
+exports.CompileError = core.CompileError;
+
+// The helpers load on first use, to keep `require` quick.
+const helpers = {
+  get fft() {
+    return require('./lib/fft');
+  },
+  get hough() {
+    return require('./lib/hough');
+  },
+};
+// Node recognises getters of exactly this form.
+Object.defineProperty(exports, 'fft', {
+  enumerable: true,
+  get() {
+    return helpers.fft;
+  },
+});
+Object.defineProperty(exports, 'hough', {
+  enumerable: true,
+  get() {
+    return helpers.hough;
+  },
+});

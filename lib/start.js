@@ -1,0 +1,32 @@
+'use strict';
+
+// What is set up when a thread first asks for a device.
+
+const { call } = require('./call');
+const native = require('./native');
+
+/**
+ * @typedef {object} DTypeInfo
+ * @property {import('../index').DType} name
+ * @property {{ new (buffer: ArrayBufferLike, offset?: number, length?: number): import('../index').TypedArray;
+ *   new (length: number): import('../index').TypedArray; BYTES_PER_ELEMENT: number }} TypedArray
+ */
+
+/** @type {DTypeInfo[]} by the addon's numbering */
+const dtypes = [];
+
+/** Releases dropped objects after each full collection, so that an idle program gives its memory back too. */
+const afterCollection = new FinalizationRegistry(() => {
+  call(native.sweep, []);
+  afterCollection.register({}, undefined);
+});
+
+function start() {
+  if (dtypes.length > 0) return;
+  for (const { name, typedArray } of JSON.parse(call(native.start, [process.env.NAPI_CUDA_DEBUG]))) {
+    dtypes.push({ name, TypedArray: Reflect.get(globalThis, typedArray) });
+  }
+  afterCollection.register({}, undefined);
+}
+
+module.exports = { dtypes, start };

@@ -1,0 +1,309 @@
+//! Turns values into a kernel's parameter bytes, and finds the pointers in bytes packed elsewhere.
+
+use super::host_data::a;
+use super::number::integer_of_either_sign;
+use super::{
+    Access, Address, DType, Error, Field, Handle, HandleKind, HostData, Kind, Param, Pointee, Result, Scalar,
+    Value, Values,
+};
+
+pub struct ArrayFacts {
+    pub address: Address,
+    pub dtype: DType,
+    pub last_axis: Option<u64>,
+}
+
+/// Told of each pointer among the arguments, so that the launch can be ordered against its memory.
+pub trait Pointers {
+    fn array(&mut self, handle: Handle, access: Access) -> Result<ArrayFacts>;
+
+    /// `address` may be anyone's, or no address at all.
+    fn address(&mut self, address: Address, access: Access) -> Result<()>;
+}
+
+/// The bytes that the driver wants: up to the end of the last parameter.
+pub fn packed_size(params: &[Param]) -> usize {
+    params.last().map_or(0, |last| last.offset + last.size)
+}
+
+#[inline]
+pub fn pack_all(
+    params: &[Param],
+    values: Values,
+    out: &mut [u8],
+    pointers: &mut impl Pointers,
+) -> Result<()> {
+    if values.len() != params.len() {
+        return Err(wrong_count(params, values.len()));
+    }
+    for (index, (param, value)) in params.iter().zip(values).enumerate() {
+        pack_argument(index, param, value, &mut out[param.offset..][..param.size], pointers)?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn pack_argument(
+    index: usize,
+    param: &Param,
+    value: Value,
+    out: &mut [u8],
+    pointers: &mut impl Pointers,
+) -> Result<()> {
+    pack(&param.kind, &param.type_name, value, out, pointers).map_err(|error| in_argument(error, index))
+}
+
+/// Checks a packed Buffer, and returns it without its tail padding.
+#[inline]
+pub fn check_packed<'a>(
+    params: &[Param],
+    data: HostData<'a>,
+    pointers: &mut impl Pointers,
+) -> Result<&'a [u8]> {
+    let size = packed_size(params);
+    let padded = || size.next_multiple_of(params.iter().map(largest_alignment).max().unwrap_or(1));
+    if data.byte_length != size && !(size..=padded()).contains(&data.byte_length) {
+        let or_padded =
+            if padded() > size { format!(" ({} with tail padding)", padded()) } else { String::new() };
+        let wanted = format!("{size} bytes{or_padded} for ({})", type_list(params));
+        return Err(Value::Data(data).out_of_range(wanted).prefixed("args"));
+    }
+    for (index, param) in params.iter().enumerate() {
+        scan(&param.kind, &data.bytes[param.offset..][..param.size], pointers)
+            .map_err(|error| in_argument(typed(error, &param.type_name), index))?;
+    }
+    Ok(&data.bytes[..size])
+}
+
+fn largest_alignment(param: &Param) -> usize {
+    1 << param.size.trailing_zeros().min(7)
+}
+
+fn type_list(params: &[Param]) -> String {
+    params.iter().map(|param| param.type_name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+#[cold]
+fn wrong_count(params: &[Param], count: usize) -> Error {
+    let plural = if params.len() == 1 { "" } else { "s" };
+    Error::wrong_type(format!("needs {} argument{plural} ({}), got {count}", params.len(), type_list(params)))
+}
+
+#[cold]
+fn in_argument(error: Error, index: usize) -> Error {
+    error.prefixed(format_args!("args[{index}]"))
+}
+
+#[cold]
+fn typed(error: Error, type_name: &str) -> Error {
+    error.prefixed(format_args!(" ({type_name})"))
+}
+
+/// Numbers and arrays stay inline, since nearly every argument is one.
+#[inline(always)]
+fn pack(
+    kind: &Kind,
+    type_name: &str,
+    value: Value,
+    out: &mut [u8],
+    pointers: &mut impl Pointers,
+) -> Result<()> {
+    let bits = match (kind, value) {
+        (Kind::Scalar(scalar), Value::Number(_)) => scalar.encode(value),
+        (&Kind::Pointer { pointee, is_const, align }, _) => {
+            pointer(pointee, is_const, align, value, pointers)
+        }
+        _ => return pack_rest(kind, type_name, value, out, pointers),
+    };
+    store(bits.map_err(|error| typed(error, type_name))?, out);
+    Ok(())
+}
+
+#[inline(always)]
+fn store(bits: u64, out: &mut [u8]) {
+    // Constant lengths become single moves.
+    match out.len() {
+        4 => out.copy_from_slice(&bits.to_le_bytes()[..4]),
+        8 => out.copy_from_slice(&bits.to_le_bytes()),
+        length => out.copy_from_slice(&bits.to_le_bytes()[..length]),
+    }
+}
+
+fn pack_rest(
+    kind: &Kind,
+    type_name: &str,
+    value: Value,
+    out: &mut [u8],
+    pointers: &mut impl Pointers,
+) -> Result<()> {
+    let size = out.len();
+    let bits = match (kind, value) {
+        (Kind::Array { element, count }, Value::List(items)) if items.len() == *count => {
+            let slots = out.chunks_exact_mut(size / count.max(&1));
+            return items.zip(slots).enumerate().try_for_each(|(index, (item, slot))| {
+                item.named(format_args!("[{index}]"), |item| pack(element, type_name, item, slot, pointers))
+            });
+        }
+        (Kind::Struct(fields), Value::Object(object)) => return pack_struct(fields, type_name, object, out, pointers),
+        (_, Value::Data(data)) if takes_data(kind, data) => {
+            if data.byte_length != size {
+                return Err(typed(value.out_of_range(format!("exactly {size} bytes")), type_name));
+            }
+            out.copy_from_slice(data.bytes);
+            return scan(kind, out, pointers).map_err(|error| typed(error, type_name));
+        }
+        (Kind::Scalar(scalar), _) => scalar.encode(value),
+        (Kind::Integer | Kind::Unknown, Value::Handle(_) | Value::Null) if size == 8 => {
+            pointer(Pointee::Any, false, 1, value, pointers)
+        }
+        (Kind::Integer, _) | (Kind::Unknown, Value::BigInt(_)) if size == 8 => {
+            integer_of_either_sign(value, size).and_then(|bits| pointers.address(bits, Access::Write).map(|()| bits))
+        }
+        (Kind::Integer, _) if size < 8 => integer_of_either_sign(value, size),
+        (Kind::Array { count, .. }, _) => Err(value.mismatch(format!("an array of {count} values"))),
+        (Kind::Struct(fields), _) => {
+            Err(value.mismatch(format!("an object with {}, or its {size} bytes", field_list(fields))))
+        }
+        (Kind::Bytes, _) => {
+            Err(value.mismatch(format!("its {size} bytes (to pass an object, name its fields in `structs`)")))
+        }
+        _ => Err(value.mismatch(format!(
+            "a typed array of {size} bytes, such as a one-element one, since the module does not say how it is encoded"
+        ))),
+    };
+    store(bits.map_err(|error| typed(error, type_name))?, out);
+    Ok(())
+}
+
+fn takes_data(kind: &Kind, data: HostData) -> bool {
+    match kind {
+        Kind::Scalar(scalar) => data.holds(*scalar),
+        Kind::Array { element, .. } => data.scalar().is_none() || takes_data(element, data),
+        Kind::Pointer { .. } => false,
+        Kind::Struct(_) | Kind::Bytes | Kind::Unknown | Kind::Integer => true,
+    }
+}
+
+fn field_list(fields: &[Field]) -> String {
+    fields.iter().map(|field| field.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+fn pack_struct(
+    fields: &[Field],
+    type_name: &str,
+    object: Values,
+    out: &mut [u8],
+    pointers: &mut impl Pointers,
+) -> Result<()> {
+    let refuse = |problem: String| {
+        Err(typed(Error::wrong_type(format!(" {problem}; its fields are {}", field_list(fields))), type_name))
+    };
+    for (position, (name, value)) in object.entries().enumerate() {
+        // Objects are mostly written in the order of the struct.
+        let is_it = |field: &&Field| field.name == name;
+        let Some(Field { param, .. }) =
+            fields.get(position).filter(is_it).or_else(|| fields.iter().find(is_it))
+        else {
+            return refuse(format!("has no field '{name}'"));
+        };
+        let slot = &mut out[param.offset..][..param.size];
+        value.named(format_args!(".{name}"), |value| {
+            pack(&param.kind, &param.type_name, value, slot, pointers)
+        })?;
+    }
+    if object.len() / 2 == fields.len() {
+        return Ok(());
+    }
+    let missing = fields.iter().find(|field| object.entries().all(|(name, _)| name != field.name));
+    refuse(format!("needs the field '{}'", missing.map_or("", |field| &field.name)))
+}
+
+#[inline(always)]
+fn pointer(
+    pointee: Pointee,
+    is_const: bool,
+    align: usize,
+    value: Value,
+    pointers: &mut impl Pointers,
+) -> Result<u64> {
+    let access = Access::through_pointer(is_const);
+    let address = match value {
+        Value::Handle(handle) if handle.kind() == HandleKind::Array => {
+            let array = pointers.array(handle, access)?;
+            check_dtype(pointee, &array)?;
+            array.address
+        }
+        Value::Null => 0,
+        Value::BigInt(_) => {
+            let address = Scalar::U64.encode(value)?;
+            pointers.address(address, access)?;
+            address
+        }
+        Value::Data(data) => {
+            return Err(Error::wrong_type(format!(
+                " needs a DeviceArray, got {data}, which a kernel cannot reach: copy it with toDevice()"
+            )));
+        }
+        _ => return Err(value.mismatch("a DeviceArray, null or a BigInt address")),
+    };
+    check_alignment(address, align)?;
+    Ok(address)
+}
+
+#[inline]
+fn check_alignment(address: Address, align: usize) -> Result<()> {
+    match address & (align as u64).saturating_sub(1) {
+        0 => Ok(()),
+        excess => Err(Error::range(format!(
+            " needs memory aligned to {align} bytes, got an address {excess} past that"
+        ))),
+    }
+}
+
+#[inline]
+fn check_dtype(pointee: Pointee, array: &ArrayFacts) -> Result<()> {
+    let Pointee::Elements { scalar, lanes } = pointee else { return Ok(()) };
+    let is_pair = lanes == 2 && matches!(scalar, Scalar::F32 | Scalar::F64);
+    let dtype = array.dtype;
+    let fits = match scalar {
+        Scalar::Char | Scalar::Bool => dtype.size() == 1,
+        Scalar::BF16 => dtype == DType::Uint16,
+        _ if is_pair => dtype.scalar() == scalar && (dtype.is_complex() || array.last_axis == Some(2)),
+        _ => dtype.scalar() == scalar && !dtype.is_complex(),
+    };
+    if fits { Ok(()) } else { Err(wrong_dtype(scalar, is_pair, dtype)) }
+}
+
+#[cold]
+fn wrong_dtype(scalar: Scalar, is_pair: bool, dtype: DType) -> Error {
+    let real = a(DType::holding(scalar).name());
+    let wanted = match scalar {
+        Scalar::Char | Scalar::Bool => "an int8 or uint8 array".into(),
+        _ if is_pair => {
+            format!("a complex{} array, or {real} array whose last axis is 2", 16 * scalar.size())
+        }
+        _ => format!("{real} array"),
+    };
+    Error::wrong_type(format!(" needs {wanted}, got {}", dtype.name()))
+}
+
+/// Where the layout is unknown, each aligned word may be a pointer that the kernel writes through.
+fn scan(kind: &Kind, bytes: &[u8], pointers: &mut impl Pointers) -> Result<()> {
+    let mut words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+    match kind {
+        Kind::Scalar(_) => Ok(()),
+        &Kind::Pointer { is_const, align, .. } => words.try_for_each(|address| {
+            check_alignment(address, align)?;
+            pointers.address(address, Access::through_pointer(is_const))
+        }),
+        Kind::Array { element, count } => {
+            bytes.chunks_exact(bytes.len() / count.max(&1)).try_for_each(|item| scan(element, item, pointers))
+        }
+        Kind::Struct(fields) => fields.iter().try_for_each(|Field { param, .. }| {
+            scan(&param.kind, &bytes[param.offset..][..param.size], pointers)
+        }),
+        Kind::Bytes | Kind::Unknown | Kind::Integer => {
+            words.try_for_each(|word| pointers.address(word, Access::Write))
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! JavaScript values, as lib/frame.js writes them into a frame.
+//!
+//! Reading a value through Node-API costs 20 to 200 ns and can run a getter. A frame is plain bytes, so
+//! a call is cheap and no user code runs while it is checked. Each value is a 16-byte header (tag, body
+//! length, payload) and then its body, padded to 16 bytes.
+
+use std::fmt;
+
+use super::{Error, Handle, HostData, Result};
+
+const HEADER: usize = 16;
+
+mod tag {
+    pub const UNDEFINED: u32 = 0;
+    pub const NULL: u32 = 1;
+    pub const BOOLEAN: u32 = 2;
+    pub const NUMBER: u32 = 3;
+    pub const BIGINT: u32 = 4;
+    pub const NEGATIVE_BIGINT: u32 = 5;
+    pub const HUGE_BIGINT: u32 = 6;
+    pub const TEXT: u32 = 7;
+    pub const HANDLE: u32 = 8;
+    pub const DATA: u32 = 9;
+    pub const LIST: u32 = 10;
+    pub const OBJECT: u32 = 11;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Value<'a> {
+    Undefined,
+    Null,
+    Boolean(bool),
+    Number(f64),
+    /// `i128::MAX` stands for any beyond 64 bits.
+    BigInt(i128),
+    Text(&'a str),
+    Handle(Handle),
+    Data(HostData<'a>),
+    List(Values<'a>),
+    /// Names and values in turn.
+    Object(Values<'a>),
+    /// A description of something that no call takes.
+    Other(&'a str),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Values<'a> {
+    bytes: &'a [u8],
+    remaining: usize,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(bytes: &'a [u8], count: usize) -> Self {
+        Self { bytes, remaining: count }
+    }
+
+    /// The next `N`, padded with `undefined`.
+    #[inline]
+    pub fn take_array<const N: usize>(mut self) -> [Value<'a>; N] {
+        std::array::from_fn(|_| self.next().unwrap_or(Value::Undefined))
+    }
+
+    /// An object's names and values.
+    pub fn entries(mut self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        std::iter::from_fn(move || match (self.next()?, self.next()?) {
+            (Value::Text(name), value) => Some((name, value)),
+            _ => None,
+        })
+    }
+}
+
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).expect("frames hold UTF-8")
+}
+
+impl<'a> Iterator for Values<'a> {
+    type Item = Value<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Value<'a>> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let (header, rest) = self.bytes.split_first_chunk::<HEADER>()?;
+        let header = u128::from_le_bytes(*header);
+        let (tag, length, bits) = (header as u32, (header >> 32) as u32 as usize, (header >> 64) as u64);
+        let (body, number) = (&rest[..length], f64::from_bits(bits));
+        self.bytes = &rest[length.next_multiple_of(HEADER)..];
+        Some(match tag {
+            tag::NUMBER => Value::Number(number),
+            tag::HANDLE => Value::Handle(Handle::from_number(number)),
+            tag::UNDEFINED => Value::Undefined,
+            tag::LIST => Value::List(Values::new(body, number as usize)),
+            tag::OBJECT => Value::Object(Values::new(body, 2 * number as usize)),
+            tag::NULL => Value::Null,
+            tag::BOOLEAN => Value::Boolean(number != 0.0),
+            tag::BIGINT => Value::BigInt(bits.into()),
+            tag::NEGATIVE_BIGINT => Value::BigInt(i128::from(bits) - (1 << 64)),
+            tag::HUGE_BIGINT => Value::BigInt(i128::MAX),
+            tag::TEXT => Value::Text(text(body)),
+            tag::DATA => Value::Data(host_data(body, number as usize)),
+            _ => Value::Other(text(body)),
+        })
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.remaining, Some(self.remaining))
+    }
+}
+
+impl ExactSizeIterator for Values<'_> {}
+
+/// The body is the class's name as a text value, then the bytes if they are few.
+fn host_data(body: &[u8], byte_length: usize) -> HostData<'_> {
+    let mut parts = Values::new(body, 1);
+    let Some(Value::Text(class)) = parts.next() else { panic!("data in a frame starts with its class") };
+    HostData { class, byte_length, bytes: parts.bytes }
+}
+
+impl<'a> Value<'a> {
+    pub fn is_undefined(&self) -> bool {
+        matches!(self, Self::Undefined)
+    }
+
+    /// A `TypeError` that says what was wanted and what came. Callers put the parameter before it.
+    #[cold]
+    pub fn mismatch(&self, wanted: impl fmt::Display) -> Error {
+        Error::wrong_type(format!(" needs {wanted}, got {self}"))
+    }
+
+    #[cold]
+    pub fn out_of_range(&self, wanted: impl fmt::Display) -> Error {
+        Error::range(format!(" needs {wanted}, got {self}"))
+    }
+
+    /// Converts this value, and names it in any error.
+    #[inline]
+    pub fn named<T>(self, name: impl fmt::Display, convert: impl FnOnce(Self) -> Result<T>) -> Result<T> {
+        convert(self).map_err(|error| error.prefixed(name))
+    }
+
+    /// As `named`, but `undefined` gives nothing.
+    #[inline]
+    pub fn optional<T>(self, name: &str, convert: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
+        if self.is_undefined() { Ok(None) } else { self.named(name, convert).map(Some) }
+    }
+
+    pub fn text(self) -> Result<&'a str> {
+        if let Self::Text(text) = self { Ok(text) } else { Err(self.mismatch("a string")) }
+    }
+
+    pub fn boolean(self) -> Result<bool> {
+        if let Self::Boolean(value) = self { Ok(value) } else { Err(self.mismatch("a boolean")) }
+    }
+
+    /// A length, offset or index.
+    #[inline]
+    pub fn count(self) -> Result<u64> {
+        const WANTED: &str = "an integer from 0 to 2^53 - 1";
+        let Self::Number(number) = self else { return Err(self.mismatch(WANTED)) };
+        let count = safe_integer(number).and_then(|integer| u64::try_from(integer).ok());
+        count.ok_or_else(|| self.out_of_range(WANTED))
+    }
+
+    /// The options called `names`, in that order. Any other name is refused.
+    #[inline]
+    pub fn options<const N: usize>(self, names: [&str; N]) -> Result<[Value<'a>; N]> {
+        let mut values = [Self::Undefined; N];
+        match self {
+            Self::Undefined => {}
+            Self::Object(object) => {
+                for (name, value) in object.entries() {
+                    let index = names.iter().position(|known| *known == name);
+                    values[index.ok_or_else(|| unknown_option(name, &names))?] = value;
+                }
+            }
+            _ => return Err(self.mismatch("an object").prefixed("options")),
+        }
+        Ok(values)
+    }
+}
+
+#[cold]
+fn unknown_option(name: &str, known: &[&str]) -> Error {
+    Error::wrong_type(format!("unknown option '{name}'; the options are {}", known.join(", ")))
+}
+
+#[inline]
+pub fn safe_integer(number: f64) -> Option<i64> {
+    let integer = number as i64;
+    (integer as f64 == number && integer.unsigned_abs() < 1 << 53).then_some(integer)
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Undefined => f.write_str("undefined"),
+            Self::Null => f.write_str("null"),
+            Self::Boolean(value) => write!(f, "{value}"),
+            Self::Number(f64::INFINITY) => f.write_str("Infinity"),
+            Self::Number(f64::NEG_INFINITY) => f.write_str("-Infinity"),
+            Self::Number(number) if number.abs() >= 1e21 => write!(f, "{number:e}"),
+            Self::Number(number) => write!(f, "{number}"),
+            Self::BigInt(i128::MAX) => f.write_str("a BigInt beyond 64 bits"),
+            Self::BigInt(integer) => write!(f, "{integer}n"),
+            Self::Text(text) => write!(f, "\"{text:.60}\""),
+            Self::Handle(handle) => write!(f, "a {}", handle.kind()),
+            Self::Data(data) => write!(f, "{data}"),
+            Self::List(list) => write!(f, "an array of {}", list.len()),
+            Self::Object(_) => f.write_str("an object"),
+            Self::Other(description) => f.write_str(description),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! JavaScript's memory, borrowed for one call. No JavaScript runs during a call, so nothing can detach it.
+
+use std::ptr::null_mut;
+
+use napi::bindgen_prelude::FromNapiValue;
+use napi::{check_status, sys};
+
+use crate::model::{Value, Values};
+
+fn slice(data: *mut std::ffi::c_void, length: usize) -> *mut [u8] {
+    // An empty or detached buffer has a null pointer, which a slice must not.
+    let data = if length == 0 { std::ptr::dangling_mut() } else { data.cast() };
+    std::ptr::slice_from_raw_parts_mut(data, length)
+}
+
+/// An ArrayBuffer that lib/frame.js filled with a call's arguments, and that takes its reply.
+pub struct Frame(*mut [u8]);
+
+impl FromNapiValue for Frame {
+    #[inline]
+    unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> napi::Result<Self> {
+        let (mut data, mut length) = (null_mut(), 0);
+        // SAFETY: Node-API checks the value's type.
+        check_status!(unsafe { sys::napi_get_arraybuffer_info(env, value, &mut data, &mut length) })?;
+        Ok(Self(slice(data, length)))
+    }
+}
+
+impl Frame {
+    #[inline]
+    pub fn arguments<const N: usize>(&self) -> [Value<'_>; N] {
+        // SAFETY: the buffer lives through the call, and only `reply` writes it.
+        Values::new(unsafe { &*self.0 }, N).take_array()
+    }
+
+    /// Overwrites the arguments with numbers, which is far cheaper than making a JavaScript object.
+    #[inline]
+    pub fn reply(&mut self, numbers: impl IntoIterator<Item = f64>) {
+        // SAFETY: the buffer lives through the call, and no argument borrows it any more.
+        let slots = unsafe { &mut *self.0 }.as_chunks_mut().0;
+        slots.iter_mut().zip(numbers).for_each(|(slot, number)| *slot = number.to_ne_bytes());
+    }
+}
+
+/// A Uint8Array over the data of a copy.
+pub struct Bytes {
+    pub memory: *mut [u8],
+    pub object: JsObject,
+}
+
+impl FromNapiValue for Bytes {
+    unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> napi::Result<Self> {
+        let (mut data, mut length) = (null_mut(), 0);
+        // SAFETY: Node-API checks the value's type. The length counts elements, which are at least a byte.
+        check_status!(unsafe {
+            sys::napi_get_typedarray_info(
+                env,
+                value,
+                null_mut(),
+                &mut length,
+                &mut data,
+                null_mut(),
+                null_mut(),
+            )
+        })?;
+        Ok(Self { memory: slice(data, length), object: JsObject(value) })
+    }
+}
+
+impl Bytes {
+    pub fn get(&self) -> &[u8] {
+        // SAFETY: the array lives through the call. Shared memory is only copied, so a race tears no invariant.
+        unsafe { &*self.memory }
+    }
+
+    pub fn get_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `get`.
+        unsafe { &mut *self.memory }
+    }
+}
+
+/// An object that is only ever referred to.
+#[derive(Clone, Copy)]
+pub struct JsObject(pub sys::napi_value);
+
+impl FromNapiValue for JsObject {
+    #[inline]
+    unsafe fn from_napi_value(_: sys::napi_env, value: sys::napi_value) -> napi::Result<Self> {
+        Ok(Self(value))
+    }
+}

@@ -1,0 +1,207 @@
+//! Modules: compiling or loading one, and finding its kernels and globals by name.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::Runtime;
+use super::array::{Array, Layout};
+use super::context::Context;
+use super::function::Function;
+use super::resource::{Backing, Resource};
+use crate::backend::{Backend, Kernel, Program};
+use crate::compile::{self, Options, Target};
+use crate::model::{
+    Access, DType, Error, GlobalInfo, Handle, Image, KernelInfo, Pointee, Result, Scalar, Shape, Value,
+};
+
+const NAMES_LISTED: usize = 40;
+
+pub enum Source {
+    Text(String, Options),
+    Code(Vec<u8>),
+}
+
+/// What the slow part of loading gives. Any thread can do that part.
+struct Loaded {
+    program: Arc<dyn Program>,
+    kernels: Vec<KernelInfo>,
+    globals: Vec<GlobalInfo>,
+}
+
+/// A load that is under way.
+pub struct Loading {
+    context: Rc<Context>,
+    outcome: Arc<Mutex<Option<Result<Loaded>>>>,
+}
+
+pub struct Module {
+    /// Used by each launch. It holds the program, and has the fetched globals attached.
+    pub(super) code: Rc<Resource>,
+    pub(super) kernels: Vec<KernelInfo>,
+    globals: Vec<GlobalInfo>,
+    /// Gone once freed, whatever functions remain.
+    open: RefCell<Option<Open>>,
+}
+
+struct Open {
+    program: Arc<dyn Program>,
+    /// By index, once fetched.
+    kernels: Vec<Option<Arc<dyn Kernel>>>,
+    globals: HashMap<usize, Rc<Resource>>,
+}
+
+impl Source {
+    fn load(self, backend: &dyn Backend) -> Result<Loaded> {
+        let info = backend.info();
+        let image: Image = match self {
+            Self::Text(source, options) => {
+                let target = Target {
+                    compute_capability: info.compute_capability,
+                    driver_version: info.driver_version,
+                };
+                compile::compile(&source, &options, &target)?
+            }
+            Self::Code(bytes) if info.is_gpu => compile::inspect(bytes)?,
+            Self::Code(bytes) => compile::embedded_ptx(compile::inspect(bytes)?)?,
+        };
+        Ok(Loaded { program: backend.load(&image)?, kernels: image.kernels, globals: image.globals })
+    }
+}
+
+impl Module {
+    fn new(context: &Rc<Context>, Loaded { program, kernels, globals }: Loaded) -> Rc<Self> {
+        let code = Resource::holding(context, program.clone());
+        let open = Open { program, kernels: vec![None; kernels.len()], globals: HashMap::new() };
+        Rc::new(Self { code, kernels, globals, open: RefCell::new(Some(open)) })
+    }
+
+    pub(super) fn free(&self) {
+        self.open.take().iter().flat_map(|open| open.globals.values()).for_each(|global| global.release());
+        self.code.release();
+    }
+
+    /// Runs `work` on a kernel that has been fetched, unless the module has been freed.
+    #[inline]
+    pub(super) fn with_kernel<T>(
+        &self,
+        index: usize,
+        work: impl FnOnce(&Arc<dyn Kernel>) -> Result<T>,
+    ) -> Result<T> {
+        match self.open.borrow().as_ref().and_then(|open| open.kernels[index].as_ref()) {
+            Some(kernel) => work(kernel),
+            None => Err(super::resource::use_after_free("its CudaModule has been freed")),
+        }
+    }
+}
+
+/// The index of the item that has `wanted` among its names, spaces aside. The first name is the one to list.
+fn find<'a, N: Iterator<Item = &'a String>>(
+    what: &str,
+    wanted: &str,
+    items: impl Iterator<Item = N> + Clone,
+) -> Result<usize> {
+    let squeezed = |name: &'_ str| name.replace(' ', "");
+    let target = squeezed(wanted);
+    items
+        .clone()
+        .position(|mut names| names.any(|name| name == wanted || squeezed(name) == target))
+        .ok_or_else(|| {
+            let mut names: Vec<_> = items.filter_map(|mut names| names.next()).map(String::as_str).collect();
+            if names.len() > NAMES_LISTED {
+                names.splice(NAMES_LISTED.., ["…"]);
+            }
+            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+            Error::cuda(
+                "CUDA_ERROR_NOT_FOUND",
+                format!("there is no {what} '{wanted:.200}'; the module has {names}"),
+            )
+        })
+}
+
+/// A `float2` or `double2` array is taken as complex, and a struct as bytes.
+fn natural_dtype(element: Pointee) -> DType {
+    match element {
+        Pointee::Elements { scalar: Scalar::F32, lanes: 2 } => DType::Complex64,
+        Pointee::Elements { scalar: Scalar::F64, lanes: 2 } => DType::Complex128,
+        Pointee::Elements { scalar, .. } => DType::holding(scalar),
+        Pointee::Any => DType::Uint8,
+    }
+}
+
+impl Runtime {
+    /// Gives the handle for `finish_load`, and the job that must run first, on any thread.
+    pub fn begin_load(
+        &mut self,
+        device: Value,
+        source: Source,
+    ) -> Result<(Handle, impl FnOnce() + Send + use<>)> {
+        let context = self.context(device)?;
+        let (backend, outcome) = (context.device.backend.clone(), Arc::<Mutex<_>>::default());
+        let handle = self.handles.insert(Rc::new(Loading { context, outcome: outcome.clone() }), None);
+        Ok((handle, move || {
+            let loaded = Error::catching_panics(|| source.load(&*backend));
+            *outcome.lock().unwrap_or_else(PoisonError::into_inner) = Some(loaded);
+        }))
+    }
+
+    pub fn finish_load(&mut self, loading: Value) -> Result<Rc<Module>> {
+        let Loading { context, outcome } = &**self.handles.this(loading)?;
+        let outcome = outcome.lock().unwrap_or_else(PoisonError::into_inner).take();
+        Ok(Module::new(context, outcome.expect("the job has run")?))
+    }
+
+    pub fn load_sync(&mut self, device: Value, source: Source) -> Result<Rc<Module>> {
+        let context = self.context(device)?;
+        Ok(Module::new(&context, source.load(context.backend())?))
+    }
+
+    pub fn kernel_names(&self, this: Value) -> Result<serde_json::Value> {
+        Ok(self.handles.this::<Module>(this)?.kernels.iter().map(|kernel| kernel.name.as_str()).collect())
+    }
+
+    pub fn get_function(&self, this: Value, name: Value) -> Result<Rc<Function>> {
+        let module = self.handles.this::<Module>(this)?;
+        let names = module
+            .kernels
+            .iter()
+            .map(|kernel| [&kernel.name, &kernel.symbol].into_iter().chain(&kernel.aliases));
+        let index = find("kernel", name.named("name", Value::text)?, names)?;
+        module.code.context.check_usable()?;
+        let mut open = module.open.borrow_mut();
+        let Open { program, kernels, .. } = open.as_mut().expect("a module with a handle is open");
+        if kernels[index].is_none() {
+            kernels[index] = Some(program.clone().kernel(&module.kernels[index].symbol)?);
+        }
+        Ok(Rc::new(Function::new(module.clone(), index)))
+    }
+
+    pub fn get_global(&self, this: Value, name: Value, dtype: Value) -> Result<Rc<Array>> {
+        let module = self.handles.this::<Module>(this)?;
+        let names = module.globals.iter().map(|global| [&global.name, &global.symbol].into_iter());
+        let index = find("global", name.named("name", Value::text)?, names)?;
+        let (global, code) = (&module.globals[index], &module.code);
+        let dtype = dtype.optional("dtype", DType::parse)?.unwrap_or(natural_dtype(global.element));
+        code.context.check_usable()?;
+        let mut open = module.open.borrow_mut();
+        let Open { program, globals, .. } = open.as_mut().expect("a module with a handle is open");
+        if let std::collections::hash_map::Entry::Vacant(vacant) = globals.entry(index) {
+            // Launches that are already queued may use it.
+            let usage = code.usage.borrow().as_writes();
+            let backing = Backing::Object(Box::new(program.clone()));
+            let resource =
+                vacant.insert(Resource::new(&code.context, backing, program.global(&global.symbol)?, usage));
+            code.attached.borrow_mut().push((resource.clone(), Access::through_pointer(global.constant)));
+        }
+        let (resource, size) = (globals[&index].clone(), dtype.size() as u64);
+        if !(resource.bytes | resource.address).is_multiple_of(size) {
+            let (name, bytes, dtype) = (&global.name, resource.bytes, dtype.name());
+            return Err(Error::range(format!(
+                "{name}, of {bytes} bytes, does not hold whole, aligned {dtype} elements"
+            )));
+        }
+        let layout = Layout::new(Shape::from_slice(&[resource.bytes / size]), dtype)?;
+        Ok(Array::new(resource, layout, false))
+    }
+}
