@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::backend::DeviceInfo;
 use crate::model::{Error, Result};
 
 /// What code is made for, and so which libraries will do.
@@ -14,6 +15,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn of(device: &DeviceInfo) -> Self {
+        Self { compute_capability: device.compute_capability, driver_version: device.driver_version }
+    }
+
     /// As NVIDIA numbers it: 7.5 is 75.
     pub fn architecture(&self) -> u32 {
         self.compute_capability.0 * 10 + self.compute_capability.1

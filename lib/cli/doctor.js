@@ -2,7 +2,7 @@
 
 const fs = require('node:fs');
 const path = require('node:path');
-const { describeToolchain, loadLibrary } = require('./toolchain');
+const { describeDriver, describeFolders, describeLibrary } = require('./toolchain');
 
 const help = `Usage: napi-cuda doctor
 
@@ -18,7 +18,7 @@ const cuda = () => require('../../index');
 const checks = [
   { name: 'driver', check: driver },
   { name: 'devices', check: devices, isNeeded: true },
-  { name: 'NVRTC', check: nvrtc, isNeeded: true },
+  { name: 'NVRTC', check: () => describeLibrary('Nvrtc'), isNeeded: true },
   { name: 'headers', check: headers },
   { name: 'cuFFT', check: cufft },
   { name: 'cache', check: cache },
@@ -26,8 +26,8 @@ const checks = [
 ];
 
 function driver() {
-  const { driverVersion } = describeToolchain();
-  if (driverVersion) return `for CUDA ${Math.floor(driverVersion / 1000)}.${(driverVersion % 1000) / 10}`;
+  const { version } = describeDriver();
+  if (version) return `for CUDA ${Math.floor(version / 1000)}.${(version % 1000) / 10}`;
   throw new Error(
     'No NVIDIA driver with a GPU was found, so kernels run on the CPU device.\n' +
       "For a GPU, install NVIDIA's driver, version 525 or later; a container also needs `--gpus all`.",
@@ -45,11 +45,6 @@ function devices() {
   return lines.join('\n');
 }
 
-function nvrtc() {
-  const { path, version = [] } = loadLibrary('NVRTC');
-  return `${version.join('.')}, ${path}`;
-}
-
 function headers() {
   const includes = ['cuda_fp16.h', 'cooperative_groups.h', 'cub/warp/warp_reduce.cuh'];
   try {
@@ -64,11 +59,11 @@ function headers() {
 }
 
 function cufft() {
-  return describeToolchain().driverVersion ? loadLibrary('cuFFT').path : 'not needed without a GPU';
+  return describeDriver().version ? describeLibrary('Cufft') : 'not needed without a GPU';
 }
 
 function cache() {
-  const folder = describeToolchain().cache;
+  const folder = describeFolders().cache;
   try {
     if (!folder) throw new Error('this user has no home folder');
     fs.mkdirSync(folder, { recursive: true });

@@ -1,6 +1,6 @@
 'use strict';
 
-const { describeToolchain } = require('./toolchain');
+const { describeDriver } = require('./toolchain');
 const { install } = require('./wheels');
 
 const help = `Usage: napi-cuda setup [options]
@@ -19,7 +19,7 @@ const options = /** @type {const} */ ({
 });
 
 /** @param {{ fft?: boolean, cuda?: string, force?: boolean }} values */
-function run({ fft, cuda = describeToolchain().cudaMajor, force }) {
+function run({ fft, cuda = describeDriver().release, force }) {
   for (const library of /** @type {const} */ (['NVRTC', 'cuFFT']).slice(0, fft ? 2 : 1)) {
     console.log(`${library} for CUDA ${cuda} is in ${install(library, cuda, { force })}`);
   }

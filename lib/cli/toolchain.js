@@ -1,36 +1,29 @@
 'use strict';
 
 /**
- * @typedef {object} Toolchain
- * @property {string} cudaMajor the newest release that serves the default device
- * @property {string | null} home where `setup` installs
- * @property {string | null} cache
- * @property {number | null} driverVersion 13000 is 13.0
+ * The addon loads on first use, so that `--help` works without it, and its absence is reported as any error.
+ * @param {string} name a function of src/node/toolchain.rs
+ * @param {unknown[]} values
  */
-
-/**
- * @typedef {object} Library
- * @property {string} path
- * @property {[major: number, minor: number]} [version] of NVRTC
- * @property {string[]} [headers] NVRTC's folders of headers
- */
-
-// The addon loads on first use, so that `--help` works without it, and its absence is reported as any error.
-const native = () => require('../native');
-
-/** @returns {Toolchain} */
-function describeToolchain() {
-  return JSON.parse(native().describeToolchain());
+function ask(name, ...values) {
+  return JSON.parse(require('../call').call(require('../native')[name], values));
 }
 
 /**
- * Loads the copy that the default device would use, or throws the error that it would get.
- * @param {'NVRTC' | 'cuFFT'} name
- * @returns {Library}
+ * Version 13000 is CUDA 13.0. `release` is the newest whose libraries suit this machine.
+ * @returns {{ version: number | null, release: string }}
  */
-function loadLibrary(name) {
-  return JSON.parse(native().loadLibrary(name));
-}
+const describeDriver = () => ask('describeDriver');
+
+/** @returns {{ home: string | null, cache: string | null }} */
+const describeFolders = () => ask('describeFolders');
+
+/**
+ * Loads the copy that would be used, and says which it is.
+ * @param {'Nvrtc' | 'Cufft'} library
+ * @returns {string}
+ */
+const describeLibrary = (library) => ask(`describe${library}`);
 
 /**
  * @param {string} source
@@ -38,8 +31,7 @@ function loadLibrary(name) {
  * @param {number} architecture
  * @returns {import('./declarations').Stored}
  */
-function compileToStore(source, options, architecture) {
-  return JSON.parse(native().compileToStore(source, options, architecture));
-}
+const compileToStore = (source, options, architecture) =>
+  ask('compileToStore', source, options, architecture);
 
-module.exports = { compileToStore, describeToolchain, loadLibrary };
+module.exports = { compileToStore, describeDriver, describeFolders, describeLibrary };

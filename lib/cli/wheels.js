@@ -5,7 +5,7 @@
 const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
-const { describeToolchain } = require('./toolchain');
+const { describeFolders } = require('./toolchain');
 const { UsageError } = require('./usage-error');
 
 /**
@@ -46,7 +46,7 @@ function install(library, release, { force = false } = {}) {
   if (!known.includes(release)) {
     throw new UsageError(`--cuda needs one of ${known.sort().join(', ')}, got '${release}'`);
   }
-  const { home } = describeToolchain();
+  const { home } = describeFolders();
   if (!home) throw new Error('this user has no home folder: set NAPI_CUDA_HOME to where to install');
   const folder = path.join(home, `cuda${release}`, library.toLowerCase());
   if (fs.existsSync(folder) && !force) return folder;

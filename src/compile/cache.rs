@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::includes::Unit;
+use super::includes::{Unit, toolkit_folders};
 use crate::model::Image;
 use crate::toolkit::cache_folder;
 
 /// Raise this when the same input should give another image.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 const DIGEST_BYTES: usize = 32;
 const EXTENSION: &str = ".napi-cuda";
 /// Entries spread over 256 folders, so the cache stays near 1 GiB and a write lists only one folder.
@@ -27,7 +27,7 @@ impl Entry {
             return None;
         }
         let stamp = |path: &Path| fs::metadata(path).map(|file| (file.len(), file.modified().ok())).ok();
-        let toolkit: Vec<_> = super::header_folders(nvrtc).iter().map(|folder| stamp(folder)).collect();
+        let toolkit: Vec<_> = toolkit_folders(nvrtc).iter().map(|folder| stamp(folder)).collect();
         let versions = (env!("CARGO_PKG_VERSION"), REVISION, nvrtc, stamp(nvrtc), toolkit);
         let mut key = Sha256::new_with_prefix(format!("{:?}", (versions, settings, &unit.folders)));
         for (name, text) in unit.headers.iter().chain([(&unit.filename, &unit.source)]) {

@@ -55,9 +55,6 @@ pub fn nvrtc_version(library: &Path) -> Result<(u32, u32)> {
     Ok(Nvrtc::load(library)?.version)
 }
 
-/// Where the headers of CUB, cooperative groups and `__half` are for the NVRTC at this path.
-pub use includes::toolkit_folders as header_folders;
-
 fn compile_cached(source: &str, options: &Options, target: &Target, purpose: Purpose) -> Result<Image> {
     options.check(source)?;
     let library = find_library(&NVRTC, target)?;

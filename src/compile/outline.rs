@@ -139,14 +139,22 @@ impl Outline {
 
 impl Kernel {
     fn into_info(self, structs: &Structs) -> KernelInfo {
-        let Self { symbol, aliases, mut params, types } = self;
+        let Self { symbol, mut aliases, mut params, types } = self;
         for (param, cpp_type) in params.iter_mut().zip(types.iter().flatten()) {
             param.type_name = cpp_type.readable();
             if let Some(kind) = cpp_type.kind(param.size, structs) {
                 param.kind = kind;
             }
         }
-        KernelInfo { name: names::readable(&symbol), aliases, symbol, params }
+        let mut name = names::readable(&symbol);
+        // A symbol has lost the names of enum values and typedefs, which the user's own spelling keeps.
+        if let Some(spelling) = aliases.first_mut()
+            && spelling.split('<').next() == name.split('<').next()
+            && spelling.replace(' ', "") != name.replace(' ', "")
+        {
+            std::mem::swap(spelling, &mut name);
+        }
+        KernelInfo { name, aliases, symbol, params }
     }
 }
 

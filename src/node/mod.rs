@@ -8,3 +8,4 @@ pub mod function;
 mod host;
 pub mod module;
 pub mod stream;
+pub mod toolchain;

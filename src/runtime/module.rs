@@ -56,13 +56,7 @@ impl Source {
     fn load(self, backend: &dyn Backend) -> Result<Loaded> {
         let info = backend.info();
         let image: Image = match self {
-            Self::Text(source, options) => {
-                let target = Target {
-                    compute_capability: info.compute_capability,
-                    driver_version: info.driver_version,
-                };
-                compile::compile(&source, &options, &target)?
-            }
+            Self::Text(source, options) => compile::compile(&source, &options, &Target::of(info))?,
             Self::Code(bytes) if info.is_gpu => compile::inspect(bytes)?,
             Self::Code(bytes) => compile::embedded_ptx(compile::inspect(bytes)?)?,
         };

@@ -2,28 +2,65 @@
 // user's source and its macros, so every name here is a reserved one.
 namespace __napi_cuda {
 
-template <class... _T> struct __list;
-template <class _T> __global__ void __answer() {}
+template <class... _T>
+struct __list;
+template <class _T>
+__global__ void __answer() {}
 
-template <class _T> struct __bare { typedef _T __type; };
-template <class _T> struct __bare<const _T> : __bare<_T> {};
-template <class _T> struct __bare<volatile _T> : __bare<_T> {};
-template <class _T> struct __bare<const volatile _T> : __bare<_T> {};
-template <class _T> struct __bare<_T* __restrict__> { typedef _T* __type; };
+template <class _T>
+struct __bare {
+  typedef _T __type;
+};
+template <class _T>
+struct __bare<const _T> : __bare<_T> {};
+template <class _T>
+struct __bare<volatile _T> : __bare<_T> {};
+template <class _T>
+struct __bare<const volatile _T> : __bare<_T> {};
+template <class _T>
+struct __bare<_T* __restrict__> {
+  typedef _T* __type;
+};
 
-template <class _T> struct __element { typedef _T __type; };
-template <class _T> using __innermost = typename __element<typename __bare<_T>::__type>::__type;
-template <class _T, size_t _N> struct __element<_T[_N]> { typedef __innermost<_T> __type; };
+template <class _T>
+struct __element {
+  typedef _T __type;
+};
+template <class _T>
+using __innermost = typename __element<typename __bare<_T>::__type>::__type;
+template <class _T, size_t _N>
+struct __element<_T[_N]> {
+  typedef __innermost<_T> __type;
+};
 
-template <class _T> struct __core { typedef _T __type; };
-template <class _T> struct __core<_T*> { typedef __innermost<_T> __type; };
-template <class _T> struct __core<_T&> { typedef __innermost<_T> __type; };
+template <class _T>
+struct __core {
+  typedef _T __type;
+};
+template <class _T>
+struct __core<_T*> {
+  typedef __innermost<_T> __type;
+};
+template <class _T>
+struct __core<_T&> {
+  typedef __innermost<_T> __type;
+};
 
-template <class _T, bool = __is_enum(_T)> struct __underlying { typedef void __type; };
-template <class _T> struct __underlying<_T, true> { typedef __underlying_type(_T) __type; };
+template <class _T, bool = __is_enum(_T)>
+struct __underlying {
+  typedef void __type;
+};
+template <class _T>
+struct __underlying<_T, true> {
+  typedef __underlying_type(_T) __type;
+};
 
-template <class _T, class = size_t> struct __layout { static const size_t __size = 0, __align = 1; };
-template <class _T> struct __layout<_T, decltype(sizeof(_T))> {
+template <class _T, class = size_t>
+struct __layout {
+  static const size_t __size = 0, __align = 1;
+};
+template <class _T>
+struct __layout<_T, decltype(sizeof(_T))> {
   static const size_t __size = sizeof(_T), __align = alignof(_T);
 };
 
@@ -33,7 +70,11 @@ template <class _T, size_t _Offset = 0, class _Core = typename __core<__innermos
 using __describe = __slot<_T, _Offset, __layout<_T>::__size, __layout<_Core>::__size,
                           __layout<_Core>::__align, typename __underlying<_Core>::__type>;
 
-template <class _T> struct __parameters;
-template <class... _T> struct __parameters<void (*)(_T...)> { typedef __list<__describe<_T>...> __type; };
+template <class _T>
+struct __parameters;
+template <class... _T>
+struct __parameters<void (*)(_T...)> {
+  typedef __list<__describe<_T>...> __type;
+};
 
 }  // namespace __napi_cuda

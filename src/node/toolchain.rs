@@ -1,0 +1,69 @@
+//! What the command line needs of the compiler and of the search for libraries. Each replies in JSON.
+
+use napi::{Env, Result};
+use napi_derive::napi;
+use serde_json::json;
+
+use super::call::call;
+use super::frame::Frame;
+use super::module::compile_options;
+use crate::toolkit::{self, CUFFT, NVRTC, Target, find_library};
+use crate::{compile, cpu, gpu, model};
+
+/// The oldest GPU, whose libraries serve the others too, or else the CPU device.
+fn machine() -> model::Result<Target> {
+    let devices = match gpu::count() {
+        Err(error) if error.has_code("CUDA_ERROR_NO_DEVICE") => Vec::new(),
+        count => (0..count?).map(gpu::describe).collect::<model::Result<_>>()?,
+    };
+    match devices.iter().min_by_key(|device| device.compute_capability) {
+        Some(oldest) => Ok(Target::of(oldest)),
+        None => Ok(Target::of(cpu::open()?.info())),
+    }
+}
+
+#[napi]
+pub fn describe_driver(env: Env, frame: Frame) -> Result<String> {
+    call(env, &frame, "", |_, []| {
+        let target = machine()?;
+        Ok(json!({ "version": target.driver_version, "release": target.cuda_majors()[0].to_string() })
+            .to_string())
+    })
+}
+
+#[napi]
+pub fn describe_folders(env: Env, frame: Frame) -> Result<String> {
+    call(env, &frame, "", |_, []| {
+        Ok(json!({ "home": toolkit::home_folder(), "cache": toolkit::cache_folder() }).to_string())
+    })
+}
+
+#[napi]
+pub fn describe_nvrtc(env: Env, frame: Frame) -> Result<String> {
+    call(env, &frame, "", |_, []| {
+        let path = find_library(&NVRTC, &machine()?)?;
+        let (major, minor) = compile::nvrtc_version(&path)?;
+        Ok(json!(format!("{major}.{minor}, {}", path.display())).to_string())
+    })
+}
+
+#[napi]
+pub fn describe_cufft(env: Env, frame: Frame) -> Result<String> {
+    call(env, &frame, "", |_, []| {
+        let path = find_library(&CUFFT, &machine()?)?;
+        std::mem::forget(CUFFT.load(&path)?);
+        Ok(json!(path).to_string())
+    })
+}
+
+#[napi]
+pub fn compile_to_store(env: Env, frame: Frame) -> Result<String> {
+    call(env, &frame, "", |_, [source, options, architecture]| {
+        let architecture = architecture.count()? as u32;
+        compile::compile_to_store(
+            source.text()?,
+            &compile_options(options)?,
+            (architecture / 10, architecture % 10),
+        )
+    })
+}
