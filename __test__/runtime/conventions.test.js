@@ -31,7 +31,10 @@ describe('errors', () => {
   });
 
   test('a Rust panic becomes an error, and the device goes on working', () => {
-    expectError(() => require('../../lib/native').panic(), 'INTERNAL_ERROR');
+    expectError(
+      () => require('../../lib/call').call(require('../../lib/native').panic, []),
+      'INTERNAL_ERROR',
+    );
     expect(valuesOf(cuda.zeros(2, 'int32'))).toEqual([0, 0]);
   });
 });
@@ -108,7 +111,7 @@ describe('options', () => {
   });
 
   test.each(queueingCalls)('%s refuses a bare stream in place of its options', (_, call) => {
-    expectError(() => call(cuda.createStream()), TypeError, 'stream');
+    expectError(() => call(cuda.createStream()), TypeError, 'options', 'CudaStream');
   });
 
   test('suggestLaunch refuses a misspelt option', () => {

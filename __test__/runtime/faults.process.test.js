@@ -10,8 +10,8 @@ async function provoke(cuda, which) {
     __global__ void innocent(int* x) { *x = 2; }
     __global__ void wild(int* x) { x[1ll << 40] = 3; }`);
   const array = device.zeros(1, 'int32');
-  const [stream, event] = [device.createStream(), device.createEvent()];
-  const graph = device.capture(() => array.fill(4));
+  const { calls, createFixture, invoke } = require('./__test__/runtime/calls');
+  const fixture = createFixture(device);
   const [earlier, innocent, wild] = ['earlier', 'innocent', 'wild'].map((name) => kernels.getFunction(name));
   const outcomeOf = async (call) => {
     try {
@@ -29,30 +29,10 @@ async function provoke(cuda, which) {
   const wait = await outcomeOf(() => array.read());
 
   const later = {};
-  for (const [name, call] of Object.entries({
-    alloc: () => device.alloc(1, 'int32'),
-    toDevice: () => device.toDevice(new Int32Array(1)),
-    pinned: () => device.pinned(1, 'int32'),
-    compile: () => device.compile('__global__ void other() {}'),
-    createStream: () => device.createStream(),
-    createEvent: () => device.createEvent(),
-    memoryInfo: () => device.memoryInfo(),
-    synchronize: () => device.synchronize(),
-    synchronizeSync: () => device.synchronizeSync(),
-    launchKernel: () => innocent.launchKernel(1, 1, [array]),
-    fill: () => array.fill(1),
-    write: () => array.write(new Int32Array(1)),
-    read: () => array.read(),
-    readSync: () => array.readSync(),
-    'stream.synchronize': () => stream.synchronize(),
-    'event.record': () => event.record(),
-    'graph.launch': () => graph.launch(),
-  })) {
-    later[name] = await outcomeOf(call);
+  for (const [index, call] of calls.entries()) {
+    later[`${call.name} ${index}`] = await outcomeOf(() => invoke(call, fixture));
   }
-  const free = await outcomeOf(() =>
-    [array, stream, event, graph, kernels].forEach((handle) => handle.free()),
-  );
+  const free = await outcomeOf(() => Object.values(fixture).forEach((handle) => handle.free?.()));
   const cpu = await outcomeOf(() => cuda.device('cpu').zeros(1, 'int32').read());
   return { launch, wait, later, free, cpu };
 }
@@ -66,7 +46,6 @@ const fault = (fatal) => ({
   fatal,
   message: expect.stringContaining('wild'),
 });
-const all = (outcomes, expected) => Object.fromEntries(Object.keys(outcomes).map((name) => [name, expected]));
 
 gpuTest(
   'a GPU fault is fatal, names the launches since the last good wait, and fails every later call',
@@ -80,7 +59,12 @@ gpuTest(
     });
     expect(wait.message).toContain('innocent');
     expect(wait.message).not.toContain('earlier');
-    expect(later).toEqual(all(later, fault(true)));
+    // These only do arithmetic on the host.
+    const needsNoDevice = /^package|subarray|reshape|view|overlaps|packArguments|setArg|suggestLaunch/;
+    for (const [name, outcome] of Object.entries(later)) {
+      if (outcome !== 'fine' || !needsNoDevice.test(name))
+        expect([name, outcome]).toEqual([name, fault(true)]);
+    }
   },
 );
 
@@ -93,7 +77,7 @@ gpuTest('NAPI_CUDA_DEBUG=1 throws a GPU fault from the launch that caused it', a
 test('a fault on the CPU device comes from the next wait, and every later call works', async () => {
   const { launch, wait, later, free } = await run('cpu');
   expect({ launch, wait, free }).toEqual({ launch: 'fine', wait: fault(false), free: 'fine' });
-  expect(later).toEqual(all(later, 'fine'));
+  expect(Object.entries(later).filter(([, outcome]) => outcome !== 'fine')).toEqual([]);
 });
 
 test('NAPI_CUDA_DEBUG=1 throws a fault on the CPU device from the launch that caused it', async () => {

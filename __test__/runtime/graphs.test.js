@@ -1,7 +1,7 @@
 'use strict';
 
 const cuda = require('../..');
-const { expectError, expectRejection } = require('../support');
+const { expectError } = require('../support');
 const { valuesOf } = require('./dtypes');
 
 const kernels = cuda.compileSync('__global__ void step(int* x, int a, int b) { *x = *x * a + b; }');
@@ -66,13 +66,15 @@ test('a temporary that is allocated and freed inside is kept until the graph is 
   const out = scalar(0);
   const graph = cuda.capture(() => {
     const temporary = cuda.alloc(bytes / 4, 'int32');
-    temporary.fill(4);
-    out.copyFrom(temporary.subarray(0, 1));
+    step.launchKernel(1, 1, [temporary.fill(4), 2, 0]);
+    const first = temporary.subarray(0, 1);
+    out.copyFrom(first);
+    first.free();
     temporary.free();
   });
   const bystander = cuda.zeros(bytes / 4, 'int32');
   graph.launch();
-  expect([out, bystander.subarray(0, 1)].flatMap(valuesOf)).toEqual([4, 0]);
+  expect([out, bystander.subarray(0, 1)].flatMap(valuesOf)).toEqual([8, 0]);
   const { live } = cuda.device().memoryInfo();
   graph.free();
   cuda.synchronizeSync();
@@ -129,7 +131,9 @@ describe('inside capture', () => {
 
   test.each(
     Object.entries({
+      read: () => x.read(),
       readSync: () => x.readSync(),
+      synchronize: () => cuda.synchronize(),
       write: () => x.write(Int32Array.of(1)),
       toDevice: () => scalar(1),
       'waiting for an array': () => x.synchronizeSync(),
@@ -147,13 +151,10 @@ describe('inside capture', () => {
     expect(valuesOf(x)).toEqual([7]);
   });
 
-  test('read and synchronize reject', async () => {
-    const promises = cuda.capture(() => [x.read(), x.synchronize(), cuda.synchronize()]).result;
-    await Promise.all(promises.map((promise) => expectRejection(promise, 'CAPTURE_UNSUPPORTED')));
-  });
-
   test('returning a promise throws', () => {
-    expectError(() => cuda.capture(async () => x.fill(0)), TypeError, 'capture', /promise/i);
+    for (const record of [async () => x.fill(0), () => Promise.resolve(x.fill(0))]) {
+      expectError(() => cuda.capture(record), 'CAPTURE_UNSUPPORTED', 'capture', /promise/i);
+    }
     expect(valuesOf(x)).toEqual([7]);
   });
 

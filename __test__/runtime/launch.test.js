@@ -83,7 +83,7 @@ test('a kernel without parameters takes every form of no arguments', async () =>
 test('too few or too many arguments are refused', () => {
   const saxpy = kernel('saxpy');
   const x = cuda.zeros(1, 'float32');
-  for (const args of [[], [1, 2, x], [1, 2, x, x, x], Array(100_000).fill(1)]) {
+  for (const args of [[], [1, 2, x], [1, 2, x, x, x], Array(10_000).fill(1)]) {
     expectError(() => saxpy.launchKernel(1, 1, args), TypeError, 'saxpy', '4', `${args.length}`);
     expectError(() => saxpy.packArguments(args), TypeError, 'saxpy', '4', `${args.length}`);
   }

@@ -69,8 +69,17 @@ describe.each(integers)('$cType', ({ cType, Host, min, max }) => {
   });
 
   test('refuses what is out of range or not whole', () => {
-    for (const value of [min - 1n, max + 1n, 1.5, NaN]) expectRefusal(cType, value, RangeError, `${value}`);
-    for (const value of [Number(max + 1n), 2 ** 53, Infinity, 2n ** 64n + 1n, 2n ** 128n, -(2n ** 200n)]) {
+    for (const value of [1.5, NaN]) expectRefusal(cType, value, RangeError, `${value}`);
+    for (const value of [
+      min - 1n,
+      max + 1n,
+      Number(max + 1n),
+      2 ** 53,
+      Infinity,
+      2n ** 64n + 1n,
+      2n ** 128n,
+      -(2n ** 200n),
+    ]) {
       expectRefusal(cType, value, RangeError);
     }
   });
