@@ -97,7 +97,7 @@ impl Decoder<'_, '_> {
             [
                 lanewise!(|a: T| -> u32 { a.count_ones() }),
                 lanewise!(|a: T| -> u32 { a.leading_zeros() }),
-                each_lane!(|a: T| -> T { a.reverse_bits() }),
+                lanewise!(|a: T| -> T { a.reverse_bits() }),
             ]
         );
         let top = self.word(ty.bits - 1);

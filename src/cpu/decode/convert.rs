@@ -149,11 +149,11 @@ impl Decoder<'_, '_> {
 
     pub fn half_to_single(&mut self, half: Slot) -> Slot {
         let run = handler!(|cx, op| {
-            let mut singles = [0.0; LANES];
-            cx.rows
-                .row::<u32>(op.args[1])
-                .map(|bits| f16::from_bits(bits as u16))
-                .convert_to_f32_slice(&mut singles);
+            let (mut halves, mut singles) = ([f16::ZERO; LANES], [0.0; LANES]);
+            for (half, &bits) in halves.iter_mut().zip(cx.rows.row::<u32>(op.args[1])) {
+                *half = f16::from_bits(bits as u16);
+            }
+            halves.convert_to_f32_slice(&mut singles);
             cx.rows.put::<AVX2, _>(op.args[0], &singles);
             Ok(())
         });
@@ -169,9 +169,12 @@ impl Decoder<'_, '_> {
             );
         }
         let run = handler!(|cx, op| {
-            let mut halves = [f16::ZERO; LANES];
+            let (mut halves, mut words) = ([f16::ZERO; LANES], [0u32; LANES]);
             halves.convert_from_f32_slice(cx.rows.row::<f32>(op.args[1]));
-            cx.rows.put::<AVX2, _>(op.args[0], &halves.map(|half| u32::from(half.to_bits())));
+            for (word, half) in words.iter_mut().zip(halves) {
+                *word = half.to_bits().into();
+            }
+            cx.rows.put::<AVX2, _>(op.args[0], &words);
             Ok(())
         });
         self.apply(Operation { run, inputs: &[Width::Word], output: Width::Word }, &[single])

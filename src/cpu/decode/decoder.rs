@@ -137,6 +137,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
             }
             "add" | "addc" | "sub" | "subc" | "mul" | "mad" | "madc" | "mul24" | "mad24" => self.sum(name),
             "div" | "rem" | "abs" | "neg" | "min" | "max" | "sad" => self.integer(name),
+            "vabsdiff2" | "vabsdiff4" => self.differences(if name == "vabsdiff2" { 2 } else { 4 }),
             "dp2a" | "dp4a" => self.dot_product(name == "dp2a"),
             "and" | "or" | "xor" | "not" | "cnot" | "lop3" => self.logic(name),
             "shl" | "shr" => self.shift(name == "shl"),

@@ -46,6 +46,12 @@ impl Decoder<'_, '_> {
             self.has("full");
         }
         let operation = match is_approximate {
+            true if ty.bits == 32 && name == "sin" && self.has("2pi") => {
+                Some(each_lane!(|a: f32| -> f32 { canonical(turns_to_radians(a).sin() as f32) }))
+            }
+            true if ty.bits == 32 && name == "cos" && self.has("2pi") => {
+                Some(each_lane!(|a: f32| -> f32 { canonical(turns_to_radians(a).cos() as f32) }))
+            }
             true => approximate(name, ty, flushes),
             false => nearest(name, is_long(ty)),
         };
@@ -194,6 +200,10 @@ fn nearest(name: &str, is_double: bool) -> Option<Operation> {
             _ => None,
         }
     })
+}
+
+fn turns_to_radians(turns: f32) -> f64 {
+    f64::from(turns % 1.0) * std::f64::consts::TAU
 }
 
 /// These are at least as exact as a GPU's, so their last bits differ from it.

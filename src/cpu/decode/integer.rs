@@ -5,7 +5,7 @@ use super::decoder::Decoder;
 use super::types::{U32, integer_index, is_long, is_signed, is_word, width_of};
 use crate::cpu::code::{Slot, Width};
 use crate::model::Result;
-use crate::ptx::{Class, Type};
+use crate::ptx::{Class, Operand, Type};
 
 impl Decoder<'_, '_> {
     pub fn add(&mut self, a: Slot, b: Slot) -> Slot {
@@ -140,9 +140,8 @@ impl Decoder<'_, '_> {
             }
             "sad" => {
                 let [a, b, c] = self.sources([ty; 3])?;
-                let (high, low) = (self.extreme(true, a, b, ty), self.extreme(false, a, b, ty));
-                let difference = self.subtract(high, low);
-                self.add(difference, c)
+                let distance = self.distance(a, b, ty);
+                self.add(distance, c)
             }
             "min" | "max" => {
                 let [a, b] = self.sources([ty; 2])?;
@@ -163,6 +162,30 @@ impl Decoder<'_, '_> {
             [lanewise!(|a: T, b: T| -> T { a.min(b) }), lanewise!(|a: T, b: T| -> T { a.max(b) })]
         );
         self.apply(if is_max { max } else { min }, &[a, b])
+    }
+
+    fn distance(&mut self, a: Slot, b: Slot, ty: Type) -> Slot {
+        let (high, low) = (self.extreme(true, a, b, ty), self.extreme(false, a, b, ty));
+        self.subtract(high, low)
+    }
+
+    /// `vabsdiff2` and `vabsdiff4` on whole unsigned words: the only video instructions that compilers emit.
+    pub fn differences(&mut self, count: u32) -> Result<()> {
+        (0..3).try_for_each(|_| self.take_type(|ty| ty == U32).map(drop))?;
+        if self.operands.iter().any(|operand| matches!(operand, Operand::Name(name) if name.contains('.'))) {
+            return Err(self.refuse("a video instruction on chosen bytes"));
+        }
+        let ([a, b, c], part) = (self.sources([U32; 3])?, Type::new(Class::Unsigned, 32 / count));
+        let mut distances = Vec::new();
+        for (a, b) in self.unpack(a, U32, count).into_iter().zip(self.unpack(b, U32, count)) {
+            let (a, b) = (self.extend(a, part), self.extend(b, part));
+            distances.push(self.distance(a, b, U32));
+        }
+        let value = match self.has("add") {
+            true => distances.into_iter().fold(c, |sum, distance| self.add(sum, distance)),
+            false => self.pack(&distances, U32),
+        };
+        self.result(value, U32)
     }
 
     /// PTX leaves division by zero open. Here it gives all ones, as a remainder too.

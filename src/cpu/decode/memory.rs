@@ -7,9 +7,9 @@ use half::f16;
 use super::decoder::Decoder;
 use super::rounding::canonical;
 use super::types::{PRED, U64, is_long, is_signed, is_word_or_long, width_of};
-use crate::cpu::code::{Access, Handler, Op, Slot, Uniform};
+use crate::cpu::code::{Access, Handler, Op, Slot, Uniform, Width};
 use crate::cpu::exec::atomics::{self, Operands};
-use crate::cpu::exec::{Context, Step, transfers};
+use crate::cpu::exec::{Context, Step, is_constant, transfers};
 use crate::cpu::windows::{GLOBAL, KERNEL_PARAMS, LOCAL, SHARED};
 use crate::model::Result;
 use crate::ptx::{Class, Operand, Space, Type};
@@ -219,14 +219,19 @@ impl Decoder<'_, '_> {
     }
 
     pub fn test_space(&mut self) -> Result<()> {
+        let [address] = self.sources([U64])?;
         let range = match self.take(Space::from_name) {
+            Some(Space::Const) => {
+                let truth = self.new_register(Width::Bit);
+                self.emit(is_constant, &[truth], &[address]);
+                return self.result(truth, PRED);
+            }
             Some(Space::Global) => GLOBAL,
             Some(Space::Shared) => SHARED.range(),
             Some(Space::Local) => LOCAL.range(),
             Some(Space::Param) => KERNEL_PARAMS.range(),
             _ => return Err(self.unsupported()),
         };
-        let [address] = self.sources([U64])?;
         let truth = self.is_within(address, range.start..=range.end - 1);
         self.result(truth, PRED)
     }

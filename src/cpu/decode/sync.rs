@@ -5,7 +5,7 @@ use super::types::{PRED, U32, is_word, is_word_or_long};
 use crate::cpu::code::{Barrier, Exit, Handler, Op, Slot, Width};
 use crate::cpu::exec::{Context, Step, collectives};
 use crate::model::Result;
-use crate::ptx::Operand;
+use crate::ptx::{Operand, Type};
 
 fn read_tally(cx: &mut Context, op: &Op) -> Step {
     cx.rows.fill(op.args[0], cx.tally.into());
@@ -64,19 +64,20 @@ impl Decoder<'_, '_> {
 
     /// `shfl`, `vote` and `match`.
     pub fn collective(&mut self, name: &str) -> Result<()> {
-        self.required(&["sync"])?;
+        // The old forms, without `.sync`, take whichever lanes are running.
+        let running = (!self.has("sync")).then(|| self.running_lanes());
         let (first, second) = (self.new_register(Width::Word), self.new_register(Width::Word));
         let (value, truth) = match name {
             "shfl" => {
                 let run = collectives::shuffle(self.required(&["up", "down", "bfly", "idx"])?);
                 let (ty, in_range) = (self.take_type(is_word)?, self.new_register(Width::Bit));
-                let inputs = self.sources([ty; 4])?;
+                let inputs = self.with_members([ty; 3], running)?;
                 self.meet(run, &[first, in_range], &inputs);
                 (first, in_range)
             }
             "vote" => {
                 let (mode, inputs) =
-                    (self.required(&["all", "any", "uni", "ballot"])?, self.sources([PRED, U32])?);
+                    (self.required(&["all", "any", "uni", "ballot"])?, self.with_members([PRED], running)?);
                 self.take_type(if mode == "ballot" { is_word } else { |ty| ty == PRED })?;
                 self.meet(collectives::ballot(), &[first, second], &inputs);
                 let verdict = match mode {
@@ -90,7 +91,7 @@ impl Decoder<'_, '_> {
             }
             _ => {
                 let (mode, ty) = (self.required(&["any", "all"])?, self.take_type(is_word_or_long)?);
-                let inputs = self.sources([ty, U32])?;
+                let inputs = self.with_members([ty], running)?;
                 self.meet(collectives::match_values, &[first, second], &inputs);
                 if mode == "any" {
                     return self.result(first, U32);
@@ -108,10 +109,27 @@ impl Decoder<'_, '_> {
         }
     }
 
-    pub fn active_mask(&mut self) -> Result<()> {
-        let (ty, [target], mask) =
-            (self.take_type(is_word)?, self.operands()?, self.new_register(Width::Word));
+    /// Reads the sources, and then the mask of members unless it is given.
+    fn with_members<const N: usize>(&mut self, types: [Type; N], members: Option<Slot>) -> Result<Vec<Slot>> {
+        let members = match (members, self.operands) {
+            (Some(members), _) => members,
+            (None, [rest @ .., members]) if rest.len() == N + 1 => {
+                self.operands = rest;
+                self.read(members, U32)?
+            }
+            _ => return Err(self.wrong_count(N + 2)),
+        };
+        Ok([&self.sources(types)?[..], &[members]].concat())
+    }
+
+    fn running_lanes(&mut self) -> Slot {
+        let mask = self.new_register(Width::Word);
         self.emit(read_mask, &[mask], &[]);
+        mask
+    }
+
+    pub fn active_mask(&mut self) -> Result<()> {
+        let (ty, [target], mask) = (self.take_type(is_word)?, self.operands()?, self.running_lanes());
         self.write(target, mask, ty)
     }
 }

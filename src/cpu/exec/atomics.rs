@@ -38,13 +38,14 @@ pub fn apply<const AVX2: bool, T: Element>(
     if let Place::Same(start) = place {
         // All lanes in one step, so that the cores fight over the cache line once.
         let is_global = is_global(0);
-        let all = |old| (0..LANES).fold(old, |old, lane| change(old, lane, is_global));
+        let all = |mut value: T| {
+            for (lane, old) in olds.iter_mut().enumerate() {
+                (*old, value) = (value.into(), change(value, lane, is_global));
+            }
+            value
+        };
         // SAFETY: `locate` checked the pointer.
-        let mut value = unsafe { T::update(start.cast(), all) };
-        for (lane, old) in olds.iter_mut().enumerate() {
-            *old = value.into();
-            value = change(value, lane, is_global);
-        }
+        unsafe { T::update(start.cast(), all) };
     } else if op.access.space == Some(Space::Shared) {
         for lane in lanes(cx.rows.mask) {
             let at = cx.pointers[lane].cast::<T>();

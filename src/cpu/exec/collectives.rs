@@ -52,9 +52,12 @@ pub fn ballot() -> Handler {
     handler!(|cx, op| {
         let [ayes, voters, predicate, members, ..] = op.args;
         let (peers, votes) = (cx.peers, cx.rows.bits(predicate));
-        let members = cx.rows.row::<u32>(members).map(|members| members & peers);
-        u32::put::<AVX2>(&mut cx.rows, ayes, &members.map(|members| members & votes));
-        u32::put::<AVX2>(&mut cx.rows, voters, &members);
+        let members = *cx.rows.row::<u32>(members);
+        for (output, lanes) in [(ayes, peers & votes), (voters, peers)] {
+            let mut masks = members;
+            masks.iter_mut().for_each(|mask| *mask &= lanes);
+            u32::put::<AVX2>(&mut cx.rows, output, &masks);
+        }
         Ok(())
     })
 }

@@ -20,4 +20,5 @@ mod warp;
 
 pub use context::{Context, Fault, Step};
 pub use grid::run_grid;
+pub use regions::is_constant;
 pub use rows::{Lane, lanes};

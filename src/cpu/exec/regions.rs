@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::{Context, Step};
 use super::grid::Job;
-use super::rows::Storage;
-use crate::cpu::code::Access;
+use super::rows::{Lane, Storage, lanes};
+use crate::cpu::code::{Access, Op};
 use crate::cpu::heap::{Allocation, Role};
 use crate::cpu::windows::{KERNEL_PARAMS, LOCAL, SHARED};
 use crate::model::Address;
@@ -96,6 +96,15 @@ impl Access {
         let is_named = |named| named == space || (named, space) == (Space::Param, Space::Local);
         !(self.writes && is_read_only) && self.space.is_none_or(is_named)
     }
+}
+
+/// `isspacep.const`. Constant variables lie among global ones, so no range of addresses tells.
+pub fn is_constant(cx: &mut Context, op: &Op) -> Step {
+    for lane in lanes(cx.rows.mask) {
+        let found = cx.region_near(u64::get(&cx.rows, op.args[1], lane));
+        matches!(found, Some((_, Space::Const))).set(&mut cx.rows, op.args[0], lane);
+    }
+    Ok(())
 }
 
 impl Context<'_> {

@@ -16,7 +16,7 @@ pub trait Element: Copy + Default {
     unsafe fn load(at: *mut Self) -> Self;
     unsafe fn store(self, at: *mut Self);
     /// Changes the value atomically, and gives the old one.
-    unsafe fn update(at: *mut Self, change: impl Fn(Self) -> Self) -> Self;
+    unsafe fn update(at: *mut Self, change: impl FnMut(Self) -> Self) -> Self;
 }
 
 macro_rules! elements {
@@ -42,7 +42,7 @@ macro_rules! elements {
             }
 
             #[inline(always)]
-            unsafe fn update(at: *mut Self, change: impl Fn(Self) -> Self) -> Self {
+            unsafe fn update(at: *mut Self, mut change: impl FnMut(Self) -> Self) -> Self {
                 // SAFETY: the caller vouches for the pointer.
                 let atomic = unsafe { <$atomic>::from_ptr(at) };
                 // Writing an unchanged value would only take the cache line from the other cores.
