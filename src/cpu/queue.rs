@@ -97,17 +97,13 @@ impl Shared {
     }
 
     fn next_work(&self) -> Option<Work> {
-        self.linger_while(|pending| pending == 0);
+        let start = Instant::now();
+        while self.pending.load(Ordering::Acquire) == 0 && start.elapsed() < LINGER {
+            std::hint::spin_loop();
+        }
         let mut state = self.state.lock();
         self.has_work.wait_while(&mut state, |state| state.work.is_empty() && !state.is_closed);
         state.work.pop_front()
-    }
-
-    fn linger_while(&self, condition: fn(usize) -> bool) {
-        let start = Instant::now();
-        while condition(self.pending.load(Ordering::Acquire)) && start.elapsed() < LINGER {
-            std::hint::spin_loop();
-        }
     }
 }
 
@@ -141,7 +137,6 @@ impl Queue for CpuQueue {
 
     fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::Relaxed);
-        self.0.linger_while(|pending| pending != 0);
         self.0.is_idle.wait_while(&mut self.0.state.lock(), |_| self.0.pending.load(Ordering::Acquire) != 0);
         self.0.cancelled.store(false, Ordering::Relaxed);
     }
