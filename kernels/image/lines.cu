@@ -1,0 +1,160 @@
+// The standard Hough transform, equal to OpenCV's: list the edge pixels, vote, and pick the peaks.
+#include "angle.cuh"
+#include "records.cuh"
+#include "tiles.cuh"
+
+// A bit for each byte that is not zero.
+__device__ inline unsigned nonZeroBytes(unsigned word) {
+  const unsigned topBits = (((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) & 0x80808080;
+  return topBits * 0x00204081 >> 28;
+}
+
+// The same for 16 bytes at an aligned address, which may hang over either end of the image.
+__device__ inline unsigned nonZeroPixels(const unsigned char* image, int pixels, int start) {
+  if (start >= 0 && start + 16 <= pixels) {
+    const uint4 v = __ldg(reinterpret_cast<const uint4*>(image + start));
+    return nonZeroBytes(v.x) | nonZeroBytes(v.y) << 4 | nonZeroBytes(v.z) << 8 | nonZeroBytes(v.w) << 12;
+  }
+  unsigned bits = 0;
+#pragma unroll 1
+  for (int i = max(start, 0); i < min(start + 16, pixels); i++) bits |= (image[i] != 0) << (i - start);
+  return bits;
+}
+
+// A lane takes 32 pixels of a row, moved left by up to 15 to align its loads, so the grid must cover that
+// much more than the width. The launch also clears the accumulator, which saves another.
+__global__ void listPoints(const unsigned char* __restrict__ edges, int width, int height,
+                           unsigned* __restrict__ points, Counts* counts, int4* __restrict__ accumulator,
+                           unsigned quadsToClear) {
+  const int y = tileRow() * TILE + lane();
+  const int x = tileColumn() * TILE - int(reinterpret_cast<size_t>(edges + y * width) & 15);
+  unsigned mask = 0;
+  if (y < height && x < width) {
+    const int start = y * width + x, pixels = width * height;
+    mask = nonZeroPixels(edges, pixels, start) | nonZeroPixels(edges, pixels, start + 16) << 16;
+    mask &= (~0u << max(-x, 0)) & (~0u >> max(x + 32 - width, 0));
+  }
+
+  constexpr unsigned THREADS = TILE * TILES_PER_BLOCK;
+  const unsigned first = (blockIdx.y * gridDim.x + blockIdx.x) * THREADS + threadIdx.y * TILE + lane();
+#pragma unroll 1
+  for (unsigned i = first; i < quadsToClear; i += gridDim.x * gridDim.y * THREADS) accumulator[i] = {};
+
+  appendTile(mask, pointAt(x, y), STEP_X, points, &counts->points);
+}
+
+// Conversions run at an eighth of the rate of additions, so these go through a float's low bits instead.
+__device__ inline float2 coordinates(unsigned point) {
+  constexpr unsigned TWO_TO_23 = 0x4b000000;
+  return make_float2(__uint_as_float(TWO_TO_23 | xOf(point)) - 8388608.0f,
+                     __uint_as_float(TWO_TO_23 | yOf(point)) - 8388608.0f);
+}
+constexpr unsigned ROUNDING_BIAS = 0x4b400000;
+__device__ inline unsigned roundBiased(float value) { return __float_as_uint(__fadd_rn(value, 12582912.0f)); }
+
+// OpenCV does not fuse these.
+__device__ inline float distance(float2 p, const Angle& angle) {
+  return __fadd_rn(__fmul_rn(p.x, angle.cos), __fmul_rn(p.y, angle.sin));
+}
+
+// In C++ the address would take three instructions, and could not wrap around to cancel the bias.
+__device__ inline void incrementShared(unsigned base, unsigned index) {
+  asm volatile("{ .reg .u32 a; mad.lo.u32 a, %0, 4, %1; red.shared.add.u32 [a], 1; }" ::"r"(index), "r"(base)
+               : "memory");
+}
+
+// Where bin 0 of a row is, or would be, in an accumulator of whole rows or of spans.
+__device__ inline int rowOrigin(int n, const Angle& angle, int bins, int span, bool wholeRows) {
+  return wholeRows ? n * bins : n * span - angle.firstBin;
+}
+
+// A block counts a share of the points for a few angles in shared memory. More angles mean fewer passes
+// over the points, and more shares to add up. The spans cover the image, so the inner loop checks nothing.
+// instantiate: vote<1>
+// instantiate: vote<3>
+// instantiate: vote<6>
+template <int ROWS>
+__global__ void __launch_bounds__(1024)
+    vote(const unsigned* __restrict__ points, const Counts* __restrict__ counts,
+         const Angle* __restrict__ table, int* __restrict__ accumulator, int angles, int bins, int span,
+         bool wholeRows) {
+  extern __shared__ int4 quads[];
+  constexpr unsigned BATCH = 4;
+  const unsigned count = counts->points, threads = blockDim.x;
+  const unsigned share = max((count / gridDim.y + 32) & ~31u, BATCH * threads);
+  const unsigned begin = blockIdx.y * share, end = min(begin + share, count);
+  Angle angle[ROWS];
+  unsigned biasedAddress[ROWS];
+  for (int k = 0; k < ROWS; k++) {
+    angle[k] = table[min(blockIdx.x * ROWS + k, angles - 1)];
+    const unsigned centre = k * span + (bins - 1) / 2 - angle[k].firstBin;
+    biasedAddress[k] = __cvta_generic_to_shared(quads) + 4 * (centre - ROUNDING_BIAS);
+  }
+  if (begin >= end) return;
+#pragma unroll 1
+  for (int i = threadIdx.x; i < ROWS * span / 4; i += threads) quads[i] = {};
+  __syncthreads();
+
+  const auto cast = [&](unsigned point) {
+    const float2 p = coordinates(point);
+    for (int k = 0; k < ROWS; k++) incrementShared(biasedAddress[k], roundBiased(distance(p, angle[k])));
+  };
+  unsigned i = begin + threadIdx.x;
+#pragma unroll 1
+  for (; i + (BATCH - 1) * threads < end; i += BATCH * threads) {
+    unsigned batch[BATCH];
+    for (int k = 0; k < BATCH; k++) batch[k] = points[i + k * threads];
+    for (int k = 0; k < BATCH; k++) cast(batch[k]);
+  }
+#pragma unroll 1
+  for (; i < end; i += threads) cast(points[i]);
+  __syncthreads();
+
+  for (int k = 0; k < ROWS && blockIdx.x * ROWS + k < angles; k++) {
+    int* const row = accumulator + rowOrigin(blockIdx.x * ROWS + k, angle[k], bins, span, wholeRows);
+    const int firstBin = angle[k].firstBin;
+#pragma unroll 1
+    for (int bin = max(firstBin, 0) + threadIdx.x; bin < min(firstBin + span, bins); bin += threads) {
+      const int votes = reinterpret_cast<int*>(quads)[k * span + bin - firstBin];
+      if (votes) atomicAdd(row + bin, votes);
+    }
+  }
+}
+
+// For spans that do not fit in shared memory.
+__global__ void voteInGlobalMemory(const unsigned* __restrict__ points, const Counts* __restrict__ counts,
+                                   const Angle* __restrict__ table, int* __restrict__ accumulator, int,
+                                   int bins, int span, bool wholeRows) {
+  const Angle angle = table[blockIdx.x];
+  int* const row = accumulator + rowOrigin(blockIdx.x, angle, bins, span, wholeRows);
+#pragma unroll 1
+  for (unsigned i = blockIdx.y * blockDim.x + threadIdx.x; i < counts->points; i += gridDim.y * blockDim.x) {
+    const int bin = __float2int_rn(distance(coordinates(points[i]), angle)) + (bins - 1) / 2;
+    if (isBelow(bin, bins)) atomicAdd(row + bin, 1);
+  }
+}
+
+// Gives a record of (votes down, angle, bin) for each peak. A thread takes four cells; `span` is a multiple.
+__global__ void findPeaks(const int4* __restrict__ quads, const Angle* __restrict__ table, int angles,
+                          int span, int threshold, Record* __restrict__ records, Counts* counts) {
+  const int first = (blockIdx.x * blockDim.x + threadIdx.x) * 4;
+  if (first >= angles * span) return;
+  const int4 quad = quads[first / 4];
+  if (max(max(quad.x, quad.y), max(quad.z, quad.w)) <= threshold) return;
+
+  const auto votesAt = [&](int n, int bin) {
+    if (!isBelow(n, angles)) return 0;
+    const int i = bin - table[n].firstBin;
+    return isBelow(i, span) ? reinterpret_cast<const int*>(quads)[n * span + i] : 0;
+  };
+  const int n = first / span, firstBin = first % span + table[n].firstBin;
+  const int row[] = {votesAt(n, firstBin - 1), quad.x, quad.y, quad.z, quad.w, votesAt(n, firstBin + 4)};
+  unsigned ridges = 0;
+  for (int k = 0; k < 4; k++) ridges |= (row[k + 1] > max(max(row[k], row[k + 2] - 1), threshold)) << k;
+  for (; ridges; ridges &= ridges - 1) {
+    const int bin = firstBin + lowestBit(ridges), votes = votesAt(n, bin);
+    if (votes > max(votesAt(n - 1, bin), votesAt(n + 1, bin) - 1)) {
+      records[atomicAdd(&counts->records, 1)] = make_uint4(~votes, n, bin, 0);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+// A result is a record of four words, which sorts by them in order. No two records are equal.
+// A word that is to sort downwards is stored inverted.
+#pragma once
+
+using Record = uint4;
+
+// What a search has counted so far. It starts at zero, and stays on the device until the search ends.
+struct alignas(16) Counts {
+  unsigned records, points, seeds, candidates;
+};
+
+__device__ inline bool precedes(Record a, Record b) {
+  const auto join = [](unsigned high, unsigned low) { return (unsigned long long)high << 32 | low; };
+  const unsigned long long headA = join(a.x, a.y), headB = join(b.x, b.y);
+  return (headA < headB) | ((headA == headB) & (join(a.z, a.w) < join(b.z, b.w)));
+}

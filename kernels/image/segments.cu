@@ -1,0 +1,221 @@
+// Line segments. Each ridge of the accumulator seeds a walk. A long enough stretch of edge on it is fitted
+// and followed to its ends. Many seeds find each segment, so segments claim their pixels, the best claim on
+// a pixel wins, and a segment that keeps most of its pixels is a result. No step depends on their order.
+#include "angle.cuh"
+#include "records.cuh"
+#include "walk.cuh"
+
+using Claim = unsigned long long;
+
+// Packs a tile both ways, and clears the claims on its edge pixels. No others are ever read.
+__global__ void packEdges(const unsigned char* __restrict__ edges, int width, int height,
+                          unsigned* __restrict__ bitmaps, Claim* __restrict__ claims) {
+  const int left = tileColumn() * TILE, top = tileRow() * TILE, x = left + lane();
+  if (left >= width) return;
+  const int rowsInside = x < width ? height - top : 0, start = top * width + x;
+  unsigned column = 0, row = 0;
+#pragma unroll 16
+  for (int k = 0; k < TILE; k++) column |= (k < rowsInside && edges[start + k * width]) << k;
+#pragma unroll 4
+  for (int k = 0; k < TILE; k++) {
+    const unsigned bits = __ballot_sync(ALL_LANES, column >> k & 1);
+    if (lane() == k) row = bits;
+    if (column >> k & 1) claims[start + k * width] = 0;
+  }
+  if (x < width) bitmaps[tileRow() * width + x] = column;
+  if (top + lane() < height) bitmaps[gridDim.y * width + tileColumn() * height + top + lane()] = row;
+}
+
+// Lists the cells that top their neighbours in rho. The other angles have no say, so a long line cannot hide
+// a short one beside it. The larger neighbour's votes count too, since a line may fall between two bins.
+__global__ void findSeeds(const int* __restrict__ votes, unsigned cells, unsigned span, int threshold,
+                          unsigned* __restrict__ seeds, Counts* counts) {
+  const unsigned cell = blockIdx.x * blockDim.x + threadIdx.x;
+  if (cell >= cells || votes[cell] <= threshold / 2) return;
+  const int previous = cell % span ? votes[cell - 1] : 0, next = cell % span + 1 < span ? votes[cell + 1] : 0;
+  if (votes[cell] > max(previous, next - 1) && votes[cell] + max(previous, next) > threshold) {
+    seeds[atomicAdd(&counts->seeds, 1)] = cell;
+  }
+}
+
+// The ends are edge pixels, in the order of their x and then y.
+struct alignas(16) Segment {
+  unsigned start, end;
+  Claim claim;
+
+  __device__ int dx() const { return xOf(end) - xOf(start); }
+  __device__ int dy() const { return yOf(end) - yOf(start); }
+  __device__ unsigned lengthSquared() const { return dx() * dx() + dy() * dy(); }
+};
+
+struct Canvas {
+  const unsigned* bitmaps;
+  Claim* claims;
+  int width, height;
+
+  __device__ Bitmap bitmap(bool steep) const { return {bitmaps, width, height, steep}; }
+  __device__ Claim* claimOn(unsigned point) const { return claims + (yOf(point) * width + xOf(point)); }
+
+  // Whether `holds(bitmap, t, v)` for most of the edge pixels between the segment's ends.
+  template <class Holds>
+  __device__ bool forMostPixels(const Segment& segment, Holds holds) const {
+    const Bitmap map = bitmap(abs(segment.dy()) > segment.dx());
+    const int t0 = map.steep ? yOf(segment.start) : xOf(segment.start),
+              dt = map.steep ? segment.dy() : segment.dx();
+    const int v0 = map.steep ? xOf(segment.start) : yOf(segment.start),
+              dv = map.steep ? segment.dx() : segment.dy();
+    const float slope = float(dv) / dt;
+    int balance = 0;
+#pragma unroll 1
+    for (int t = t0 + min(dt, 0) + lane(); t <= t0 + max(dt, 0); t += 32) {
+      const Step step = stepAt(map, {fmaf(-slope, t0, v0), slope}, t);
+      if (step.hit) balance += holds(map, t, step.v) ? 1 : -1;
+    }
+    return warpSum(balance) > 0;
+  }
+
+  // Claims the whole thickness of a stroke, so that a thick one is still found once.
+  // Returns whether the segment can still win.
+  __device__ bool claim(const Segment& segment) const {
+    Claim before = 0;
+    if (lane() == 0) before = atomicMax(claimOn(segment.start), segment.claim);
+    if (__any_sync(ALL_LANES, before == segment.claim)) return false;  // Another seed found just the same.
+    return forMostPixels(segment, [&](const Bitmap& map, int t, int v) {
+      const unsigned pixels = map.around<3>(t, v);
+      unsigned stroke = 1 << 3;
+      for (int k = 0; k < 3; k++) stroke |= (stroke << 1 | stroke >> 1) & pixels;
+      for (stroke ^= 1 << 3; stroke; stroke &= stroke - 1) {
+        atomicMax(claimOn(map.point(t, v - 3 + lowestBit(stroke))), segment.claim);
+      }
+      return atomicMax(claimOn(map.point(t, v)), segment.claim) <= segment.claim;
+    });
+  }
+};
+
+// A stretch with the number of its hits.
+struct Support {
+  Stretch stretch;
+  int hits = 0;
+
+  __device__ void add(int from, unsigned bits) {
+    hits += __popc(bits);
+    if (bits) stretch = {min(stretch.first, from + lowestBit(bits)), from + highestBit(bits)};
+  }
+};
+
+// Cuts specks of one or two pixels off the ends of a stretch, as noise or other lines that cross: all of
+// them where it is nearly unbroken, and otherwise those that lie off the line.
+__device__ inline Support trim(const Bitmap& bitmap, Line line, Stretch stretch) {
+  // Each round judges the middle 28 of its steps, which have two neighbours on each side.
+  constexpr unsigned MIDDLE = 0x3ffffffc;
+  Support solid, aligned;
+  int pieces = 0;
+#pragma unroll 1
+  for (int from = stretch.first - 2; from + 2 <= stretch.last; from += 28) {
+    const Step step = stepAt(bitmap, line, from + lane());
+    const unsigned hits =
+        __ballot_sync(ALL_LANES, step.hit & isBelow(from + lane() - stretch.first, stretch.steps()));
+    const unsigned triples = hits & hits << 1 & hits >> 1, inTriples = triples << 1 | triples | triples >> 1;
+    solid.add(from, inTriples & MIDDLE);
+    aligned.add(from, (inTriples | (hits & __ballot_sync(ALL_LANES, fabsf(step.error) < 0.65f))) & MIDDLE);
+    pieces += __popc(hits & ~(hits << 1) & MIDDLE);
+  }
+  return 2 * solid.hits > aligned.hits && pieces <= 4 + stretch.steps() / 64 ? solid : aligned;
+}
+
+// Long and solid segments get the strongest claims.
+__device__ inline Segment segmentOf(const Bitmap& bitmap, Line line, Support support) {
+  const Stretch stretch = support.stretch;
+  const unsigned a = bitmap.point(stretch.first, stepAt(bitmap, line, stretch.first).v);
+  const unsigned b = bitmap.point(stretch.last, stepAt(bitmap, line, stretch.last).v);
+  const float density = float(support.hits) / stretch.steps();
+  const unsigned tieBreak = min(a, b) * 0x9e3779b1 + max(a, b);
+  return {min(a, b), max(a, b), Claim(__float_as_uint(support.hits * density * density)) << 32 | tieBreak};
+}
+
+// Fits a line to the start of a stretch of the seed's line, and refits it while that makes it longer.
+// Gives up on a line that turns away from the seed's, which a seed at a better angle will find.
+__device__ inline Stretch grow(const Bitmap& bitmap, Line& line, Stretch seed, int anchor, int maxGap,
+                               float theta) {
+  const float seedSlope = line.slope;
+  Fit fit{anchor};
+#pragma unroll 1
+  for (int t = seed.first + lane(); t <= min(seed.last, seed.first + 255); t += 32) {
+    const Step step = stepAt(bitmap, line, t);
+    if (step.hit) fit.add(t, step.error);
+  }
+  Stretch stretch;
+#pragma unroll 1
+  for (int round = 0, steps = seed.steps(); round < 8; round++) {
+    const Line next = fit.corrected(line);
+    const float turn = fabsf(next.slope - seedSlope) / fmaf(seedSlope, seedSlope, 1);
+    if (turn > fmaf(0.75f, theta, 1.0f / steps)) return {};
+    fit = {anchor};
+    const Stretch followed = follow(bitmap, next, maxGap, fit);
+    if (followed.steps() <= stretch.steps()) break;
+    line = next;
+    stretch = followed;
+    steps = stretch.steps();
+  }
+  return stretch;
+}
+
+// A warp takes a seed at a time. A bin wider than a walk takes several walks, `spacing` bins apart.
+// Candidates past the capacity are only counted.
+__global__ void __launch_bounds__(128)
+    traceSegments(const unsigned* __restrict__ seeds, const Angle* __restrict__ table, int span, int centre,
+                  int walks, float spacing, float theta, const unsigned* __restrict__ bitmaps, Claim* claims,
+                  int width, int height, int threshold, float minLength, int maxGap,
+                  Segment* __restrict__ candidates, unsigned capacity, Counts* counts) {
+  const Canvas canvas{bitmaps, claims, width, height};
+  const Claim jobs = Claim(counts->seeds) * walks;
+  for (Claim job = warpIndex(); job < jobs; job += warpCount()) {
+    const unsigned cell = seeds[job / walks];
+    const Angle angle = table[cell / span];
+    const Bitmap bitmap = canvas.bitmap(fabsf(angle.cos) > fabsf(angle.sin));
+    const float along = bitmap.steep ? angle.sin : angle.cos, across = bitmap.steep ? angle.cos : angle.sin;
+    const float distance =
+        fmaf(2 * int(job % walks) + 1 - walks, spacing / 2, int(cell % span) + angle.firstBin - centre);
+    const Line seedLine{distance / across, -along / across};
+
+    // A seed may be half an angle step off, and then leaves a long segment after about 1 / theta pixels.
+    const float minSteps = minLength / sqrtf(fmaf(seedLine.slope, seedLine.slope, 1));
+    const int seedSteps = max(2, int(0.75f * fminf(minSteps, 1 / theta)));
+
+    forEachStretch(bitmap, seedLine, max(maxGap, 1), seedSteps, [&](Stretch rest) {
+      while (rest.steps() >= seedSteps) {
+        Line line = seedLine;
+        const Stretch stretch = grow(bitmap, line, rest, rest.first + (seedSteps - 1) / 2, maxGap, theta);
+        rest.first = max(rest.first + seedSteps, stretch.last + 1);
+        if (stretch.steps() < max(2.0f, 0.7f * minLength)) continue;
+        // Scattered pixels line up by chance, so they must pass the threshold by themselves.
+        const Support support = trim(bitmap, line, stretch);
+        if (support.hits < 2 || support.hits <= min(threshold, (support.stretch.steps() - 1) / 2)) continue;
+        const Segment segment = segmentOf(bitmap, line, support);
+        if (sqrtf(segment.lengthSquared()) >= minLength && canvas.claim(segment) && lane() == 0) {
+          const unsigned place = atomicAdd(&counts->candidates, 1);
+          if (place < capacity) candidates[place] = segment;
+        }
+      }
+    });
+  }
+}
+
+// Gives a record of (length down, start, end) for each candidate that kept most of its pixels.
+__global__ void keepSegments(const Segment* __restrict__ candidates, unsigned capacity,
+                             const unsigned* __restrict__ bitmaps, Claim* claims, int width, int height,
+                             Record* __restrict__ records, Counts* counts) {
+  const Canvas canvas{bitmaps, claims, width, height};
+  const unsigned count = counts->candidates;
+  if (count > capacity) return;
+  for (unsigned i = warpIndex(); i < count; i += warpCount()) {
+    const Segment segment = candidates[i];
+    const bool won = canvas.forMostPixels(segment, [&](const Bitmap& map, int t, int v) {
+      return *canvas.claimOn(map.point(t, v)) == segment.claim;
+    });
+    if (won && lane() == 0) {
+      records[atomicAdd(&counts->records, 1)] =
+          make_uint4(~segment.lengthSquared(), segment.start, segment.end, i);
+    }
+  }
+}

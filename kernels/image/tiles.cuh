@@ -1,0 +1,62 @@
+// Images are cut into tiles of 32 rows. A warp takes one tile, and a block takes 8 side by side.
+// Lists of points are kept tile by tile, so that neighbours in a list are neighbours in the image.
+#pragma once
+
+constexpr unsigned ALL_LANES = ~0u;
+constexpr int TILE = 32;
+constexpr int TILES_PER_BLOCK = 8;
+
+__device__ inline int lane() { return threadIdx.x; }
+__device__ inline int tileColumn() { return blockIdx.x * TILES_PER_BLOCK + threadIdx.y; }
+__device__ inline int tileRow() { return blockIdx.y; }
+
+// For kernels whose warps each take items from a list.
+__device__ inline unsigned warpIndex() { return blockIdx.x * blockDim.y + threadIdx.y; }
+__device__ inline unsigned warpCount() { return gridDim.x * blockDim.y; }
+
+__device__ inline int lowestBit(unsigned bits) { return __ffs(bits) - 1; }
+__device__ inline int highestBit(unsigned bits) { return 31 - __clz(bits); }
+__device__ inline int clamp(int value, int low, int high) { return min(max(value, low), high); }
+__device__ inline bool isBelow(int value, int limit) { return unsigned(value) < unsigned(limit); }
+
+// Every lane gets the sum.
+template <class T>
+__device__ inline T warpSum(T value) {
+  for (int step = 16; step; step >>= 1) value += __shfl_xor_sync(ALL_LANES, value, step);
+  return value;
+}
+
+// A point is x in the high half of a word and y in the low half.
+constexpr unsigned STEP_X = 1 << 16, STEP_Y = 1;
+__device__ inline unsigned pointAt(int x, int y) { return x * STEP_X + y; }
+__device__ inline int xOf(unsigned point) { return point >> 16; }
+__device__ inline int yOf(unsigned point) { return point & 0xffff; }
+
+// Appends `origin + bit * step` for each bit of each lane's mask, and returns the range that the tile's
+// points fill. The whole block must call it: it shares one atomic, since those on one address queue up.
+__device__ inline uint2 appendTile(unsigned mask, unsigned origin, unsigned step, unsigned* points,
+                                   unsigned* count) {
+  __shared__ unsigned starts[TILES_PER_BLOCK + 1];
+  unsigned upToHere = __popc(mask);
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const unsigned earlier = __shfl_up_sync(ALL_LANES, upToHere, distance);
+    if (lane() >= distance) upToHere += earlier;
+  }
+  if (lane() == 31) starts[threadIdx.y + 1] = upToHere;
+  __syncthreads();
+  if (lane() == 0 && threadIdx.y == 0) {
+    unsigned total = 0;
+    for (int tile = 1; tile <= TILES_PER_BLOCK; tile++) total += starts[tile];
+    starts[0] = total ? atomicAdd(count, total) : 0;
+    for (int tile = 1; tile <= TILES_PER_BLOCK; tile++) starts[tile] += starts[tile - 1];
+  }
+  __syncthreads();
+
+  const uint2 range = make_uint2(starts[threadIdx.y], starts[threadIdx.y + 1]);
+  for (unsigned place = range.x + upToHere; mask;) {
+    const int bit = highestBit(mask);
+    points[--place] = origin + bit * step;
+    mask ^= 1u << bit;
+  }
+  return range;
+}

@@ -1,0 +1,60 @@
+'use strict';
+
+const kernels = require('../../../kernels/generated/image/canny');
+const { checkChoice, checkOptions, numbers } = require('../../options');
+const { greyPixels } = require('./grey');
+const { Job, PLACE, TILE, TILE_BLOCK, tileGrid, tilesOf } = require('./job');
+const { setting, wholeThreshold } = require('./settings');
+
+/** @import { DeviceArray } from '../../../index' */
+
+const OPTIONS = ['low', 'high', 'l2', 'out', ...PLACE];
+
+// As in kernels/image/hysteresis.cuh.
+const TILE_WIDTH = 30;
+const NODES_PER_ROW = 16;
+
+/**
+ * All of Canny but its last step, which reads the edges from `rows` and `parents`.
+ * @param {Job} job
+ * @param {DeviceArray<'uint8'>} pixels
+ * @param {number[]} thresholds two, in either order
+ * @param {boolean} l2
+ */
+function connectEdges(job, pixels, thresholds, l2) {
+  const { width, height } = job;
+  const [a, b] = thresholds.map((threshold) => wholeThreshold(l2 ? threshold * threshold : threshold));
+  const tiles = tilesOf(width, height, TILE_WIDTH);
+  const grid = tileGrid(tiles);
+  const rowCount = tiles.across * tiles.down * TILE;
+  const rows = job.alloc(rowCount, 'uint64');
+  const parents = job.alloc(rowCount * NODES_PER_ROW, 'uint32');
+  const args = [pixels, width, height, Math.min(a, b), Math.max(a, b), l2, rows, parents];
+  job.launch(kernels, 'labelTiles', grid, TILE_BLOCK, args);
+  job.launch(kernels, 'joinTiles', [...grid, 2], TILE_BLOCK, [width, rows, parents]);
+  return { tiles, rows, parents };
+}
+
+/** @type {typeof import('../../../types/hough-images').canny} */
+function canny(image, given) {
+  const options = checkOptions('canny', given, OPTIONS);
+  const low = setting('canny', options, 'low', numbers.nonNegative);
+  const high = setting('canny', options, 'high', numbers.nonNegative);
+  const l2 = 'l2' in options && checkChoice('canny', 'l2', options.l2, [true, false]);
+  const job = new Job('canny', image, options);
+
+  return job.produce(() => {
+    const out = job.output(options.out);
+    const { tiles, rows, parents } = connectEdges(job, greyPixels(job), [low, high], l2);
+    job.launch(kernels, 'drawEdges', tileGrid(tiles), TILE_BLOCK, [
+      job.width,
+      job.height,
+      rows,
+      parents,
+      out,
+    ]);
+    return out;
+  });
+}
+
+module.exports = { canny, connectEdges };

@@ -1,0 +1,49 @@
+'use strict';
+
+// Reads the numeric options of the image helpers, and rounds as OpenCV does.
+
+const { checkNumber } = require('../../options');
+
+/** @import { NumberRule } from '../../options' */
+
+const INT32_MAX = 2 ** 31 - 1;
+
+/** @satisfies {Record<string, NumberRule>} */
+const float32 = {
+  finite: { wanted: 'a number that is finite as a float32', accepts: (n) => Number.isFinite(Math.fround(n)) },
+  positive: {
+    wanted: 'a positive number that a float32 can hold',
+    accepts: (n) => Math.fround(n) > 0 && Math.fround(n) < Infinity,
+  },
+};
+
+/**
+ * An option with no `fallback` is required. One that is there but undefined is a mistake, such as a
+ * misspelt property, and is refused too.
+ * @template {object} Options
+ * @param {string} operation
+ * @param {Options} options
+ * @param {keyof Options & string} name
+ * @param {NumberRule} rule
+ * @param {number} [fallback]
+ */
+function setting(operation, options, name, rule, fallback) {
+  if (fallback !== undefined && !(name in options)) return fallback;
+  return checkNumber(operation, name, options[name], rule);
+}
+
+/**
+ * A count is above the threshold exactly when it is above this int32.
+ * @param {number} threshold
+ */
+function wholeThreshold(threshold) {
+  return Math.min(Math.floor(threshold), INT32_MAX);
+}
+
+/** @param {number} value */
+function roundHalfEven(value) {
+  const rounded = Math.round(value);
+  return rounded - value === 0.5 && rounded % 2 ? rounded - 1 : rounded;
+}
+
+module.exports = { float32, roundHalfEven, setting, wholeThreshold };
