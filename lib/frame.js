@@ -25,8 +25,10 @@ const SLOT_BYTES = 16;
 const USUAL_BYTES = 1 << 16;
 const MAX_BYTES = 1 << 27;
 const MAX_DEPTH = 16;
-/** No kernel's parameters have more bytes, and no array that a call takes has more items. */
-const MAX_ITEMS = 1 << 15;
+/** No kernel's parameters have more bytes. */
+const MAX_DATA_BYTES = 1 << 15;
+/** A longer array is only described, so that it is refused at once. */
+const MAX_ITEMS = 1 << 17;
 
 const NO_BYTES = new Uint8Array(0);
 const encoder = new TextEncoder();
@@ -103,7 +105,7 @@ class Frame {
   put(value, slot, depth) {
     if (typeof value === 'object') {
       if (value === null) return this.header(slot, NULL, 0);
-      const id = idOf(value);
+      const id = Array.isArray(value) || ArrayBuffer.isView(value) ? undefined : idOf(value);
       if (id === undefined) return this.putContainer(value, slot, depth + 1);
       this.handles?.push(value);
       return this.header(slot, HANDLE, id);
@@ -165,7 +167,7 @@ class Frame {
     if (view === undefined) return this.putText(OTHER, `a detached ${name}`, slot);
     const { length } = view;
     const body = this.putText(TEXT, name, this.header(slot, DATA, length));
-    if (!this.holdsData || !(length <= MAX_ITEMS)) return this.close(slot, body);
+    if (!this.holdsData || !(length <= MAX_DATA_BYTES)) return this.close(slot, body);
     this.reserve(body * SLOT_BYTES + length);
     this.bytes.set(view, body * SLOT_BYTES);
     return this.close(slot, body + Math.ceil(length / SLOT_BYTES));
@@ -177,7 +179,8 @@ class Frame {
    */
   putBigInt(value, slot) {
     const fits = value < 0n ? BigInt.asIntN(64, value) === value : BigInt.asUintN(64, value) === value;
-    const next = this.header(slot, fits ? (value < 0n ? NEGATIVE_BIGINT : BIGINT) : HUGE_BIGINT, 0);
+    if (!fits) return this.putText(HUGE_BIGINT, describe(value), slot);
+    const next = this.header(slot, value < 0n ? NEGATIVE_BIGINT : BIGINT, 0);
     this.bigints[2 * slot + 1] = value;
     return next;
   }

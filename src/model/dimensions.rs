@@ -7,23 +7,31 @@ use super::{DType, Dim3, Error, Result, Value};
 const MAX_RANK: usize = 32;
 
 /// A number, or one to three of them, each from `min` to its limit.
-#[inline]
+#[inline(always)]
 pub fn parse_dim3(name: &str, value: Value, min: u32, limits: Dim3) -> Result<Dim3> {
-    let extent = |axis: usize, value: Value| match value.count() {
-        Ok(extent) if (min.into()..=limits[axis].into()).contains(&extent) => Ok(extent as u32),
-        _ => Err(bad_extent(name, axis, value, min, limits[axis])),
-    };
     let mut extents = [1; 3];
     match value {
-        Value::Number(_) => extents[0] = extent(0, value)?,
+        Value::Number(_) => extents[0] = extent(name, 0, value, min, limits[0])?,
         Value::List(list) if (1..=3).contains(&list.len()) => {
             for (axis, value) in list.enumerate() {
-                extents[axis] = extent(axis, value)?;
+                extents[axis] = extent(name, axis, value, min, limits[axis])?;
             }
         }
         _ => return Err(value.mismatch("a number or an array of one to three").prefixed(name)),
     }
     Ok(extents)
+}
+
+#[inline(always)]
+fn extent(name: &str, axis: usize, value: Value, min: u32, max: u32) -> Result<u32> {
+    match value {
+        Value::Number(number)
+            if f64::from(number as u32) == number && (min..=max).contains(&(number as u32)) =>
+        {
+            Ok(number as u32)
+        }
+        _ => Err(bad_extent(name, axis, value, min, max)),
+    }
 }
 
 #[cold]

@@ -45,7 +45,7 @@ impl Error {
     }
 
     /// Runs `work`, and gives a panic as an error: one that reached Node would abort the process.
-    #[inline]
+    #[inline(always)]
     pub fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
             let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());

@@ -3,11 +3,11 @@
 use half::{bf16, f16};
 
 use super::value::safe_integer;
-use super::{DType, Result, Scalar, Value};
+use super::{DType, Error, Result, Scalar, Value};
 
 impl Scalar {
     /// The value's little-endian bits, in the low `size()` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn encode(self, value: Value) -> Result<u64> {
         let float =
             || if let Value::Number(number) = value { Ok(number) } else { Err(value.mismatch("a number")) };
@@ -51,21 +51,25 @@ pub(super) fn integer_of_either_sign(value: Value, size: usize) -> Result<u64> {
     integer(value, -1 << (8 * size - 1), (1 << (8 * size)) - 1)
 }
 
-#[inline]
+#[inline(always)]
 fn integer(value: Value, min: i128, max: i128) -> Result<u64> {
     let integer = match value {
         Value::Number(number) => safe_integer(number).map(i128::from),
-        Value::BigInt(integer) => Some(integer),
+        Value::BigInt { bits, is_negative } => Some(i128::from(bits) - (i128::from(is_negative) << 64)),
+        Value::HugeBigInt(_) => None,
         Value::Boolean(boolean) => Some(boolean.into()),
         _ => return Err(value.mismatch("an integer")),
     };
     match integer {
         Some(integer) if (min..=max).contains(&integer) => Ok(integer as u64),
-        _ => {
-            let hint = if max >= 1 << 53 { " (a BigInt past 2^53)" } else { "" };
-            Err(value.out_of_range(format_args!("an integer from {min} to {max}{hint}")))
-        }
+        _ => Err(outside(value, min, max)),
     }
+}
+
+#[cold]
+fn outside(value: Value, min: i128, max: i128) -> Error {
+    let hint = if max >= 1 << 53 { " (a BigInt past 2^53)" } else { "" };
+    value.out_of_range(format_args!("an integer from {min} to {max}{hint}"))
 }
 
 /// Narrows with a sticky last bit, so that rounding again to 16 bits gives the nearest to `number`.
@@ -92,10 +96,12 @@ mod tests {
 
     #[test]
     fn integers_reach_their_limits_and_no_further() {
-        let encode = |scalar: Scalar, integer| scalar.encode(Value::BigInt(integer)).ok();
+        let encode = |scalar: Scalar, integer: i128| {
+            scalar.encode(Value::BigInt { bits: integer as u64, is_negative: integer < 0 }).ok()
+        };
         assert_eq!(encode(Scalar::I64, i64::MIN.into()), Some(1 << 63));
         assert_eq!(encode(Scalar::U64, u64::MAX.into()), Some(u64::MAX));
-        assert_eq!([1 << 63, i128::MAX].map(|integer| encode(Scalar::I64, integer)), [None; 2]);
+        assert_eq!([1 << 63, u64::MAX.into()].map(|integer| encode(Scalar::I64, integer)), [None; 2]);
         assert_eq!([-129, 256].map(|integer| encode(Scalar::Char, integer)), [None; 2]);
     }
 }

@@ -156,7 +156,7 @@ fn pack_rest(
         (Kind::Integer | Kind::Unknown, Value::Handle(_) | Value::Null) if size == 8 => {
             pointer(Pointee::Any, false, 1, value, pointers)
         }
-        (Kind::Integer, _) | (Kind::Unknown, Value::BigInt(_)) if size == 8 => {
+        (Kind::Integer, _) | (Kind::Unknown, Value::BigInt { .. }) if size == 8 => {
             integer_of_either_sign(value, size).and_then(|bits| pointers.address(bits, Access::Write).map(|()| bits))
         }
         (Kind::Integer, _) if size < 8 => integer_of_either_sign(value, size),
@@ -234,7 +234,7 @@ fn pointer(
             array.address
         }
         Value::Null => 0,
-        Value::BigInt(_) => {
+        Value::BigInt { .. } | Value::HugeBigInt(_) => {
             let address = Scalar::U64.encode(value)?;
             pointers.address(address, access)?;
             address

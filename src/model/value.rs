@@ -31,8 +31,13 @@ pub enum Value<'a> {
     Null,
     Boolean(bool),
     Number(f64),
-    /// `i128::MAX` stands for any beyond 64 bits.
-    BigInt(i128),
+    /// One that fits 64 bits, signed or not.
+    BigInt {
+        bits: u64,
+        is_negative: bool,
+    },
+    /// With its description.
+    HugeBigInt(&'a str),
     Text(&'a str),
     Handle(Handle),
     Data(HostData<'a>),
@@ -55,9 +60,13 @@ impl<'a> Values<'a> {
     }
 
     /// The next `N`, padded with `undefined`.
-    #[inline]
-    pub fn take_array<const N: usize>(mut self) -> [Value<'a>; N] {
-        std::array::from_fn(|_| self.next().unwrap_or(Value::Undefined))
+    #[inline(always)]
+    pub fn take_array<const N: usize>(self) -> [Value<'a>; N] {
+        let mut array = [Value::Undefined; N];
+        for (slot, value) in array.iter_mut().zip(self) {
+            *slot = value;
+        }
+        array
     }
 
     /// An object's names and values.
@@ -92,9 +101,10 @@ impl<'a> Iterator for Values<'a> {
             tag::OBJECT => Value::Object(Values::new(body, 2 * number as usize)),
             tag::NULL => Value::Null,
             tag::BOOLEAN => Value::Boolean(number != 0.0),
-            tag::BIGINT => Value::BigInt(bits.into()),
-            tag::NEGATIVE_BIGINT => Value::BigInt(i128::from(bits) - (1 << 64)),
-            tag::HUGE_BIGINT => Value::BigInt(i128::MAX),
+            tag::BIGINT | tag::NEGATIVE_BIGINT => {
+                Value::BigInt { bits, is_negative: tag == tag::NEGATIVE_BIGINT }
+            }
+            tag::HUGE_BIGINT => Value::HugeBigInt(text(body)),
             tag::TEXT => Value::Text(text(body)),
             tag::DATA => Value::Data(host_data(body, number as usize)),
             _ => Value::Other(text(body)),
@@ -112,7 +122,7 @@ impl ExactSizeIterator for Values<'_> {}
 fn host_data(body: &[u8], byte_length: usize) -> HostData<'_> {
     let mut parts = Values::new(body, 1);
     let Some(Value::Text(class)) = parts.next() else { panic!("data in a frame starts with its class") };
-    HostData { class, byte_length, bytes: parts.bytes }
+    HostData { class, byte_length, bytes: parts.bytes.get(..byte_length).unwrap_or_default() }
 }
 
 impl<'a> Value<'a> {
@@ -122,23 +132,23 @@ impl<'a> Value<'a> {
 
     /// A `TypeError` that says what was wanted and what came. Callers put the parameter before it.
     #[cold]
-    pub fn mismatch(&self, wanted: impl fmt::Display) -> Error {
+    pub fn mismatch(self, wanted: impl fmt::Display) -> Error {
         Error::wrong_type(format!(" needs {wanted}, got {self}"))
     }
 
     #[cold]
-    pub fn out_of_range(&self, wanted: impl fmt::Display) -> Error {
+    pub fn out_of_range(self, wanted: impl fmt::Display) -> Error {
         Error::range(format!(" needs {wanted}, got {self}"))
     }
 
     /// Converts this value, and names it in any error.
-    #[inline]
+    #[inline(always)]
     pub fn named<T>(self, name: impl fmt::Display, convert: impl FnOnce(Self) -> Result<T>) -> Result<T> {
         convert(self).map_err(|error| error.prefixed(name))
     }
 
     /// As `named`, but `undefined` gives nothing.
-    #[inline]
+    #[inline(always)]
     pub fn optional<T>(self, name: &str, convert: impl FnOnce(Self) -> Result<T>) -> Result<Option<T>> {
         if self.is_undefined() { Ok(None) } else { self.named(name, convert).map(Some) }
     }
@@ -152,7 +162,7 @@ impl<'a> Value<'a> {
     }
 
     /// A length, offset or index.
-    #[inline]
+    #[inline(always)]
     pub fn count(self) -> Result<u64> {
         const WANTED: &str = "an integer from 0 to 2^53 - 1";
         let Self::Number(number) = self else { return Err(self.mismatch(WANTED)) };
@@ -172,7 +182,11 @@ impl<'a> Value<'a> {
                     values[index.ok_or_else(|| unknown_option(name, &names))?] = value;
                 }
             }
-            _ => return Err(self.mismatch("an object").prefixed("options")),
+            _ => {
+                return Err(self
+                    .mismatch(format_args!("an object, as in {{ {} }}", names.join(", ")))
+                    .prefixed("options"));
+            }
         }
         Ok(values)
     }
@@ -199,14 +213,14 @@ impl fmt::Display for Value<'_> {
             Self::Number(f64::NEG_INFINITY) => f.write_str("-Infinity"),
             Self::Number(number) if number.abs() >= 1e21 => write!(f, "{number:e}"),
             Self::Number(number) => write!(f, "{number}"),
-            Self::BigInt(i128::MAX) => f.write_str("a BigInt beyond 64 bits"),
-            Self::BigInt(integer) => write!(f, "{integer}n"),
+            Self::BigInt { bits, is_negative: true } => write!(f, "{}n", bits as i64),
+            Self::BigInt { bits, .. } => write!(f, "{bits}n"),
             Self::Text(text) => write!(f, "\"{text:.60}\""),
             Self::Handle(handle) => write!(f, "a {}", handle.kind()),
             Self::Data(data) => write!(f, "{data}"),
             Self::List(list) => write!(f, "an array of {}", list.len()),
             Self::Object(_) => f.write_str("an object"),
-            Self::Other(description) => f.write_str(description),
+            Self::HugeBigInt(description) | Self::Other(description) => f.write_str(description),
         }
     }
 }

@@ -60,7 +60,7 @@ impl Instance {
 }
 
 /// Runs `work` on the frame's arguments. Errors begin with `operation`, unless that is empty.
-#[inline]
+#[inline(always)]
 pub fn call<const N: usize, T>(
     env: Env,
     frame: &Frame,

@@ -27,7 +27,7 @@ impl FromNapiValue for Frame {
 }
 
 impl Frame {
-    #[inline]
+    #[inline(always)]
     pub fn arguments<const N: usize>(&self) -> [Value<'_>; N] {
         // SAFETY: the buffer lives through the call, and only `reply` writes it.
         Values::new(unsafe { &*self.0 }, N).take_array()

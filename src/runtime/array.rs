@@ -104,8 +104,13 @@ impl Array {
     pub(super) fn free(&self) -> bool {
         self.freed.set(true);
         let context = self.context();
-        let is_graphs =
-            || context.recording.borrow().as_ref().is_some_and(|recording| recording.owns(&self.resource));
+        let is_graphs = || {
+            context
+                .recording
+                .borrow_mut()
+                .as_mut()
+                .is_some_and(|recording| recording.adopt_freed(&self.resource))
+        };
         if self.owns_memory && !is_graphs() {
             self.resource.release();
         }

@@ -108,7 +108,7 @@ pub fn select(which: Value, setting: Value) -> Result<(DeviceId, Option<String>)
 }
 
 fn existing_gpu(index: u64) -> Result<DeviceId> {
-    match gpu::count().map_err(|error| error.prefixed(" asks for a GPU, but "))? {
+    match gpu::count().map_err(|error| error.prefixed(format_args!(" asks for GPU {index}, but ")))? {
         count if index < count as u64 => Ok(DeviceId::Gpu(index as usize)),
         count => Err(Error::range(format!(" needs a GPU's index from 0 to {}, got {index}", count - 1))),
     }

@@ -15,8 +15,24 @@ pub struct Recording {
     commands: Vec<Command<'static>>,
     uses: HashMap<*const Resource, Use>,
     /// Arrays allocated during the capture. Freeing one there leaves its memory to the graph.
-    allocated: HashMap<*const Resource, Rc<Resource>>,
+    allocated: HashMap<*const Resource, Allocated>,
+    /// Graphs launched during the capture, whose memory this one needs too.
+    nested: Vec<Rc<Graph>>,
     kernels: Vec<Rc<str>>,
+}
+
+struct Allocated {
+    resource: Rc<Resource>,
+    is_freed: bool,
+}
+
+impl Drop for Allocated {
+    fn drop(&mut self) {
+        // Dead views would otherwise hold the memory until they are collected.
+        if self.is_freed {
+            self.resource.release();
+        }
+    }
 }
 
 impl Recording {
@@ -30,11 +46,13 @@ impl Recording {
     }
 
     pub fn keep(&mut self, resource: &Rc<Resource>) {
-        self.allocated.insert(Rc::as_ptr(resource), resource.clone());
+        self.allocated
+            .insert(Rc::as_ptr(resource), Allocated { resource: resource.clone(), is_freed: false });
     }
 
-    pub fn owns(&self, resource: &Rc<Resource>) -> bool {
-        self.allocated.contains_key(&Rc::as_ptr(resource))
+    /// Takes over the release of an array's memory, if it was allocated during the capture.
+    pub fn adopt_freed(&mut self, resource: &Rc<Resource>) -> bool {
+        self.allocated.get_mut(&Rc::as_ptr(resource)).map(|allocated| allocated.is_freed = true).is_some()
     }
 }
 
@@ -45,7 +63,7 @@ pub struct Graph {
     /// For a launch inside another capture.
     commands: Arc<[Command<'static>]>,
     name: Rc<str>,
-    _allocated: Vec<Rc<Resource>>,
+    _kept: (Vec<Allocated>, Vec<Rc<Graph>>),
 }
 
 impl Runtime {
@@ -66,7 +84,7 @@ impl Runtime {
     }
 
     pub fn end_capture(&mut self, device: Value) -> Result<Rc<Graph>> {
-        let Recording { commands, uses, allocated, kernels } =
+        let Recording { commands, uses, allocated, nested, kernels } =
             self.take_recording(device).unwrap_or_default();
         let context = self.context(device)?;
         let (commands, mut uses) = (Arc::<[_]>::from(commands), Vec::from_iter(uses.into_values()));
@@ -80,12 +98,13 @@ impl Runtime {
             launch: Command::Graph(graph),
             commands,
             name: format!("a graph of ({})", kernels.join(", ")).into(),
-            _allocated: allocated.into_values().collect(),
+            _kept: (allocated.into_values().collect(), nested),
         }))
     }
 
     pub fn launch_graph(&self, this: Value, options: Value) -> Result<()> {
-        let Graph { uses, launch, commands, name, .. } = &**self.handles.this(this)?;
+        let graph = self.handles.this::<Graph>(this)?;
+        let Graph { uses, launch, commands, name, .. } = &**graph;
         let context = &uses.last().expect("a graph uses itself").0.context;
         let stream = self.stream_in(context, options)?;
         if uses.iter().any(|used| used.0.is_released()) {
@@ -93,6 +112,7 @@ impl Runtime {
         }
         if let Some(recording) = &mut *context.recording.borrow_mut() {
             recording.add(commands, uses, Some(name));
+            recording.nested.push(graph.clone());
             return Ok(());
         }
         context.submit(stream, launch, uses, Some(name))
