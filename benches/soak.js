@@ -1,0 +1,134 @@
+'use strict';
+
+// Mixed, checked work from four workers, which fails unless host memory, device memory and the number of
+// threads stay flat. Usage: node benches/soak.js [seconds]
+
+const assert = require('node:assert/strict');
+const { once } = require('node:events');
+const fs = require('node:fs');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { Worker, isMainThread, workerData } = require('node:worker_threads');
+const cuda = require('..');
+const { random } = require('../__test__/support/random');
+const { median, printTable } = require('./harness');
+
+const WORKERS = 4;
+const SAMPLES = 400;
+const MIB = 2 ** 20;
+const [STOP, ROUNDS] = [0, 1];
+
+const SOURCE = '__global__ void add(int* x, int n) { x[threadIdx.x] += n; }';
+
+// Each gives an array whose first element should be `value`. What is not freed is left to the collector.
+const activities = [
+  function launchOnStreams({ add, next, value }) {
+    const array = cuda.zeros(next.int(1, 100_000), 'int32');
+    const streams = [undefined, cuda.createStream(), cuda.createStream()];
+    for (let i = 0; i < value; i++) add.launchKernel(1, 1, [array, 1], { stream: next.pick(streams) });
+    streams[1].free();
+    return array;
+  },
+  async function transfer({ next, value }) {
+    const host = new Int32Array(2 ** next.int(0, 21) + 1).fill(value);
+    const array = cuda.toDevice(host);
+    const copy = await array.read();
+    assert.equal(copy.at(-1), value);
+    return array.fill(0).write(copy);
+  },
+  function replayGraph({ add, value }) {
+    const array = cuda.zeros(1, 'int32');
+    const packed = add.packArguments([array, 1]);
+    const graph = cuda.capture(() => add.launchKernel(1, 1, packed));
+    for (let i = 0; i < value; i++) graph.launch();
+    return array;
+  },
+  async function copyPinned({ next, value }) {
+    const pinned = cuda.pinned(next.int(1, 50_000), 'int32');
+    pinned.host.fill(value);
+    const array = cuda.alloc(pinned.length, 'int32').copyFrom(pinned);
+    const event = cuda.createEvent();
+    event.record();
+    await event.synchronize();
+    return array;
+  },
+  async function loadModule({ value }) {
+    const array = cuda.zeros(1, 'int32');
+    (await cuda.compile(SOURCE)).getFunction('add').launchKernel(1, 1, [array, value]);
+    return array;
+  },
+  function refuseBadInput({ add, value }) {
+    const array = cuda.alloc(1, 'int32').fill(value);
+    assert.throws(() => add.launchKernel(1, 1, [array, 0.5]), RangeError);
+    return array;
+  },
+];
+
+async function work({ seed, counters }) {
+  const next = random(seed);
+  const add = (await cuda.compile(SOURCE)).getFunction('add');
+  while (!Atomics.load(counters, STOP)) {
+    const value = next.int(1, 30);
+    const array = await next.pick(activities)({ add, next, value });
+    assert.equal((await array.subarray(0, 1).read())[0], value);
+    if (next() < 0.5) array.free();
+    Atomics.add(counters, ROUNDS, 1);
+  }
+}
+
+// Use rises and falls with each collection, so `slack` allows for where in that cycle the samples fell.
+const gauges = [
+  { name: 'host memory (MiB)', slack: 64, read: () => process.memoryUsage.rss() / MIB },
+  {
+    name: 'device memory (MiB)',
+    slack: 64,
+    read() {
+      // On a GPU, what the driver has left also shows leaked modules, graphs and streams.
+      const { free, total, live, pooled } = cuda.device().memoryInfo();
+      return (cuda.device().kind === 'gpu' ? total - free : live + pooled) / MIB;
+    },
+  },
+  ...(process.platform === 'linux'
+    ? [{ name: 'threads', slack: 4, read: () => fs.readdirSync('/proc/self/task').length }]
+    : []),
+];
+
+async function main(seconds) {
+  const counters = new Int32Array(new SharedArrayBuffer(8));
+  const exits = Array.from({ length: WORKERS }, (_, seed) =>
+    once(new Worker(__filename, { workerData: { seed, counters } }), 'exit'),
+  );
+  const samples = [];
+  for (let i = 0; i < SAMPLES; i++) {
+    await sleep((seconds * 1000) / SAMPLES);
+    samples.push(gauges.map(({ read }) => read()));
+  }
+  Atomics.store(counters, STOP, 1);
+  await Promise.all(exits);
+
+  const rows = gauges.map(({ name, slack }, gauge) => {
+    const values = samples.map((sample) => sample[gauge]);
+    const quarters = [0, 1, 2, 3].map((i) =>
+      median(values.slice((i * SAMPLES) / 4, ((i + 1) * SAMPLES) / 4)),
+    );
+    // The first quarter fills pools and caches.
+    const isFlat = quarters[3] <= quarters[1] * 1.1 + slack;
+    if (!isFlat) process.exitCode = 1;
+    return [name, ...quarters, Math.max(...values), isFlat ? 'flat' : 'GROWS'];
+  });
+  printTable(
+    `${counters[ROUNDS]} checked rounds from ${WORKERS} workers in ${seconds} s: the median of each quarter`,
+    ['gauge', '1st', '2nd', '3rd', '4th', 'peak', 'verdict'],
+    rows,
+  );
+}
+
+if (isMainThread) {
+  const seconds = Number(process.argv[2] ?? 120);
+  if (!(seconds > 0 && seconds < Infinity)) {
+    console.error(`soak: the duration needs a positive number of seconds, got ${process.argv[2]}`);
+    process.exit(2);
+  }
+  main(seconds);
+} else {
+  work(workerData);
+}
