@@ -79,18 +79,19 @@ async function work({ seed, counters }) {
 const gauges = [
   { name: 'host memory (MiB)', slack: 64, read: () => process.memoryUsage.rss() / MIB },
   {
+    // What the driver has left also shows leaked modules, graphs and streams. The CPU device's is the host's.
     name: 'device memory (MiB)',
     slack: 64,
-    read() {
-      // On a GPU, what the driver has left also shows leaked modules, graphs and streams.
-      const { free, total, live, pooled } = cuda.device().memoryInfo();
-      return (cuda.device().kind === 'gpu' ? total - free : live + pooled) / MIB;
-    },
+    read: () => (cuda.device().totalMemory - cuda.device().memoryInfo().free) / MIB,
+    absent: cuda.device().kind === 'cpu',
   },
-  ...(process.platform === 'linux'
-    ? [{ name: 'threads', slack: 4, read: () => fs.readdirSync('/proc/self/task').length }]
-    : []),
-];
+  {
+    name: 'threads',
+    slack: 4,
+    read: () => fs.readdirSync('/proc/self/task').length,
+    absent: process.platform !== 'linux',
+  },
+].filter(({ absent }) => !absent);
 
 async function main(seconds) {
   const counters = new Int32Array(new SharedArrayBuffer(8));

@@ -40,6 +40,19 @@ describe('errors', () => {
 });
 
 describe('calls that wait', () => {
+  test("end under jest's fake timers too", async () => {
+    jest.useFakeTimers();
+    try {
+      const array = cuda.zeros(1, 'int32');
+      for (let i = 1; i <= 200; i++) {
+        increment.launchKernel(1, 1, [array]);
+        expect((await array.read())[0]).toBe(i);
+      }
+    } finally {
+      jest.useRealTimers();
+    }
+  });
+
   test.each([
     ['the package', () => cuda],
     ['a device', () => cuda.device()],

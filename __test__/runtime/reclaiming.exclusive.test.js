@@ -1,5 +1,7 @@
 'use strict';
 
+const { once } = require('node:events');
+const { Worker } = require('node:worker_threads');
 const cuda = require('../..');
 const { expectError } = require('../support');
 const { collectGarbage } = require('./collect');
@@ -74,4 +76,18 @@ test('dropped arrays are reclaimed before an allocation fails', () => {
   const bytes = Math.floor(device.totalMemory * 0.6);
   const allocate = () => cuda.alloc(bytes, 'uint8').length;
   expect([allocate(), allocate(), allocate()]).toEqual([bytes, bytes, bytes]);
+});
+
+test('an ended worker gives back its memory', async () => {
+  const bytes = Math.floor(CARD * 0.6);
+  const script = `
+    const { parentPort, workerData } = require('node:worker_threads');
+    globalThis.address = require(workerData.root).alloc(workerData.bytes, 'uint8').address;
+    parentPort.postMessage('holding');
+    parentPort.on('message', () => {});`;
+  const worker = new Worker(script, { eval: true, workerData: { root: require.resolve('../..'), bytes } });
+  await once(worker, 'message');
+  expectError(() => cuda.alloc(bytes, 'uint8'), 'CUDA_ERROR_OUT_OF_MEMORY');
+  await worker.terminate();
+  cuda.alloc(bytes, 'uint8').free();
 });

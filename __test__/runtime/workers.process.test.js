@@ -99,21 +99,24 @@ test.concurrent('workers terminated in the middle of any call leave the device w
   expect(result).toBe(7);
 });
 
-test.concurrent(
-  'a worker that waits for a long kernel can be terminated, and the process exits',
-  async () => {
-    const result = await resultOf(async ({ start, messageOf }) => {
-      const worker = start(async (cuda, _, post) => {
-        const latch = require('./__test__/support/latch').createLatch(cuda.device(), { seconds: 40 });
-        latch.hold();
-        cuda.synchronize();
-        await latch.started();
-        post('waiting');
-      });
-      await messageOf(worker);
-      await worker.terminate();
-      return 'terminated';
-    });
-    expect(result).toBe('terminated');
-  },
-);
+test.concurrent('workers that wait for a long kernel can be terminated', async () => {
+  const result = await resultOf(async ({ start, messageOf }) => {
+    const waitForLatch = async (cuda, wait, post) => {
+      const latch = require('./__test__/support/latch').createLatch(cuda.device(), { seconds: 40 });
+      const { parentPort } = require('node:worker_threads');
+      post('ready');
+      await require('node:events').once(parentPort, 'message');
+      latch.hold();
+      await latch.started();
+      post('waiting');
+      cuda[wait]();
+    };
+    const workers = ['synchronize', 'synchronizeSync'].map((wait) => start(waitForLatch, wait));
+    // No latch is held until both are made.
+    await Promise.all(workers.map(messageOf));
+    for (const worker of workers) worker.postMessage('hold');
+    await Promise.all(workers.map(messageOf));
+    return Promise.all(workers.map((worker) => worker.terminate()));
+  });
+  expect(result).toEqual([1, 1]);
+});
