@@ -27,6 +27,9 @@ const SOURCE = `
 
 const kernels = new Map();
 
+// Cut short after one time-out, so that a fault which fails many tests does not hold a GPU for minutes.
+let patience = 8;
+
 // Unpinning memory may wait for the whole GPU, and so for another latch.
 const neverCollected = [];
 
@@ -34,7 +37,7 @@ const neverCollected = [];
  * Holds a stream until the test lets go, so that tests of order need no sleeps. Loading a module, pinning
  * memory and a kernel's first launch may each wait for the whole GPU: do those before `hold`.
  */
-function createLatch(device = require('../..').device(), { seconds = 10 } = {}) {
+function createLatch(device = require('../..').device(), { seconds = patience } = {}) {
   if (!kernels.has(device.kind)) kernels.set(device.kind, device.compileSync(SOURCE).getFunction('hold'));
   const kernel = kernels.get(device.kind);
   const flags = device.pinned(3, 'int32');
@@ -54,8 +57,9 @@ function createLatch(device = require('../..').device(), { seconds = 10 } = {}) 
     /** Throws if the kernel gave up first, which means that something waited for it. */
     release() {
       flags.host[RELEASED] = 1;
-      if (flags.host[TIMED_OUT])
-        throw new Error(`The latch timed out after ${seconds} s: a call waited for it`);
+      if (!flags.host[TIMED_OUT]) return;
+      patience = 0.3;
+      throw new Error(`The latch timed out after ${seconds} s: a call waited for it`);
     },
   };
 }
