@@ -145,8 +145,8 @@ pub struct KernelAttributes {
 
 pub trait Graph: Any + Send + Sync {}
 
-/// An unnormalised transform of `batch` contiguous row-major blocks, out of place.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// An unnormalised transform of `batch` contiguous row-major blocks.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fft {
     /// One to three, in real-space elements.
     pub lengths: Vec<u64>,
@@ -154,6 +154,15 @@ pub struct Fft {
     pub input: DType,
     pub output: DType,
     pub inverse: bool,
+}
+
+impl Fft {
+    /// How many the side of this dtype has. Frequencies that only mirror others are left out.
+    pub fn elements(&self, side: DType) -> u64 {
+        let (&last, leading) = self.lengths.split_last().expect("a transform has an axis");
+        let is_halved = side.is_complex() && self.input != self.output;
+        self.batch * leading.iter().product::<u64>() * if is_halved { last / 2 + 1 } else { last }
+    }
 }
 
 pub trait FftPlan: Any + Send + Sync {
@@ -177,6 +186,7 @@ pub enum Command<'a> {
         width: usize,
         count: u64,
     },
+    /// Both sides are aligned for complex numbers, and apart unless a complex transform works in place.
     /// A complex-to-real transform may overwrite its input.
     Fft {
         plan: Arc<dyn FftPlan>,

@@ -102,7 +102,7 @@ impl Backend for Cpu {
     }
 
     fn plan_fft(&self, transform: &Fft) -> Result<Arc<dyn FftPlan>> {
-        fft::plan(transform)
+        Ok(fft::plan(transform))
     }
 }
 

@@ -20,6 +20,7 @@ use crate::backend::{
     Backend, Command, DeviceInfo, Event, Fft, FftPlan, Graph, Memory, MemoryInfo, Program, Queue,
 };
 use crate::model::{Address, Error, Image, Result};
+use crate::toolkit::Target;
 
 const OLDEST_DRIVER: u32 = 12000;
 
@@ -145,7 +146,7 @@ impl Backend for Gpu {
     }
 
     fn plan_fft(&self, transform: &Fft) -> Result<Arc<dyn FftPlan>> {
-        fft::plan(self.context, transform)
+        fft::plan(self.context, &Target::of(&self.info), transform)
     }
 }
 

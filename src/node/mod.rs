@@ -3,6 +3,7 @@
 pub mod array;
 pub mod call;
 pub mod device;
+pub mod fft;
 pub mod frame;
 pub mod function;
 mod host;

@@ -45,7 +45,7 @@ impl Runtime {
         }
     }
 
-    fn collect(&mut self) {
+    pub(super) fn collect(&mut self) {
         self.host.collect_garbage();
         self.sweep();
         self.next_collection = 2 * self.handles.costly_count() + Self::COSTLY_HANDLES_BETWEEN_COLLECTIONS;

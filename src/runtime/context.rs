@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::addresses::Addresses;
 use super::bounce::Bounce;
 use super::devices::{Device, DeviceId, GPU_FAULT};
+use super::fft::Plans;
 use super::graph::Recording;
 use super::graveyard::{Graveyard, Remains};
 use super::host::Host;
@@ -26,6 +27,7 @@ pub struct Context {
     pub pool: RefCell<Pool>,
     pub graveyard: RefCell<Graveyard>,
     pub bounce: RefCell<Bounce>,
+    pub plans: RefCell<Plans>,
     pub addresses: Addresses,
     pub recording: RefCell<Option<Recording>>,
     /// Bytes of device memory, and of pinned memory, that arrays hold.
@@ -48,6 +50,7 @@ impl Context {
             default_stream,
             graveyard: RefCell::default(),
             bounce: RefCell::default(),
+            plans: RefCell::default(),
             addresses: Addresses::default(),
             recording: RefCell::default(),
             live: Cell::new(0),

@@ -10,6 +10,7 @@ mod bounce;
 mod context;
 pub mod devices;
 mod event;
+mod fft;
 mod function;
 mod graph;
 mod graveyard;

@@ -22,6 +22,7 @@ impl Drop for Runtime {
 
 fn close(context: &Context) {
     drop(context.recording.take());
+    context.plans.take();
     context.addresses.clear();
 
     let mut leftovers: Vec<Box<dyn Send>> = Vec::new();
