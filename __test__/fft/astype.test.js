@@ -1,0 +1,92 @@
+'use strict';
+
+const cuda = require('../..');
+const { expectError } = require('../support');
+const { SIZES, isComplex } = require('./reference');
+
+const converted = (host, dtype, from) =>
+  Array.from(cuda.toDevice(host, { dtype: from }).astype(dtype).readSync());
+
+/** Small whole numbers, which every dtype holds, in that dtype's typed array. */
+function hostArray(numbers, dtype) {
+  if (isComplex(dtype)) {
+    return hostArray(
+      numbers.flatMap((n) => [n, 0]),
+      dtype === 'complex64' ? 'float32' : 'float64',
+    );
+  }
+  if (dtype === 'float16') {
+    const exponent = (n) => 31 - Math.clz32(n);
+    return Uint16Array.from(numbers, (n) => n && ((exponent(n) + 14) << 10) + (n << (10 - exponent(n))));
+  }
+  const name = `${dtype[0].toUpperCase()}${dtype.slice(1)}Array`;
+  return /int64/.test(dtype)
+    ? globalThis[`Big${name}`].from(numbers, BigInt)
+    : globalThis[name].from(numbers);
+}
+
+test.each(Object.keys(SIZES))('an unaligned %s view converts to every dtype', (from) => {
+  const numbers = Array.from({ length: 3 * 701 }, (_, i) => (i * 7) % 127);
+  const array = cuda
+    .toDevice(hostArray([99, ...numbers], from), { dtype: from })
+    .subarray(1)
+    .reshape([3, 701]);
+  for (const to of Object.keys(SIZES)) {
+    const result = array.astype(to);
+    expect([result.dtype, result.shape, result.overlaps(array)]).toEqual([to, [3, 701], false]);
+    expect(result.readSync().join()).toBe(hostArray(numbers, to).join());
+  }
+});
+
+test('integers wrap, and keep their sign when widened', () => {
+  expect(converted(Int32Array.of(-1, 256, 300, -129), 'uint8')).toEqual([255, 0, 44, 127]);
+  expect(converted(Int8Array.of(-128, -1), 'int64')).toEqual([-128n, -1n]);
+  expect(converted(Int16Array.of(-32768), 'float32')).toEqual([-32768]);
+  expect(converted(Uint8Array.of(255), 'int16')).toEqual([255]);
+  expect(converted(Uint32Array.of(2 ** 32 - 1), 'float64')).toEqual([2 ** 32 - 1]);
+  expect(converted(BigUint64Array.of(2n ** 64n - 1n, 2n ** 53n + 1n), 'int64')).toEqual([
+    -1n,
+    2n ** 53n + 1n,
+  ]);
+});
+
+test.each([Float32Array, Float64Array])('%p is cut towards zero and held to the range', (Host) => {
+  const host = Host.of(1.9, -1.9, 300, 1e30, -Infinity, NaN);
+  expect(converted(host, 'uint8')).toEqual([1, 0, 255, 255, 0, 0]);
+  expect(converted(host, 'int8')).toEqual([1, -1, 127, 127, -128, 0]);
+  expect(converted(host, 'int32')).toEqual([1, -1, 300, 2 ** 31 - 1, -(2 ** 31), 0]);
+  expect(converted(host, 'int64')).toEqual([1n, -1n, 300n, 2n ** 63n - 1n, -(2n ** 63n), 0n]);
+  expect(converted(host, 'uint64')).toEqual([1n, 0n, 300n, 2n ** 64n - 1n, 0n, 0n]);
+});
+
+test('floats round once, to the nearest', () => {
+  const doubles = [0.1, -0, 1e-45, 1e300, NaN];
+  expect(converted(Float64Array.from(doubles), 'float32')).toEqual(doubles.map(Math.fround));
+  // Each is just past a tie, which a detour through a wider float would hide.
+  expect(converted(BigInt64Array.of(2n ** 60n + 2n ** 36n + 1n), 'float32')).toEqual([2 ** 60 + 2 ** 37]);
+  expect(converted(Float64Array.of(1 + 2 ** -11 + 2 ** -40), 'float16')).toEqual([0x3c01]);
+  expect(converted(Float32Array.of(65520, 2 ** -24, -2), 'float16')).toEqual([0x7c00, 1, 0xc000]);
+  expect(converted(Uint16Array.of(0xfc00, 1), 'float64', 'float16')).toEqual([-Infinity, 2 ** -24]);
+});
+
+test('complex keeps both parts as complex, and the real one otherwise', () => {
+  const host = Float32Array.of(1.5, 2, -3, 4);
+  expect(converted(host, 'complex128', 'complex64')).toEqual([1.5, 2, -3, 4]);
+  expect(converted(host, 'float64', 'complex64')).toEqual([1.5, -3]);
+  expect(converted(Float64Array.from(host), 'complex64', 'complex128')).toEqual([1.5, 2, -3, 4]);
+  expect(converted(Float64Array.from(host), 'int8', 'complex128')).toEqual([1, -3]);
+});
+
+test('takes a stream, and an empty array', () => {
+  const stream = cuda.createStream();
+  expect(cuda.toDevice(Uint8Array.of(7)).astype('float32', { stream }).readSync()[0]).toBe(7);
+  expect(cuda.alloc([2, 0], 'uint8').astype('float32').shape).toEqual([2, 0]);
+});
+
+test('refuses an unknown dtype or option, and a freed array', () => {
+  const array = cuda.zeros(2, 'uint8');
+  expectError(() => array.astype('float'), TypeError, 'astype: dtype', '"float"');
+  expectError(() => array.astype('int8', { copy: false }), TypeError, 'copy');
+  array.free();
+  expectError(() => array.astype('int8'), 'USE_AFTER_FREE');
+});

@@ -1,0 +1,7 @@
+'use strict';
+
+const { fftshift, ifftshift, swapQuadrants } = require('./shift');
+const { spectrum } = require('./spectrum');
+const { fft, ifft, irfft, rfft } = require('./transform');
+
+module.exports = { fft, fftshift, ifft, ifftshift, irfft, rfft, spectrum, swapQuadrants };

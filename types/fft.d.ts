@@ -1,0 +1,86 @@
+import type { DeviceArray, DType, StreamOptions } from '../index';
+
+type Complex = 'complex64' | 'complex128';
+type Double = 'float64' | 'complex128';
+
+/** The dtypes that a transform of `T` works in: single precision, unless `T` is double. */
+export type ComplexOf<T extends DType> = T extends Double ? 'complex128' : 'complex64';
+export type RealOf<T extends DType> = T extends Double ? 'float64' : 'float32';
+
+/** Negative axes count from the last. */
+export type Axes = number | readonly number[];
+
+export interface OutOptions<T extends DType = DType> extends StreamOptions {
+  /** Takes the result. It may be the input, but may not otherwise overlap it. */
+  out?: DeviceArray<T>;
+}
+
+export interface ShiftOptions<T extends DType = DType> extends OutOptions<T> {
+  /** All of them by default. Required above two dimensions. */
+  axes?: Axes;
+}
+
+export interface SwapOptions<T extends DType = DType> extends OutOptions<T> {
+  /** Undoes a swap, which differs from repeating it at odd sizes. */
+  inverse?: boolean;
+}
+
+export interface TransformOptions<T extends DType = DType> extends OutOptions<T> {
+  /** The last one, two or three. Required above one dimension. */
+  axes?: Axes;
+  /** Which direction divides by the number of points; `'ortho'` divides both by its root. */
+  norm?: 'backward' | 'ortho' | 'forward';
+}
+
+export interface InverseRealOptions<T extends DType = DType> extends TransformOptions<T> {
+  /** The length of the result's last axis. */
+  length: number;
+}
+
+export interface SpectrumOptions<T extends DType = DType> extends OutOptions<T> {
+  /** `'log'`, the default, is log(1 + magnitude); `'power'` is the magnitude squared. */
+  scale?: 'log' | 'magnitude' | 'power';
+}
+
+/** Moves frequency 0 to the centre. */
+export function fftshift<T extends DType>(array: DeviceArray<T>, options?: ShiftOptions<T>): DeviceArray<T>;
+
+/** Undoes `fftshift`. */
+export function ifftshift<T extends DType>(array: DeviceArray<T>, options?: ShiftOptions<T>): DeviceArray<T>;
+
+/** `fftshift` over the last two axes. */
+export function swapQuadrants<T extends DType>(
+  array: DeviceArray<T>,
+  options?: SwapOptions<T>,
+): DeviceArray<T>;
+
+export function fft<T extends DType>(
+  array: DeviceArray<T>,
+  options?: TransformOptions<ComplexOf<T>>,
+): DeviceArray<ComplexOf<T>>;
+
+export function ifft<T extends DType>(
+  array: DeviceArray<T>,
+  options?: TransformOptions<ComplexOf<T>>,
+): DeviceArray<ComplexOf<T>>;
+
+/** The transform of real data. A last axis of n gives floor(n / 2) + 1 frequencies. */
+export function rfft<T extends Exclude<DType, Complex>>(
+  array: DeviceArray<T>,
+  options?: TransformOptions<ComplexOf<T>>,
+): DeviceArray<ComplexOf<T>>;
+
+/** Undoes `rfft`. */
+export function irfft<T extends DType>(
+  array: DeviceArray<T>,
+  options: InverseRealOptions<RealOf<T>>,
+): DeviceArray<RealOf<T>>;
+
+/** The centred spectrum of the last two axes. */
+export function spectrum<T extends DType>(
+  array: DeviceArray<T>,
+  options?: SpectrumOptions<RealOf<T>>,
+): DeviceArray<RealOf<T>>;
+
+// Keeps the declarations that have no `export` private.
+export {};
