@@ -92,23 +92,12 @@ struct Canvas {
   }
 };
 
-// A stretch with the number of its hits.
-struct Support {
-  Stretch stretch;
-  int hits = 0;
-
-  __device__ void add(int from, unsigned bits) {
-    hits += __popc(bits);
-    if (bits) stretch = {min(stretch.first, from + lowestBit(bits)), from + highestBit(bits)};
-  }
-};
-
 // Cuts specks of one or two pixels off the ends of a stretch, as noise or other lines that cross: all of
 // them where it is nearly unbroken, and otherwise those that lie off the line.
-__device__ inline Support trim(const Bitmap& bitmap, Line line, Stretch stretch) {
+__device__ inline Stretch trim(const Bitmap& bitmap, Line line, Stretch stretch) {
   // Each round judges the middle 28 of its steps, which have two neighbours on each side.
   constexpr unsigned MIDDLE = 0x3ffffffc;
-  Support solid, aligned;
+  Stretch solid, aligned;
   int pieces = 0;
 #pragma unroll 1
   for (int from = stretch.first - 2; from + 2 <= stretch.last; from += 28) {
@@ -124,38 +113,37 @@ __device__ inline Support trim(const Bitmap& bitmap, Line line, Stretch stretch)
 }
 
 // Long and solid segments get the strongest claims.
-__device__ inline Segment segmentOf(const Bitmap& bitmap, Line line, Support support) {
-  const Stretch stretch = support.stretch;
+__device__ inline Segment segmentOf(const Bitmap& bitmap, Line line, Stretch stretch) {
   const unsigned a = bitmap.point(stretch.first, stepAt(bitmap, line, stretch.first).v);
   const unsigned b = bitmap.point(stretch.last, stepAt(bitmap, line, stretch.last).v);
-  const float density = float(support.hits) / stretch.steps();
+  const float density = float(stretch.hits) / stretch.steps();
   const unsigned tieBreak = min(a, b) * 0x9e3779b1 + max(a, b);
-  return {min(a, b), max(a, b), Claim(__float_as_uint(support.hits * density * density)) << 32 | tieBreak};
+  return {min(a, b), max(a, b), Claim(__float_as_uint(stretch.hits * density * density)) << 32 | tieBreak};
 }
 
-// Fits a line to the start of a stretch of the seed's line, and refits it while that makes it longer.
-// Gives up on a line that turns away from the seed's, which a seed at a better angle will find.
-__device__ inline Stretch grow(const Bitmap& bitmap, Line& line, Stretch seed, int anchor, int maxGap,
+// Scattered pixels line up by chance, so a stretch that is mostly gaps must pass the threshold by itself.
+__device__ inline int hitsNeeded(Stretch stretch, int threshold) {
+  return min(threshold, (stretch.steps() - 1) / 2) + 1;
+}
+
+// Refits a seed's line while that makes its stretch longer. Gives up on one that turns away from the seed's
+// angle, since a seed at a better angle will find it.
+__device__ inline Stretch grow(const Bitmap& bitmap, Line& line, Stretch seed, Fit fit, int maxGap,
                                float theta) {
   const float seedSlope = line.slope;
-  Fit fit{anchor};
-#pragma unroll 1
-  for (int t = seed.first + lane(); t <= min(seed.last, seed.first + 255); t += 32) {
-    const Step step = stepAt(bitmap, line, t);
-    if (step.hit) fit.add(t, step.error);
-  }
   Stretch stretch;
 #pragma unroll 1
-  for (int round = 0, steps = seed.steps(); round < 8; round++) {
+  for (int round = 0, steps = seed.steps(); round < 8; round++, steps = stretch.steps()) {
     const Line next = fit.corrected(line);
     const float turn = fabsf(next.slope - seedSlope) / fmaf(seedSlope, seedSlope, 1);
     if (turn > fmaf(0.75f, theta, 1.0f / steps)) return {};
-    fit = {anchor};
+    fit = {fit.anchor};
     const Stretch followed = follow(bitmap, next, maxGap, fit);
-    if (followed.steps() <= stretch.steps()) break;
-    line = next;
-    stretch = followed;
-    steps = stretch.steps();
+    if (followed.steps() >= stretch.steps()) {
+      line = next;
+      stretch = followed;
+    }
+    if (followed.steps() <= steps) break;
   }
   return stretch;
 }
@@ -168,6 +156,12 @@ __global__ void __launch_bounds__(128)
                   int width, int height, int threshold, float minLength, int maxGap,
                   Segment* __restrict__ candidates, unsigned capacity, Counts* counts) {
   const Canvas canvas{bitmaps, claims, width, height};
+  const auto offer = [&](const Segment& segment) {
+    if (sqrtf(segment.lengthSquared()) >= minLength && canvas.claim(segment) && lane() == 0) {
+      const unsigned place = atomicAdd(&counts->candidates, 1);
+      if (place < capacity) candidates[place] = segment;
+    }
+  };
   const Claim jobs = Claim(counts->seeds) * walks;
   for (Claim job = warpIndex(); job < jobs; job += warpCount()) {
     const unsigned cell = seeds[job / walks];
@@ -180,23 +174,20 @@ __global__ void __launch_bounds__(128)
 
     // A seed may be half an angle step off, and then leaves a long segment after about 1 / theta pixels.
     const float minSteps = minLength / sqrtf(fmaf(seedLine.slope, seedLine.slope, 1));
-    const int seedSteps = max(2, int(0.75f * fminf(minSteps, 1 / theta)));
+    const int seedSteps = clamp(0.75f * fminf(minSteps, 1 / theta), 2, 128), seedGap = clamp(maxGap, 1, 384);
 
-    forEachStretch(bitmap, seedLine, max(maxGap, 1), seedSteps, [&](Stretch rest) {
-      while (rest.steps() >= seedSteps) {
-        Line line = seedLine;
-        const Stretch stretch = grow(bitmap, line, rest, rest.first + (seedSteps - 1) / 2, maxGap, theta);
-        rest.first = max(rest.first + seedSteps, stretch.last + 1);
-        if (stretch.steps() < max(2.0f, 0.7f * minLength)) continue;
-        // Scattered pixels line up by chance, so they must pass the threshold by themselves.
-        const Support support = trim(bitmap, line, stretch);
-        if (support.hits < 2 || support.hits <= min(threshold, (support.stretch.steps() - 1) / 2)) continue;
-        const Segment segment = segmentOf(bitmap, line, support);
-        if (sqrtf(segment.lengthSquared()) >= minLength && canvas.claim(segment) && lane() == 0) {
-          const unsigned place = atomicAdd(&counts->candidates, 1);
-          if (place < capacity) candidates[place] = segment;
-        }
+    forEachStart(bitmap, seedLine, seedGap, seedSteps, [&](int start) {
+      Line line = seedLine;
+      Fit fit{start + (seedSteps - 1) / 2};
+      const Stretch seed = follow(bitmap, line, seedGap, fit);
+      if (4 * seed.hits < 3 * hitsNeeded(seed, threshold)) return seed.last + 1;
+      const Stretch grown = grow(bitmap, line, seed, fit, maxGap, theta);
+      if (!grown.hits) return seed.last + 1;
+      if (grown.steps() >= max(2.0f, 0.7f * minLength)) {
+        const Stretch stretch = trim(bitmap, line, grown);
+        if (stretch.hits >= max(2, hitsNeeded(stretch, threshold))) offer(segmentOf(bitmap, line, stretch));
       }
+      return max(start + seedSteps, grown.last + 1);
     });
   }
 }

@@ -84,9 +84,17 @@ struct Fit {
   }
 };
 
-// The first and last steps of a stretch, which are hits. It starts with none.
+// Part of a line from one hit to another, and how many hits it has. It starts with none.
 struct Stretch {
-  int first = 1 << 20, last = -1;
+  int first = 1 << 20, last = -1, hits = 0;
+
+  // Takes in the hits of 32 steps that run in `direction`.
+  __device__ void add(int from, unsigned bits, int direction = 1) {
+    if (!bits) return;
+    const int near = from + lowestBit(bits) * direction, far = from + highestBit(bits) * direction;
+    *this = {min(first, min(near, far)), max(last, max(near, far)), hits + __popc(bits)};
+  }
+
   __device__ int steps() const { return last - first + 1; }
 };
 
@@ -105,10 +113,7 @@ __device__ inline Stretch follow(const Bitmap& bitmap, Line line, int maxGap, Fi
       const unsigned breaks = __ballot_sync(ALL_LANES, gapBefore(hits, sinceHit) > maxGap);
       hits &= (breaks & -breaks) - 1;
       if (hits >> lane() & 1) fit.add(t, step.error);
-      if (hits) {
-        const int near = from + lowestBit(hits) * direction, far = from + highestBit(hits) * direction;
-        stretch = {min(stretch.first, min(near, far)), max(stretch.last, max(near, far))};
-      }
+      stretch.add(from, hits, direction);
       sinceHit = hits ? __clz(hits) : sinceHit + 32;
     }
     sinceHit = stretch.first - fit.anchor;
@@ -123,30 +128,45 @@ __device__ inline int2 clip(const Bitmap& bitmap, Line line) {
   return make_int2(fmaxf(fminf(low, high), 0), fminf(fmaxf(low, high), bitmap.length));
 }
 
-// Crosses the whole image, and visits each stretch of at least `minSteps` that has no gap over `maxGap`.
+// The warp's words are one string of 1,024 bits. This moves it `distance` down, or up if that is negative.
+__device__ inline unsigned shiftedDown(unsigned word, int distance) {
+  const int source = lane() + (distance >> 5);
+  const unsigned low = __shfl_sync(ALL_LANES, word, source), high = __shfl_sync(ALL_LANES, word, source + 1);
+  return __funnelshift_r(isBelow(source, 32) ? low : 0, isBelow(source + 1, 32) ? high : 0, distance);
+}
+
+// Crosses the whole image, and visits each hit from which a stretch with no gap over `maxGap` runs on for
+// `minSteps`. The two must add up to well under 1,024. A visit returns the step to go on from.
 template <class Visit>
-__device__ inline void forEachStretch(const Bitmap& bitmap, Line line, int maxGap, int minSteps,
-                                      Visit visit) {
+__device__ inline void forEachStart(const Bitmap& bitmap, Line line, int maxGap, int minSteps, Visit visit) {
   const int2 inside = clip(bitmap, line);
-  int first = 0, sinceHit = 1 << 20;
-  bool closed = inside.x >= inside.y;
-  for (int from = inside.x; !closed; from += 32) {
-    // A hit after a long gap starts a stretch and ends the one before. A made-up one ends the last.
-    closed = from >= inside.y;
-    const unsigned hits = closed ? 1 : __ballot_sync(ALL_LANES, stepAt(bitmap, line, from + lane()).hit);
-    if (!hits) {
-      sinceHit += 32;
-      continue;
+  const int needed = minSteps + maxGap;
+  for (int next = inside.x; next < inside.y;) {
+    const int from = next, words = min(32, (inside.y - from + 31) >> 5);
+    unsigned hits = 0;
+#pragma unroll 1
+    for (int batch = 0; batch < words; batch += 4) {
+      bool hit[4];
+      for (int k = 0; k < 4; k++) hit[k] = stepAt(bitmap, line, from + 32 * (batch + k) + lane()).hit;
+      for (int k = 0; k < 4; k++) {
+        const unsigned word = __ballot_sync(ALL_LANES, hit[k]);
+        if (lane() == batch + k) hits = word;
+      }
     }
-    const int gap = gapBefore(hits, sinceHit), previous = from + lane() - 1;
-    const unsigned starts = hits & __ballot_sync(ALL_LANES, closed | (gap > maxGap));
-    const Stretch ended{previous - gapBefore(starts, from - first - 1), previous - gap};
-    if (starts) first = from + highestBit(starts);
-    sinceHit = __clz(hits);
-    for (unsigned rest = starts & __ballot_sync(ALL_LANES, ended.steps() >= minSteps); rest;
-         rest &= rest - 1) {
-      visit(Stretch{__shfl_sync(ALL_LANES, ended.first, lowestBit(rest)),
-                    __shfl_sync(ALL_LANES, ended.last, lowestBit(rest))});
+
+    // Each hit covers the `maxGap` steps after it. A start is followed by `needed` covered steps.
+    unsigned covered = hits;
+    for (int width = 1; width <= maxGap; width *= 2)
+      covered |= shiftedDown(covered, -min(width, maxGap + 1 - width));
+    for (int width = 1; width < needed; width *= 2)
+      covered &= shiftedDown(covered, min(width, needed - width));
+
+    for (unsigned starts = hits & covered;;) {
+      starts &= __funnelshift_lc(0, ~0u, max(next - from - 32 * lane(), 0));
+      const unsigned lanes = __ballot_sync(ALL_LANES, starts);
+      if (!lanes) break;
+      next = visit(from + __shfl_sync(ALL_LANES, 32 * lane() + lowestBit(starts), lowestBit(lanes)));
     }
+    next = max(next, from + 1024 - needed);
   }
 }

@@ -608,1276 +608,1573 @@ $L__BB1_9:
 )
 .maxntid 128, 1, 1
 {
-	.reg .pred 	%p<161>;
+	.reg .pred 	%p<204>;
 	.reg .b16 	%rs<5>;
-	.reg .f32 	%f<298>;
-	.reg .b32 	%r<799>;
-	.reg .b64 	%rd<123>;
+	.reg .f32 	%f<309>;
+	.reg .b32 	%r<1032>;
+	.reg .b64 	%rd<147>;
 
 
 	ld.param.u64 	%rd17, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_0];
 	ld.param.u64 	%rd18, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_1];
-	ld.param.u32 	%r217, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_4];
-	ld.param.f32 	%f80, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_5];
-	ld.param.f32 	%f81, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
+	ld.param.u32 	%r295, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_4];
+	ld.param.f32 	%f88, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_5];
+	ld.param.f32 	%f89, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
 	ld.param.u64 	%rd19, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_7];
 	ld.param.u64 	%rd22, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_8];
-	ld.param.u32 	%r218, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_9];
-	ld.param.u32 	%r219, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_10];
-	ld.param.f32 	%f82, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_12];
-	ld.param.u32 	%r221, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_13];
+	ld.param.u32 	%r296, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_9];
+	ld.param.u32 	%r297, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_10];
+	ld.param.u32 	%r298, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_11];
+	ld.param.f32 	%f90, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_12];
+	ld.param.u32 	%r299, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_13];
 	ld.param.u64 	%rd20, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_14];
 	ld.param.u64 	%rd21, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_16];
 	cvta.to.global.u64 	%rd1, %rd22;
 	cvta.to.global.u64 	%rd23, %rd21;
 	ld.global.u32 	%rd24, [%rd23+8];
-	cvt.s64.s32 	%rd25, %r217;
+	cvt.s64.s32 	%rd25, %r295;
 	mul.lo.s64 	%rd2, %rd24, %rd25;
-	mov.u32 	%r223, %ntid.y;
-	mov.u32 	%r224, %ctaid.x;
-	mov.u32 	%r225, %tid.y;
-	mad.lo.s32 	%r226, %r224, %r223, %r225;
-	cvt.u64.u32 	%rd119, %r226;
-	setp.le.u64 	%p2, %rd2, %rd119;
-	@%p2 bra 	$L__BB2_97;
+	mov.u32 	%r301, %ntid.y;
+	mov.u32 	%r302, %ctaid.x;
+	mov.u32 	%r303, %tid.y;
+	mad.lo.s32 	%r304, %r302, %r301, %r303;
+	cvt.u64.u32 	%rd143, %r304;
+	setp.le.u64 	%p1, %rd2, %rd143;
+	@%p1 bra 	$L__BB2_118;
 
-	add.s32 	%r227, %r219, 31;
-	shr.s32 	%r228, %r227, 31;
-	shr.u32 	%r229, %r228, 27;
-	add.s32 	%r230, %r227, %r229;
-	shr.s32 	%r231, %r230, 5;
-	mul.lo.s32 	%r1, %r231, %r218;
-	mul.f32 	%f1, %f80, 0f3F000000;
-	rcp.rn.f32 	%f2, %f81;
-	mov.u32 	%r2, %tid.x;
-	mov.u32 	%r232, -1;
-	shl.b32 	%r233, %r232, %r2;
-	not.b32 	%r3, %r233;
-	mul.f32 	%f3, %f82, 0f3F333333;
-	setp.ne.s32 	%p1, %r2, 0;
+	add.s32 	%r305, %r297, 31;
+	shr.s32 	%r306, %r305, 31;
+	shr.u32 	%r307, %r306, 27;
+	add.s32 	%r308, %r305, %r307;
+	shr.s32 	%r309, %r308, 5;
+	mul.lo.s32 	%r1, %r309, %r296;
+	mul.f32 	%f1, %f88, 0f3F000000;
+	rcp.rn.f32 	%f2, %f89;
+	mov.u32 	%r310, 1;
+	max.s32 	%r311, %r299, 1;
+	min.s32 	%r2, %r311, 384;
+	mov.u32 	%r4, %tid.x;
+	shl.b32 	%r5, %r4, 5;
+	mov.u32 	%r312, -1;
+	shl.b32 	%r313, %r312, %r4;
+	not.b32 	%r6, %r313;
+	shl.b32 	%r7, %r310, %r4;
+	mul.f32 	%f3, %f90, 0f3F333333;
 	cvta.to.global.u64 	%rd31, %rd17;
 	cvta.to.global.u64 	%rd34, %rd18;
-	cvta.to.global.u64 	%rd115, %rd20;
+	cvta.to.global.u64 	%rd139, %rd20;
 
 $L__BB2_2:
-	or.b64  	%rd27, %rd119, %rd25;
+	or.b64  	%rd27, %rd143, %rd25;
 	and.b64  	%rd28, %rd27, -4294967296;
-	setp.eq.s64 	%p3, %rd28, 0;
-	@%p3 bra 	$L__BB2_4;
+	setp.eq.s64 	%p2, %rd28, 0;
+	@%p2 bra 	$L__BB2_4;
 
-	div.u64 	%rd120, %rd119, %rd25;
-	mul.lo.s64 	%rd30, %rd120, %rd25;
-	sub.s64 	%rd121, %rd119, %rd30;
+	div.u64 	%rd144, %rd143, %rd25;
+	mul.lo.s64 	%rd30, %rd144, %rd25;
+	sub.s64 	%rd145, %rd143, %rd30;
 	bra.uni 	$L__BB2_5;
 
 $L__BB2_4:
-	cvt.u32.u64 	%r235, %rd119;
-	div.u32 	%r236, %r235, %r217;
-	mul.lo.s32 	%r237, %r236, %r217;
-	sub.s32 	%r238, %r235, %r237;
-	cvt.u64.u32 	%rd120, %r236;
-	cvt.u64.u32 	%rd121, %r238;
+	cvt.u32.u64 	%r314, %rd143;
+	div.u32 	%r315, %r314, %r295;
+	mul.lo.s32 	%r316, %r315, %r295;
+	sub.s32 	%r317, %r314, %r316;
+	cvt.u64.u32 	%rd144, %r315;
+	cvt.u64.u32 	%rd145, %r317;
 
 $L__BB2_5:
-	ld.param.u32 	%r702, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_3];
-	ld.param.u32 	%r701, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_2];
-	shl.b64 	%rd32, %rd120, 2;
+	ld.param.u32 	%r906, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_3];
+	ld.param.u32 	%r905, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_2];
+	shl.b64 	%rd32, %rd144, 2;
 	add.s64 	%rd33, %rd31, %rd32;
-	ld.global.nc.u32 	%r239, [%rd33];
-	div.u32 	%r240, %r239, %r701;
-	mul.wide.u32 	%rd35, %r240, 16;
+	ld.global.nc.u32 	%r318, [%rd33];
+	div.u32 	%r319, %r318, %r905;
+	mul.wide.u32 	%rd35, %r319, 16;
 	add.s64 	%rd36, %rd34, %rd35;
-	ld.global.nc.v4.u32 	{%r241, %r242, %r243, %r244}, [%rd36];
-	mov.b32 	%f83, %r241;
-	mov.b32 	%f84, %r242;
-	mov.u32 	%r247, 1;
-	abs.f32 	%f4, %f83;
-	abs.f32 	%f5, %f84;
-	setp.gt.f32 	%p4, %f4, %f5;
+	ld.global.nc.v4.u32 	{%r320, %r321, %r322, %r323}, [%rd36];
+	mov.b32 	%f91, %r320;
+	mov.b32 	%f92, %r321;
+	mov.u32 	%r326, 1;
+	abs.f32 	%f4, %f91;
+	abs.f32 	%f5, %f92;
+	setp.gt.f32 	%p3, %f4, %f5;
 	cvt.s64.s32 	%rd37, %r1;
-	selp.b64 	%rd11, %rd37, 0, %p4;
-	selp.b32 	%r5, %r219, %r218, %p4;
-	selp.b32 	%r249, %r218, %r219, %p4;
-	add.s32 	%r250, %r249, 31;
-	shr.s32 	%r251, %r250, 31;
-	shr.u32 	%r252, %r251, 27;
-	add.s32 	%r253, %r250, %r252;
-	shr.s32 	%r6, %r253, 5;
-	selp.f32 	%f85, %f84, %f83, %p4;
-	selp.f32 	%f86, %f83, %f84, %p4;
-	cvt.u32.u64 	%r254, %rd121;
-	shl.b32 	%r255, %r254, 1;
-	sub.s32 	%r256, %r247, %r217;
-	add.s32 	%r257, %r256, %r255;
-	cvt.rn.f32.s32 	%f87, %r257;
-	mul.lo.s32 	%r258, %r240, %r701;
-	sub.s32 	%r259, %r239, %r258;
-	sub.s32 	%r260, %r243, %r702;
-	add.s32 	%r261, %r260, %r259;
-	cvt.rn.f32.s32 	%f88, %r261;
-	fma.rn.f32 	%f89, %f87, %f1, %f88;
-	div.rn.f32 	%f6, %f89, %f86;
-	neg.f32 	%f90, %f85;
-	div.rn.f32 	%f7, %f90, %f86;
-	mov.f32 	%f91, 0f3F800000;
-	fma.rn.f32 	%f8, %f7, %f7, %f91;
-	sqrt.rn.f32 	%f92, %f8;
-	div.rn.f32 	%f93, %f82, %f92;
-	min.f32 	%f94, %f93, %f2;
-	mul.f32 	%f95, %f94, 0f3F400000;
-	cvt.rzi.s32.f32 	%r262, %f95;
-	max.s32 	%r7, %r262, 2;
-	mov.f32 	%f96, 0fC0000000;
-	sub.f32 	%f97, %f96, %f6;
-	div.rn.f32 	%f98, %f97, %f7;
-	and.b32  	%r263, %r253, -32;
-	or.b32  	%r264, %r263, 2;
-	cvt.rn.f32.s32 	%f99, %r264;
-	sub.f32 	%f100, %f99, %f6;
-	div.rn.f32 	%f101, %f100, %f7;
-	min.f32 	%f102, %f98, %f101;
-	mov.f32 	%f103, 0f00000000;
-	max.f32 	%f104, %f102, %f103;
-	cvt.rzi.s32.f32 	%r724, %f104;
-	max.f32 	%f105, %f98, %f101;
-	cvt.rn.f32.s32 	%f106, %r5;
-	min.f32 	%f107, %f105, %f106;
-	cvt.rzi.s32.f32 	%r9, %f107;
-	setp.ge.s32 	%p5, %r724, %r9;
-	@%p5 bra 	$L__BB2_96;
+	selp.b64 	%rd11, %rd37, 0, %p3;
+	selp.b32 	%r8, %r297, %r296, %p3;
+	selp.b32 	%r328, %r296, %r297, %p3;
+	add.s32 	%r329, %r328, 31;
+	shr.s32 	%r330, %r329, 31;
+	shr.u32 	%r331, %r330, 27;
+	add.s32 	%r332, %r329, %r331;
+	shr.s32 	%r9, %r332, 5;
+	selp.f32 	%f93, %f92, %f91, %p3;
+	selp.f32 	%f94, %f91, %f92, %p3;
+	cvt.u32.u64 	%r333, %rd145;
+	shl.b32 	%r334, %r333, 1;
+	sub.s32 	%r335, %r326, %r295;
+	add.s32 	%r336, %r335, %r334;
+	cvt.rn.f32.s32 	%f95, %r336;
+	mul.lo.s32 	%r337, %r319, %r905;
+	sub.s32 	%r338, %r318, %r337;
+	sub.s32 	%r339, %r322, %r906;
+	add.s32 	%r340, %r339, %r338;
+	cvt.rn.f32.s32 	%f96, %r340;
+	fma.rn.f32 	%f97, %f95, %f1, %f96;
+	div.rn.f32 	%f6, %f97, %f94;
+	neg.f32 	%f98, %f93;
+	div.rn.f32 	%f7, %f98, %f94;
+	mov.f32 	%f99, 0f3F800000;
+	fma.rn.f32 	%f8, %f7, %f7, %f99;
+	sqrt.rn.f32 	%f100, %f8;
+	div.rn.f32 	%f101, %f90, %f100;
+	min.f32 	%f102, %f101, %f2;
+	mul.f32 	%f103, %f102, 0f3F400000;
+	cvt.rzi.s32.f32 	%r341, %f103;
+	max.s32 	%r342, %r341, 2;
+	min.s32 	%r10, %r342, 128;
+	mov.f32 	%f104, 0fC0000000;
+	sub.f32 	%f105, %f104, %f6;
+	div.rn.f32 	%f106, %f105, %f7;
+	and.b32  	%r343, %r332, -32;
+	or.b32  	%r344, %r343, 2;
+	cvt.rn.f32.s32 	%f107, %r344;
+	sub.f32 	%f108, %f107, %f6;
+	div.rn.f32 	%f109, %f108, %f7;
+	min.f32 	%f110, %f106, %f109;
+	mov.f32 	%f111, 0f00000000;
+	max.f32 	%f112, %f110, %f111;
+	cvt.rzi.s32.f32 	%r924, %f112;
+	max.f32 	%f113, %f106, %f109;
+	cvt.rn.f32.s32 	%f114, %r8;
+	min.f32 	%f115, %f113, %f114;
+	cvt.rzi.s32.f32 	%r12, %f115;
+	add.s32 	%r13, %r10, %r2;
+	setp.le.s32 	%p4, %r12, %r924;
+	@%p4 bra 	$L__BB2_117;
 
-	mov.u32 	%r726, 0;
-	mov.u32 	%r725, 1048576;
+$L__BB2_6:
+	add.s32 	%r350, %r12, 31;
+	sub.s32 	%r17, %r350, %r924;
+	setp.lt.s32 	%p5, %r17, 32;
+	mov.u32 	%r937, 0;
+	@%p5 bra 	$L__BB2_25;
 
-$L__BB2_7:
-	mov.u32 	%r12, %r724;
-	setp.ge.s32 	%p6, %r12, %r9;
-	mov.u32 	%r729, 1;
-	@%p6 bra 	$L__BB2_13;
+	shr.s32 	%r353, %r17, 5;
+	add.s32 	%r925, %r4, %r924;
+	neg.s32 	%r926, %r4;
+	min.s32 	%r20, %r353, 32;
+	mov.u32 	%r927, %r937;
 
-	add.s32 	%r15, %r12, %r2;
-	cvt.rn.f32.s32 	%f108, %r15;
-	fma.rn.f32 	%f109, %f7, %f108, %f6;
-	cvt.rni.s32.f32 	%r272, %f109;
-	cvt.rn.f32.s32 	%f110, %r272;
-	sub.rn.f32 	%f9, %f109, %f110;
-	add.s32 	%r16, %r272, -1;
-	shr.s32 	%r17, %r16, 5;
-	setp.lt.u32 	%p7, %r15, %r5;
-	selp.b32 	%r18, %r6, 0, %p7;
-	mov.u32 	%r728, 0;
-	setp.ge.u32 	%p8, %r17, %r18;
-	mov.u32 	%r727, %r728;
-	@%p8 bra 	$L__BB2_10;
+$L__BB2_8:
+	.pragma "nounroll";
+	cvt.rn.f32.s32 	%f116, %r925;
+	fma.rn.f32 	%f117, %f7, %f116, %f6;
+	cvt.rni.s32.f32 	%r355, %f117;
+	cvt.rn.f32.s32 	%f118, %r355;
+	sub.rn.f32 	%f9, %f117, %f118;
+	add.s32 	%r25, %r355, -1;
+	shr.s32 	%r26, %r25, 5;
+	setp.lt.u32 	%p6, %r925, %r8;
+	selp.b32 	%r27, %r9, 0, %p6;
+	mov.u32 	%r930, 0;
+	setp.ge.u32 	%p7, %r26, %r27;
+	mov.u32 	%r929, %r930;
+	@%p7 bra 	$L__BB2_10;
 
-	mad.lo.s32 	%r274, %r17, %r5, %r15;
-	cvt.s64.s32 	%rd39, %r274;
+	mad.lo.s32 	%r357, %r8, %r26, %r925;
+	cvt.s64.s32 	%rd39, %r357;
 	add.s64 	%rd40, %rd11, %rd39;
 	shl.b64 	%rd41, %rd40, 2;
 	add.s64 	%rd38, %rd19, %rd41;
 	// begin inline asm
-	ld.global.nc.u32 %r727, [%rd38];
+	ld.global.nc.u32 %r929, [%rd38];
 	// end inline asm
 
 $L__BB2_10:
-	add.s32 	%r276, %r17, 1;
-	setp.ge.u32 	%p9, %r276, %r18;
-	@%p9 bra 	$L__BB2_12;
+	add.s32 	%r30, %r26, 1;
+	setp.ge.u32 	%p8, %r30, %r27;
+	@%p8 bra 	$L__BB2_12;
 
-	add.s32 	%r278, %r15, %r5;
-	mad.lo.s32 	%r279, %r17, %r5, %r278;
-	cvt.s64.s32 	%rd43, %r279;
+	mad.lo.s32 	%r360, %r8, %r30, %r925;
+	cvt.s64.s32 	%rd43, %r360;
 	add.s64 	%rd44, %rd11, %rd43;
 	shl.b64 	%rd45, %rd44, 2;
 	add.s64 	%rd42, %rd19, %rd45;
 	// begin inline asm
-	ld.global.nc.u32 %r728, [%rd42];
+	ld.global.nc.u32 %r930, [%rd42];
 	// end inline asm
 
 $L__BB2_12:
 	// begin inline asm
-	shf.r.wrap.b32 %r280, %r727, %r728, %r16;
+	shf.r.wrap.b32 %r361, %r929, %r930, %r25;
 	// end inline asm
-	setp.lt.f32 	%p10, %f9, 0fBE000000;
-	selp.b32 	%r284, 3, 7, %p10;
-	setp.gt.f32 	%p11, %f9, 0f3E000000;
-	selp.b32 	%r285, 6, %r284, %p11;
-	and.b32  	%r286, %r280, %r285;
-	setp.ne.s32 	%p12, %r286, 0;
-	mov.u32 	%r287, -1;
-	vote.sync.ballot.b32 	%r729, %p12, %r287;
+	setp.lt.f32 	%p9, %f9, 0fBE000000;
+	selp.b32 	%r366, 3, 7, %p9;
+	setp.gt.f32 	%p10, %f9, 0f3E000000;
+	selp.b32 	%r367, 6, %r366, %p10;
+	and.b32  	%r33, %r361, %r367;
+	add.s32 	%r368, %r925, 32;
+	cvt.rn.f32.s32 	%f119, %r368;
+	fma.rn.f32 	%f120, %f7, %f119, %f6;
+	cvt.rni.s32.f32 	%r369, %f120;
+	cvt.rn.f32.s32 	%f121, %r369;
+	sub.rn.f32 	%f10, %f120, %f121;
+	add.s32 	%r34, %r369, -1;
+	shr.s32 	%r35, %r34, 5;
+	setp.lt.u32 	%p11, %r368, %r8;
+	selp.b32 	%r36, %r9, 0, %p11;
+	mov.u32 	%r932, 0;
+	setp.ge.u32 	%p12, %r35, %r36;
+	mov.u32 	%r931, %r932;
+	@%p12 bra 	$L__BB2_14;
 
-$L__BB2_13:
-	setp.eq.s32 	%p14, %r729, 0;
-	@%p14 bra 	$L__BB2_94;
-
-	and.b32  	%r288, %r729, %r3;
-	setp.eq.s32 	%p16, %r288, 0;
-	clz.b32 	%r289, %r288;
-	add.s32 	%r290, %r289, -32;
-	selp.b32 	%r291, %r725, %r290, %p16;
-	add.s32 	%r293, %r291, %r2;
-	add.s32 	%r294, %r2, %r12;
-	mov.u32 	%r295, -1;
-	add.s32 	%r296, %r294, -1;
-	max.s32 	%r297, %r221, 1;
-	setp.gt.s32 	%p17, %r293, %r297;
-	or.pred  	%p18, %p6, %p17;
-	vote.sync.ballot.b32 	%r298, %p18, %r295;
-	and.b32  	%r299, %r298, %r729;
-	not.b32 	%r300, %r726;
-	add.s32 	%r301, %r12, %r300;
-	and.b32  	%r302, %r299, %r3;
-	setp.eq.s32 	%p20, %r302, 0;
-	clz.b32 	%r303, %r302;
-	add.s32 	%r304, %r303, -32;
-	selp.b32 	%r305, %r301, %r304, %p20;
-	sub.s32 	%r306, %r296, %r2;
-	sub.s32 	%r25, %r306, %r305;
-	sub.s32 	%r26, %r296, %r293;
-	setp.eq.s32 	%p21, %r299, 0;
-	clz.b32 	%r307, %r299;
-	add.s32 	%r308, %r12, 31;
-	sub.s32 	%r309, %r308, %r307;
-	selp.b32 	%r726, %r726, %r309, %p21;
-	clz.b32 	%r725, %r729;
-	add.s32 	%r310, %r26, 1;
-	sub.s32 	%r311, %r310, %r25;
-	setp.ge.s32 	%p22, %r311, %r7;
-	vote.sync.ballot.b32 	%r312, %p22, %r295;
-	and.b32  	%r730, %r299, %r312;
-	setp.eq.s32 	%p24, %r730, 0;
-	@%p24 bra 	$L__BB2_95;
-
-$L__BB2_15:
-	brev.b32 	%r313, %r730;
-	bfind.shiftamt.u32 	%r314, %r313;
-	mov.u32 	%r315, 31;
-	mov.u32 	%r316, -1;
-	shfl.sync.idx.b32 	%r732|%p25, %r25, %r314, %r315, %r316;
-	shfl.sync.idx.b32 	%r32|%p26, %r26, %r314, %r315, %r316;
-	sub.s32 	%r737, %r32, %r732;
-	add.s32 	%r317, %r737, 1;
-	setp.lt.s32 	%p27, %r317, %r7;
-	@%p27 bra 	$L__BB2_93;
-
-$L__BB2_16:
-	min.f32 	%f245, %f93, %f2;
-	mul.f32 	%f244, %f245, 0f3F400000;
-	cvt.rzi.s32.f32 	%r692, %f244;
-	max.s32 	%r691, %r692, 2;
-	add.s32 	%r690, %r691, -1;
-	shr.u32 	%r689, %r690, 31;
-	add.s32 	%r688, %r690, %r689;
-	shr.s32 	%r687, %r688, 1;
-	add.s32 	%r36, %r732, %r687;
-	add.s32 	%r318, %r732, 255;
-	min.s32 	%r37, %r32, %r318;
-	add.s32 	%r734, %r732, %r2;
-	setp.gt.s32 	%p28, %r734, %r37;
-	mov.f32 	%f284, 0f00000000;
-	mov.f32 	%f285, %f284;
-	mov.f32 	%f286, %f284;
-	mov.f32 	%f287, %f284;
-	mov.f32 	%f288, %f284;
-	@%p28 bra 	$L__BB2_25;
-
-	min.f32 	%f247, %f93, %f2;
-	mul.f32 	%f246, %f247, 0f3F400000;
-	cvt.rzi.s32.f32 	%r699, %f246;
-	max.s32 	%r698, %r699, 2;
-	add.s32 	%r697, %r698, -1;
-	shr.u32 	%r696, %r697, 31;
-	add.s32 	%r695, %r697, %r696;
-	shr.s32 	%r694, %r695, 1;
-	sub.s32 	%r733, %r2, %r694;
-
-$L__BB2_18:
-	.pragma "nounroll";
-	cvt.rn.f32.s32 	%f121, %r734;
-	fma.rn.f32 	%f122, %f7, %f121, %f6;
-	cvt.rni.s32.f32 	%r320, %f122;
-	cvt.rn.f32.s32 	%f123, %r320;
-	sub.rn.f32 	%f15, %f122, %f123;
-	add.s32 	%r41, %r320, -1;
-	shr.s32 	%r42, %r41, 5;
-	setp.lt.u32 	%p29, %r734, %r5;
-	selp.b32 	%r43, %r6, 0, %p29;
-	mov.u32 	%r736, 0;
-	setp.ge.u32 	%p30, %r42, %r43;
-	mov.u32 	%r735, %r736;
-	@%p30 bra 	$L__BB2_20;
-
-	mad.lo.s32 	%r322, %r5, %r42, %r734;
-	cvt.s64.s32 	%rd47, %r322;
+	mad.lo.s32 	%r371, %r8, %r35, %r925;
+	add.s32 	%r372, %r371, 32;
+	cvt.s64.s32 	%rd47, %r372;
 	add.s64 	%rd48, %rd11, %rd47;
 	shl.b64 	%rd49, %rd48, 2;
 	add.s64 	%rd46, %rd19, %rd49;
 	// begin inline asm
-	ld.global.nc.u32 %r735, [%rd46];
+	ld.global.nc.u32 %r931, [%rd46];
 	// end inline asm
 
-$L__BB2_20:
-	add.s32 	%r46, %r42, 1;
-	setp.ge.u32 	%p31, %r46, %r43;
-	@%p31 bra 	$L__BB2_22;
+$L__BB2_14:
+	add.s32 	%r39, %r35, 1;
+	setp.ge.u32 	%p13, %r39, %r36;
+	@%p13 bra 	$L__BB2_16;
 
-	mad.lo.s32 	%r325, %r5, %r46, %r734;
-	cvt.s64.s32 	%rd51, %r325;
+	mad.lo.s32 	%r375, %r8, %r39, %r925;
+	add.s32 	%r376, %r375, 32;
+	cvt.s64.s32 	%rd51, %r376;
 	add.s64 	%rd52, %rd11, %rd51;
 	shl.b64 	%rd53, %rd52, 2;
 	add.s64 	%rd50, %rd19, %rd53;
 	// begin inline asm
-	ld.global.nc.u32 %r736, [%rd50];
+	ld.global.nc.u32 %r932, [%rd50];
 	// end inline asm
 
-$L__BB2_22:
+$L__BB2_16:
 	// begin inline asm
-	shf.r.wrap.b32 %r326, %r735, %r736, %r41;
+	shf.r.wrap.b32 %r377, %r931, %r932, %r34;
 	// end inline asm
-	setp.lt.f32 	%p32, %f15, 0fBE000000;
-	selp.b32 	%r330, 3, 7, %p32;
-	setp.gt.f32 	%p33, %f15, 0f3E000000;
-	selp.b32 	%r331, 6, %r330, %p33;
-	and.b32  	%r332, %r326, %r331;
-	bfe.u32 	%r333, %r326, 2, 1;
-	and.b32  	%r334, %r326, 1;
-	sub.s32 	%r335, %r333, %r334;
-	cvt.rn.f32.s32 	%f124, %r335;
-	setp.eq.s32 	%p34, %r332, 0;
-	and.b32  	%r336, %r326, 2;
-	setp.eq.s32 	%p35, %r336, 0;
-	selp.f32 	%f125, 0f3F800000, 0f3F000000, %p35;
-	neg.f32 	%f126, %f15;
-	fma.rn.f32 	%f16, %f124, %f125, %f126;
-	@%p34 bra 	$L__BB2_24;
+	setp.lt.f32 	%p14, %f10, 0fBE000000;
+	selp.b32 	%r382, 3, 7, %p14;
+	setp.gt.f32 	%p15, %f10, 0f3E000000;
+	selp.b32 	%r383, 6, %r382, %p15;
+	and.b32  	%r42, %r377, %r383;
+	add.s32 	%r384, %r925, 64;
+	cvt.rn.f32.s32 	%f122, %r384;
+	fma.rn.f32 	%f123, %f7, %f122, %f6;
+	cvt.rni.s32.f32 	%r385, %f123;
+	cvt.rn.f32.s32 	%f124, %r385;
+	sub.rn.f32 	%f11, %f123, %f124;
+	add.s32 	%r43, %r385, -1;
+	shr.s32 	%r44, %r43, 5;
+	setp.lt.u32 	%p16, %r384, %r8;
+	selp.b32 	%r45, %r9, 0, %p16;
+	mov.u32 	%r934, 0;
+	setp.ge.u32 	%p17, %r44, %r45;
+	mov.u32 	%r933, %r934;
+	@%p17 bra 	$L__BB2_18;
 
-	cvt.rn.f32.s32 	%f127, %r733;
-	add.f32 	%f284, %f284, 0f3F800000;
-	add.f32 	%f285, %f285, %f127;
-	fma.rn.f32 	%f286, %f127, %f127, %f286;
-	add.f32 	%f287, %f287, %f16;
-	fma.rn.f32 	%f288, %f127, %f16, %f288;
-
-$L__BB2_24:
-	add.s32 	%r733, %r733, 32;
-	add.s32 	%r734, %r734, 32;
-	setp.le.s32 	%p36, %r734, %r37;
-	@%p36 bra 	$L__BB2_18;
-
-$L__BB2_25:
-	mov.u32 	%r756, 1048576;
-	mov.u32 	%r757, -1;
-	mov.u32 	%r738, 0;
-	mov.f32 	%f297, %f7;
-	mov.f32 	%f296, %f6;
-
-$L__BB2_26:
-	.pragma "nounroll";
-	cvt.rn.f32.s32 	%f243, %r36;
-	mov.u32 	%r758, 1048576;
-	mov.f32 	%f242, 0f3F800000;
-	fma.rn.f32 	%f241, %f7, %f7, %f242;
-	mov.u32 	%r759, -1;
-	ld.param.f32 	%f240, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
-	mov.b32 	%r342, %f284;
-	mov.u32 	%r343, 31;
-	mov.u32 	%r344, 16;
-	shfl.sync.bfly.b32 	%r345|%p37, %r342, %r344, %r343, %r759;
-	mov.b32 	%f128, %r345;
-	add.f32 	%f129, %f284, %f128;
-	mov.b32 	%r346, %f129;
-	mov.u32 	%r347, 8;
-	shfl.sync.bfly.b32 	%r348|%p38, %r346, %r347, %r343, %r759;
-	mov.b32 	%f130, %r348;
-	add.f32 	%f131, %f129, %f130;
-	mov.b32 	%r349, %f131;
-	mov.u32 	%r350, 4;
-	shfl.sync.bfly.b32 	%r351|%p39, %r349, %r350, %r343, %r759;
-	mov.b32 	%f132, %r351;
-	add.f32 	%f133, %f131, %f132;
-	mov.b32 	%r352, %f133;
-	mov.u32 	%r353, 2;
-	shfl.sync.bfly.b32 	%r354|%p40, %r352, %r353, %r343, %r759;
-	mov.b32 	%f134, %r354;
-	add.f32 	%f135, %f133, %f134;
-	mov.b32 	%r355, %f135;
-	mov.u32 	%r741, 1;
-	shfl.sync.bfly.b32 	%r357|%p41, %r355, %r741, %r343, %r759;
-	mov.b32 	%f136, %r357;
-	add.f32 	%f137, %f135, %f136;
-	mov.b32 	%r358, %f285;
-	shfl.sync.bfly.b32 	%r359|%p42, %r358, %r344, %r343, %r759;
-	mov.b32 	%f138, %r359;
-	add.f32 	%f139, %f285, %f138;
-	mov.b32 	%r360, %f139;
-	shfl.sync.bfly.b32 	%r361|%p43, %r360, %r347, %r343, %r759;
-	mov.b32 	%f140, %r361;
-	add.f32 	%f141, %f139, %f140;
-	mov.b32 	%r362, %f141;
-	shfl.sync.bfly.b32 	%r363|%p44, %r362, %r350, %r343, %r759;
-	mov.b32 	%f142, %r363;
-	add.f32 	%f143, %f141, %f142;
-	mov.b32 	%r364, %f143;
-	shfl.sync.bfly.b32 	%r365|%p45, %r364, %r353, %r343, %r759;
-	mov.b32 	%f144, %r365;
-	add.f32 	%f145, %f143, %f144;
-	mov.b32 	%r366, %f145;
-	shfl.sync.bfly.b32 	%r367|%p46, %r366, %r741, %r343, %r759;
-	mov.b32 	%f146, %r367;
-	add.f32 	%f147, %f145, %f146;
-	mov.b32 	%r368, %f287;
-	shfl.sync.bfly.b32 	%r369|%p47, %r368, %r344, %r343, %r759;
-	mov.b32 	%f148, %r369;
-	add.f32 	%f149, %f287, %f148;
-	mov.b32 	%r370, %f149;
-	shfl.sync.bfly.b32 	%r371|%p48, %r370, %r347, %r343, %r759;
-	mov.b32 	%f150, %r371;
-	add.f32 	%f151, %f149, %f150;
-	mov.b32 	%r372, %f151;
-	shfl.sync.bfly.b32 	%r373|%p49, %r372, %r350, %r343, %r759;
-	mov.b32 	%f152, %r373;
-	add.f32 	%f153, %f151, %f152;
-	mov.b32 	%r374, %f153;
-	shfl.sync.bfly.b32 	%r375|%p50, %r374, %r353, %r343, %r759;
-	mov.b32 	%f154, %r375;
-	add.f32 	%f155, %f153, %f154;
-	mov.b32 	%r376, %f155;
-	shfl.sync.bfly.b32 	%r377|%p51, %r376, %r741, %r343, %r759;
-	mov.b32 	%f156, %r377;
-	add.f32 	%f157, %f155, %f156;
-	mov.f32 	%f158, 0f3F800000;
-	max.f32 	%f159, %f137, %f158;
-	div.rn.f32 	%f160, %f157, %f159;
-	mov.b32 	%r378, %f288;
-	shfl.sync.bfly.b32 	%r379|%p52, %r378, %r344, %r343, %r759;
-	mov.b32 	%f161, %r379;
-	add.f32 	%f162, %f288, %f161;
-	mov.b32 	%r380, %f162;
-	shfl.sync.bfly.b32 	%r381|%p53, %r380, %r347, %r343, %r759;
-	mov.b32 	%f163, %r381;
-	add.f32 	%f164, %f162, %f163;
-	mov.b32 	%r382, %f164;
-	shfl.sync.bfly.b32 	%r383|%p54, %r382, %r350, %r343, %r759;
-	mov.b32 	%f165, %r383;
-	add.f32 	%f166, %f164, %f165;
-	mov.b32 	%r384, %f166;
-	shfl.sync.bfly.b32 	%r385|%p55, %r384, %r353, %r343, %r759;
-	mov.b32 	%f167, %r385;
-	add.f32 	%f168, %f166, %f167;
-	mov.b32 	%r386, %f168;
-	shfl.sync.bfly.b32 	%r387|%p56, %r386, %r741, %r343, %r759;
-	mov.b32 	%f169, %r387;
-	add.f32 	%f170, %f168, %f169;
-	div.rn.f32 	%f171, %f147, %f159;
-	neg.f32 	%f172, %f171;
-	mov.b32 	%r388, %f286;
-	shfl.sync.bfly.b32 	%r389|%p57, %r388, %r344, %r343, %r759;
-	mov.b32 	%f173, %r389;
-	add.f32 	%f174, %f286, %f173;
-	mov.b32 	%r390, %f174;
-	shfl.sync.bfly.b32 	%r391|%p58, %r390, %r347, %r343, %r759;
-	mov.b32 	%f175, %r391;
-	add.f32 	%f176, %f174, %f175;
-	mov.b32 	%r392, %f176;
-	shfl.sync.bfly.b32 	%r393|%p59, %r392, %r350, %r343, %r759;
-	mov.b32 	%f177, %r393;
-	add.f32 	%f178, %f176, %f177;
-	mov.b32 	%r394, %f178;
-	shfl.sync.bfly.b32 	%r395|%p60, %r394, %r353, %r343, %r759;
-	mov.b32 	%f179, %r395;
-	add.f32 	%f180, %f178, %f179;
-	mov.b32 	%r396, %f180;
-	shfl.sync.bfly.b32 	%r397|%p61, %r396, %r741, %r343, %r759;
-	mov.b32 	%f181, %r397;
-	add.f32 	%f182, %f180, %f181;
-	fma.rn.f32 	%f183, %f172, %f157, %f170;
-	fma.rn.f32 	%f184, %f172, %f147, %f182;
-	max.f32 	%f185, %f184, %f158;
-	div.rn.f32 	%f186, %f183, %f185;
-	neg.f32 	%f187, %f186;
-	add.f32 	%f188, %f171, %f243;
-	fma.rn.f32 	%f189, %f187, %f188, %f160;
-	add.f32 	%f40, %f296, %f189;
-	add.f32 	%f41, %f297, %f186;
-	sub.f32 	%f190, %f41, %f7;
-	abs.f32 	%f191, %f190;
-	div.rn.f32 	%f192, %f191, %f241;
-	add.s32 	%r398, %r737, 1;
-	cvt.rn.f32.s32 	%f193, %r398;
-	rcp.rn.f32 	%f194, %f193;
-	mov.f32 	%f195, 0f3F400000;
-	fma.rn.f32 	%f196, %f195, %f240, %f194;
-	setp.gt.f32 	%p62, %f192, %f196;
-	@%p62 bra 	$L__BB2_43;
-
-	mov.f32 	%f288, 0f00000000;
-	mov.u32 	%r748, 1048576;
-	mov.u32 	%r747, -1;
-	mov.u32 	%r746, 0;
-	mov.f32 	%f287, %f288;
-	mov.f32 	%f286, %f288;
-	mov.f32 	%f285, %f288;
-	mov.f32 	%f284, %f288;
-
-$L__BB2_28:
-	.pragma "nounroll";
-	setp.eq.s32 	%p63, %r741, -1;
-	selp.u32 	%r403, 1, 0, %p63;
-	sub.s32 	%r745, %r36, %r403;
-	setp.ge.u32 	%p64, %r745, %r5;
-	setp.gt.s32 	%p65, %r746, %r221;
-	or.pred  	%p66, %p65, %p64;
-	@%p66 bra 	$L__BB2_39;
-
-$L__BB2_29:
-	mul.lo.s32 	%r709, %r741, %r2;
-	add.s32 	%r66, %r745, %r709;
-	cvt.rn.f32.s32 	%f202, %r66;
-	fma.rn.f32 	%f203, %f41, %f202, %f40;
-	cvt.rni.s32.f32 	%r405, %f203;
-	cvt.rn.f32.s32 	%f204, %r405;
-	sub.rn.f32 	%f52, %f203, %f204;
-	add.s32 	%r67, %r405, -1;
-	shr.s32 	%r68, %r67, 5;
-	setp.lt.u32 	%p67, %r66, %r5;
-	selp.b32 	%r69, %r6, 0, %p67;
-	mov.u32 	%r750, 0;
-	setp.ge.u32 	%p68, %r68, %r69;
-	mov.u32 	%r749, %r750;
-	@%p68 bra 	$L__BB2_31;
-
-	add.s32 	%r713, %r405, -1;
-	shr.s32 	%r712, %r713, 5;
-	mad.lo.s32 	%r407, %r712, %r5, %r66;
-	cvt.s64.s32 	%rd55, %r407;
+	mad.lo.s32 	%r387, %r8, %r44, %r925;
+	add.s32 	%r388, %r387, 64;
+	cvt.s64.s32 	%rd55, %r388;
 	add.s64 	%rd56, %rd11, %rd55;
 	shl.b64 	%rd57, %rd56, 2;
 	add.s64 	%rd54, %rd19, %rd57;
 	// begin inline asm
-	ld.global.nc.u32 %r749, [%rd54];
+	ld.global.nc.u32 %r933, [%rd54];
 	// end inline asm
 
-$L__BB2_31:
-	add.s32 	%r706, %r405, -1;
-	shr.s32 	%r705, %r706, 5;
-	add.s32 	%r409, %r705, 1;
-	setp.ge.u32 	%p69, %r409, %r69;
-	@%p69 bra 	$L__BB2_33;
+$L__BB2_18:
+	add.s32 	%r48, %r44, 1;
+	setp.ge.u32 	%p18, %r48, %r45;
+	@%p18 bra 	$L__BB2_20;
 
-	add.s32 	%r711, %r405, -1;
-	shr.s32 	%r710, %r711, 5;
-	add.s32 	%r411, %r66, %r5;
-	mad.lo.s32 	%r412, %r710, %r5, %r411;
-	cvt.s64.s32 	%rd59, %r412;
+	mad.lo.s32 	%r391, %r8, %r48, %r925;
+	add.s32 	%r392, %r391, 64;
+	cvt.s64.s32 	%rd59, %r392;
 	add.s64 	%rd60, %rd11, %rd59;
 	shl.b64 	%rd61, %rd60, 2;
 	add.s64 	%rd58, %rd19, %rd61;
 	// begin inline asm
-	ld.global.nc.u32 %r750, [%rd58];
+	ld.global.nc.u32 %r934, [%rd58];
 	// end inline asm
 
-$L__BB2_33:
-	add.s32 	%r707, %r405, -1;
-	mov.u32 	%r684, 1;
-	shl.b32 	%r683, %r684, %r2;
+$L__BB2_20:
 	// begin inline asm
-	shf.r.wrap.b32 %r413, %r749, %r750, %r707;
+	shf.r.wrap.b32 %r393, %r933, %r934, %r43;
 	// end inline asm
-	setp.lt.f32 	%p70, %f52, 0fBE000000;
-	selp.b32 	%r417, 3, 7, %p70;
-	setp.gt.f32 	%p71, %f52, 0f3E000000;
-	selp.b32 	%r418, 6, %r417, %p71;
-	and.b32  	%r419, %r413, %r418;
-	bfe.u32 	%r420, %r413, 2, 1;
-	and.b32  	%r421, %r413, 1;
-	sub.s32 	%r422, %r420, %r421;
-	cvt.rn.f32.s32 	%f205, %r422;
-	setp.ne.s32 	%p72, %r419, 0;
-	and.b32  	%r423, %r413, 2;
-	setp.eq.s32 	%p73, %r423, 0;
-	selp.f32 	%f206, 0f3F800000, 0f3F000000, %p73;
-	neg.f32 	%f207, %f52;
-	fma.rn.f32 	%f53, %f205, %f206, %f207;
-	mov.u32 	%r424, -1;
-	vote.sync.ballot.b32 	%r425, %p72, %r424;
-	and.b32  	%r426, %r425, %r3;
-	setp.eq.s32 	%p75, %r426, 0;
-	clz.b32 	%r427, %r426;
-	add.s32 	%r428, %r427, -32;
-	selp.b32 	%r429, %r746, %r428, %p75;
-	add.s32 	%r430, %r429, %r2;
-	setp.gt.s32 	%p76, %r430, %r221;
-	vote.sync.ballot.b32 	%r431, %p76, %r424;
-	neg.s32 	%r432, %r431;
-	and.b32  	%r433, %r431, %r432;
-	add.s32 	%r434, %r433, -1;
-	and.b32  	%r74, %r434, %r425;
-	and.b32  	%r435, %r74, %r683;
-	setp.eq.s32 	%p78, %r435, 0;
-	@%p78 bra 	$L__BB2_35;
+	setp.lt.f32 	%p19, %f11, 0fBE000000;
+	selp.b32 	%r398, 3, 7, %p19;
+	setp.gt.f32 	%p20, %f11, 0f3E000000;
+	selp.b32 	%r399, 6, %r398, %p20;
+	and.b32  	%r51, %r393, %r399;
+	add.s32 	%r400, %r925, 96;
+	cvt.rn.f32.s32 	%f125, %r400;
+	fma.rn.f32 	%f126, %f7, %f125, %f6;
+	cvt.rni.s32.f32 	%r401, %f126;
+	cvt.rn.f32.s32 	%f127, %r401;
+	sub.rn.f32 	%f12, %f126, %f127;
+	add.s32 	%r52, %r401, -1;
+	shr.s32 	%r53, %r52, 5;
+	setp.lt.u32 	%p21, %r400, %r8;
+	selp.b32 	%r54, %r9, 0, %p21;
+	mov.u32 	%r936, 0;
+	setp.ge.u32 	%p22, %r53, %r54;
+	mov.u32 	%r935, %r936;
+	@%p22 bra 	$L__BB2_22;
 
-	sub.s32 	%r436, %r66, %r36;
-	cvt.rn.f32.s32 	%f208, %r436;
-	add.f32 	%f284, %f284, 0f3F800000;
-	add.f32 	%f285, %f285, %f208;
-	fma.rn.f32 	%f286, %f208, %f208, %f286;
-	add.f32 	%f287, %f287, %f53;
-	fma.rn.f32 	%f288, %f208, %f53, %f288;
-
-$L__BB2_35:
-	setp.eq.s32 	%p79, %r74, 0;
-	@%p79 bra 	$L__BB2_37;
-
-	brev.b32 	%r437, %r74;
-	bfind.shiftamt.u32 	%r438, %r437;
-	mad.lo.s32 	%r439, %r438, %r741, %r745;
-	clz.b32 	%r751, %r74;
-	mov.u32 	%r440, 31;
-	sub.s32 	%r441, %r440, %r751;
-	mad.lo.s32 	%r442, %r441, %r741, %r745;
-	min.s32 	%r443, %r439, %r442;
-	min.s32 	%r748, %r748, %r443;
-	max.s32 	%r444, %r439, %r442;
-	max.s32 	%r747, %r747, %r444;
-	bra.uni 	$L__BB2_38;
-
-$L__BB2_37:
-	mov.u32 	%r751, 32;
-
-$L__BB2_38:
-	shl.b32 	%r708, %r741, 5;
-	add.s32 	%r445, %r746, 32;
-	selp.b32 	%r746, %r445, %r751, %p79;
-	setp.le.s32 	%p81, %r746, %r221;
-	add.s32 	%r745, %r745, %r708;
-	setp.lt.u32 	%p82, %r745, %r5;
-	and.pred  	%p83, %p81, %p82;
-	@%p83 bra 	$L__BB2_29;
-
-$L__BB2_39:
-	sub.s32 	%r746, %r748, %r36;
-	add.s32 	%r87, %r741, -2;
-	setp.gt.s32 	%p84, %r741, 0;
-	mov.u32 	%r741, %r87;
-	@%p84 bra 	$L__BB2_28;
-
-	sub.s32 	%r737, %r747, %r748;
-	sub.s32 	%r446, %r757, %r756;
-	setp.le.s32 	%p85, %r737, %r446;
-	add.s32 	%r738, %r738, 1;
-	@%p85 bra 	$L__BB2_42;
-
-	setp.lt.u32 	%p86, %r738, 8;
-	mov.u32 	%r757, %r747;
-	mov.u32 	%r756, %r748;
-	mov.f32 	%f297, %f41;
-	mov.f32 	%f296, %f40;
-	@%p86 bra 	$L__BB2_26;
-
-$L__BB2_42:
-	mov.u32 	%r758, %r756;
-	mov.u32 	%r759, %r757;
-
-$L__BB2_43:
-	add.s32 	%r447, %r759, 1;
-	add.s32 	%r448, %r732, %r7;
-	max.s32 	%r732, %r448, %r447;
-	sub.s32 	%r449, %r759, %r758;
-	add.s32 	%r99, %r449, 1;
-	cvt.rn.f32.s32 	%f209, %r99;
-	mov.f32 	%f210, 0f40000000;
-	max.f32 	%f211, %f210, %f3;
-	setp.gt.f32 	%p87, %f211, %f209;
-	@%p87 bra 	$L__BB2_92;
-
-	setp.lt.s32 	%p88, %r759, %r758;
-	mov.u32 	%r776, 0;
-	mov.u32 	%r773, -1;
-	mov.u32 	%r772, 1048576;
-	mov.u32 	%r770, %r772;
-	mov.u32 	%r771, %r773;
-	mov.u32 	%r779, %r776;
-	mov.u32 	%r780, %r776;
-	@%p88 bra 	$L__BB2_55;
-
-	add.s32 	%r760, %r758, -2;
-
-$L__BB2_46:
-	.pragma "nounroll";
-	add.s32 	%r109, %r760, %r2;
-	cvt.rn.f32.s32 	%f212, %r109;
-	fma.rn.f32 	%f213, %f297, %f212, %f296;
-	cvt.rni.s32.f32 	%r465, %f213;
-	cvt.rn.f32.s32 	%f214, %r465;
-	sub.rn.f32 	%f73, %f213, %f214;
-	add.s32 	%r110, %r465, -1;
-	shr.s32 	%r111, %r110, 5;
-	setp.lt.u32 	%p89, %r109, %r5;
-	selp.b32 	%r112, %r6, 0, %p89;
-	mov.u32 	%r769, 0;
-	setp.ge.u32 	%p90, %r111, %r112;
-	mov.u32 	%r768, %r769;
-	@%p90 bra 	$L__BB2_48;
-
-	add.s32 	%r722, %r760, %r2;
-	mad.lo.s32 	%r467, %r111, %r5, %r722;
-	cvt.s64.s32 	%rd63, %r467;
+	mad.lo.s32 	%r403, %r8, %r53, %r925;
+	add.s32 	%r404, %r403, 96;
+	cvt.s64.s32 	%rd63, %r404;
 	add.s64 	%rd64, %rd11, %rd63;
 	shl.b64 	%rd65, %rd64, 2;
 	add.s64 	%rd62, %rd19, %rd65;
 	// begin inline asm
-	ld.global.nc.u32 %r768, [%rd62];
+	ld.global.nc.u32 %r935, [%rd62];
 	// end inline asm
 
-$L__BB2_48:
-	add.s32 	%r469, %r111, 1;
-	setp.ge.u32 	%p91, %r469, %r112;
-	@%p91 bra 	$L__BB2_50;
+$L__BB2_22:
+	add.s32 	%r57, %r53, 1;
+	setp.ge.u32 	%p23, %r57, %r54;
+	@%p23 bra 	$L__BB2_24;
 
-	add.s32 	%r721, %r760, %r2;
-	add.s32 	%r471, %r721, %r5;
-	mad.lo.s32 	%r472, %r111, %r5, %r471;
-	cvt.s64.s32 	%rd67, %r472;
+	mad.lo.s32 	%r407, %r8, %r57, %r925;
+	add.s32 	%r408, %r407, 96;
+	cvt.s64.s32 	%rd67, %r408;
 	add.s64 	%rd68, %rd11, %rd67;
 	shl.b64 	%rd69, %rd68, 2;
 	add.s64 	%rd66, %rd19, %rd69;
 	// begin inline asm
-	ld.global.nc.u32 %r769, [%rd66];
+	ld.global.nc.u32 %r936, [%rd66];
 	// end inline asm
 
-$L__BB2_50:
-	add.s32 	%r718, %r760, %r2;
-	sub.s32 	%r717, %r759, %r758;
-	add.s32 	%r716, %r717, 1;
-	cvt.rn.f32.s32 	%f251, %r718;
-	fma.rn.f32 	%f250, %f297, %f251, %f296;
-	cvt.rni.s32.f32 	%r715, %f250;
-	add.s32 	%r714, %r715, -1;
+$L__BB2_24:
 	// begin inline asm
-	shf.r.wrap.b32 %r473, %r768, %r769, %r714;
+	shf.r.wrap.b32 %r409, %r935, %r936, %r52;
 	// end inline asm
-	setp.lt.f32 	%p92, %f73, 0fBE000000;
-	selp.b32 	%r477, 3, 7, %p92;
-	setp.gt.f32 	%p93, %f73, 0f3E000000;
-	selp.b32 	%r478, 6, %r477, %p93;
-	and.b32  	%r479, %r473, %r478;
-	bfe.u32 	%r480, %r473, 2, 1;
-	and.b32  	%r481, %r473, 1;
-	sub.s32 	%r482, %r480, %r481;
-	cvt.rn.f32.s32 	%f215, %r482;
-	setp.ne.s32 	%p94, %r479, 0;
-	and.b32  	%r483, %r473, 2;
-	setp.eq.s32 	%p95, %r483, 0;
-	selp.f32 	%f216, 0f3F800000, 0f3F000000, %p95;
-	neg.f32 	%f217, %f73;
-	fma.rn.f32 	%f74, %f215, %f216, %f217;
-	sub.s32 	%r484, %r718, %r758;
-	setp.lt.u32 	%p96, %r484, %r716;
-	and.pred  	%p97, %p96, %p94;
-	mov.u32 	%r485, -1;
-	vote.sync.ballot.b32 	%r117, %p97, %r485;
-	shl.b32 	%r118, %r117, 1;
-	and.b32  	%r486, %r118, %r117;
-	shr.u32 	%r487, %r117, 1;
-	and.b32  	%r488, %r486, %r487;
-	shl.b32 	%r489, %r488, 1;
-	or.b32  	%r490, %r489, %r488;
-	shr.u32 	%r491, %r488, 1;
-	or.b32  	%r119, %r490, %r491;
-	and.b32  	%r120, %r119, 1073741820;
-	popc.b32 	%r492, %r120;
-	add.s32 	%r779, %r492, %r779;
-	setp.eq.s32 	%p99, %r120, 0;
-	@%p99 bra 	$L__BB2_52;
+	setp.lt.f32 	%p24, %f12, 0fBE000000;
+	selp.b32 	%r413, 3, 7, %p24;
+	setp.gt.f32 	%p25, %f12, 0f3E000000;
+	selp.b32 	%r414, 6, %r413, %p25;
+	and.b32  	%r415, %r409, %r414;
+	setp.ne.s32 	%p26, %r415, 0;
+	setp.ne.s32 	%p27, %r33, 0;
+	mov.u32 	%r416, -1;
+	vote.sync.ballot.b32 	%r417, %p27, %r416;
+	setp.eq.s32 	%p29, %r926, 0;
+	selp.b32 	%r418, %r417, %r937, %p29;
+	setp.ne.s32 	%p30, %r42, 0;
+	vote.sync.ballot.b32 	%r419, %p30, %r416;
+	add.s32 	%r420, %r927, 1;
+	setp.eq.s32 	%p32, %r4, %r420;
+	selp.b32 	%r421, %r419, %r418, %p32;
+	setp.ne.s32 	%p33, %r51, 0;
+	vote.sync.ballot.b32 	%r422, %p33, %r416;
+	add.s32 	%r423, %r927, 2;
+	setp.eq.s32 	%p35, %r4, %r423;
+	selp.b32 	%r424, %r422, %r421, %p35;
+	vote.sync.ballot.b32 	%r425, %p26, %r416;
+	add.s32 	%r426, %r927, 3;
+	setp.eq.s32 	%p37, %r4, %r426;
+	selp.b32 	%r937, %r425, %r424, %p37;
+	add.s32 	%r926, %r926, 4;
+	add.s32 	%r925, %r925, 128;
+	add.s32 	%r927, %r927, 4;
+	setp.lt.s32 	%p38, %r927, %r20;
+	@%p38 bra 	$L__BB2_8;
 
-	brev.b32 	%r493, %r120;
-	bfind.shiftamt.u32 	%r494, %r493;
-	add.s32 	%r495, %r494, %r760;
-	min.s32 	%r770, %r770, %r495;
-	add.s32 	%r496, %r760, 31;
-	clz.b32 	%r497, %r120;
-	sub.s32 	%r771, %r496, %r497;
+$L__BB2_25:
+	mov.u32 	%r938, 1;
+	mov.u32 	%r942, %r937;
 
-$L__BB2_52:
-	abs.f32 	%f218, %f74;
-	setp.lt.f32 	%p100, %f218, 0f3F266666;
-	vote.sync.ballot.b32 	%r499, %p100, %r485;
-	and.b32  	%r500, %r499, %r117;
-	or.b32  	%r501, %r500, %r119;
-	and.b32  	%r126, %r501, 1073741820;
-	popc.b32 	%r502, %r126;
-	add.s32 	%r776, %r502, %r776;
-	setp.eq.s32 	%p102, %r126, 0;
-	@%p102 bra 	$L__BB2_54;
+$L__BB2_26:
+	add.s32 	%r907, %r2, 1;
+	sub.s32 	%r432, %r907, %r938;
+	min.s32 	%r433, %r938, %r432;
+	neg.s32 	%r431, %r433;
+	shr.s32 	%r434, %r431, 5;
+	add.s32 	%r435, %r434, %r4;
+	mov.u32 	%r436, 31;
+	mov.u32 	%r437, -1;
+	shfl.sync.idx.b32 	%r438|%p39, %r942, %r435, %r436, %r437;
+	add.s32 	%r439, %r435, 1;
+	shfl.sync.idx.b32 	%r440|%p40, %r942, %r439, %r436, %r437;
+	setp.gt.u32 	%p41, %r435, 31;
+	selp.b32 	%r429, 0, %r438, %p41;
+	setp.gt.u32 	%p42, %r439, 31;
+	selp.b32 	%r430, 0, %r440, %p42;
+	// begin inline asm
+	shf.r.wrap.b32 %r428, %r429, %r430, %r431;
+	// end inline asm
+	or.b32  	%r942, %r428, %r942;
+	shl.b32 	%r938, %r938, 1;
+	setp.le.s32 	%p43, %r938, %r2;
+	@%p43 bra 	$L__BB2_26;
 
-	brev.b32 	%r503, %r126;
-	bfind.shiftamt.u32 	%r504, %r503;
-	add.s32 	%r505, %r504, %r760;
-	min.s32 	%r772, %r772, %r505;
-	add.s32 	%r506, %r760, 31;
-	clz.b32 	%r507, %r126;
-	sub.s32 	%r773, %r506, %r507;
+	setp.lt.u32 	%p44, %r13, 2;
+	@%p44 bra 	$L__BB2_30;
 
-$L__BB2_54:
-	shl.b32 	%r723, %r117, 1;
-	not.b32 	%r508, %r723;
-	and.b32  	%r509, %r117, %r508;
-	and.b32  	%r510, %r509, 1073741820;
-	popc.b32 	%r511, %r510;
-	add.s32 	%r780, %r511, %r780;
-	add.s32 	%r133, %r760, 28;
-	add.s32 	%r512, %r760, 30;
-	setp.le.s32 	%p103, %r512, %r759;
-	mov.u32 	%r760, %r133;
-	@%p103 bra 	$L__BB2_46;
+	mov.u32 	%r940, 1;
 
-$L__BB2_55:
-	shl.b32 	%r513, %r779, 1;
-	setp.le.s32 	%p104, %r513, %r776;
-	@%p104 bra 	$L__BB2_57;
+$L__BB2_29:
+	sub.s32 	%r446, %r13, %r940;
+	min.s32 	%r445, %r940, %r446;
+	shr.s32 	%r447, %r445, 5;
+	add.s32 	%r448, %r447, %r4;
+	mov.u32 	%r449, 31;
+	mov.u32 	%r450, -1;
+	shfl.sync.idx.b32 	%r451|%p45, %r942, %r448, %r449, %r450;
+	add.s32 	%r452, %r448, 1;
+	shfl.sync.idx.b32 	%r453|%p46, %r942, %r452, %r449, %r450;
+	setp.gt.u32 	%p47, %r448, 31;
+	selp.b32 	%r443, 0, %r451, %p47;
+	setp.gt.u32 	%p48, %r452, 31;
+	selp.b32 	%r444, 0, %r453, %p48;
+	// begin inline asm
+	shf.r.wrap.b32 %r442, %r443, %r444, %r445;
+	// end inline asm
+	and.b32  	%r942, %r442, %r942;
+	shl.b32 	%r940, %r940, 1;
+	setp.gt.s32 	%p49, %r13, %r940;
+	@%p49 bra 	$L__BB2_29;
 
-	sub.s32 	%r720, %r759, %r758;
-	add.s32 	%r719, %r720, 1;
-	shr.s32 	%r514, %r719, 31;
-	shr.u32 	%r515, %r514, 26;
-	add.s32 	%r516, %r719, %r515;
-	shr.s32 	%r517, %r516, 6;
-	add.s32 	%r518, %r517, 4;
-	setp.gt.s32 	%p105, %r780, %r518;
-	@%p105 bra 	$L__BB2_57;
-	bra.uni 	$L__BB2_58;
+$L__BB2_30:
+	neg.s32 	%r459, %r5;
+	mov.u32 	%r455, 0;
+	max.s32 	%r457, %r459, 0;
+	mov.u32 	%r456, -1;
+	// begin inline asm
+	shf.l.clamp.b32 %r454, %r455, %r456, %r457;
+	// end inline asm
+	and.b32  	%r460, %r942, %r937;
+	and.b32  	%r944, %r454, %r460;
+	setp.ne.s32 	%p50, %r944, 0;
+	vote.sync.ballot.b32 	%r943, %p50, %r456;
+	setp.eq.s32 	%p52, %r943, 0;
+	mov.u32 	%r1030, %r924;
+	@%p52 bra 	$L__BB2_116;
 
-$L__BB2_57:
-	mov.u32 	%r770, %r772;
-	mov.u32 	%r771, %r773;
-	mov.u32 	%r779, %r776;
+$L__BB2_31:
+	min.f32 	%f257, %f101, %f2;
+	mul.f32 	%f256, %f257, 0f3F400000;
+	cvt.rzi.s32.f32 	%r897, %f256;
+	max.s32 	%r896, %r897, 2;
+	min.s32 	%r895, %r896, 128;
+	add.s32 	%r894, %r895, -1;
+	shr.u32 	%r893, %r894, 31;
+	add.s32 	%r892, %r894, %r893;
+	shr.s32 	%r891, %r892, 1;
+	brev.b32 	%r466, %r944;
+	bfind.shiftamt.u32 	%r467, %r466;
+	add.s32 	%r468, %r467, %r5;
+	brev.b32 	%r469, %r943;
+	bfind.shiftamt.u32 	%r470, %r469;
+	mov.u32 	%r951, 0;
+	mov.u32 	%r471, 31;
+	mov.u32 	%r953, -1;
+	shfl.sync.idx.b32 	%r472|%p53, %r468, %r470, %r471, %r953;
+	add.s32 	%r78, %r472, %r924;
+	add.s32 	%r79, %r78, %r891;
+	mov.f32 	%f301, 0f00000000;
+	mov.u32 	%r954, 1048576;
+	mov.u32 	%r945, 1;
+	mov.u32 	%r952, %r951;
+	mov.f32 	%f300, %f301;
+	mov.f32 	%f299, %f301;
+	mov.f32 	%f298, %f301;
+	mov.f32 	%f297, %f301;
 
-$L__BB2_58:
-	setp.lt.s32 	%p106, %r779, 2;
-	@%p106 bra 	$L__BB2_92;
+$L__BB2_32:
+	.pragma "nounroll";
+	setp.eq.s32 	%p54, %r945, -1;
+	selp.u32 	%r473, 1, 0, %p54;
+	sub.s32 	%r950, %r79, %r473;
+	setp.ge.u32 	%p55, %r950, %r8;
+	setp.gt.s32 	%p56, %r951, %r2;
+	or.pred  	%p57, %p56, %p55;
+	@%p57 bra 	$L__BB2_43;
 
-	ld.param.u32 	%r685, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_11];
-	sub.s32 	%r155, %r771, %r770;
-	shr.u32 	%r519, %r155, 31;
-	add.s32 	%r520, %r155, %r519;
-	shr.s32 	%r521, %r520, 1;
-	min.s32 	%r522, %r521, %r685;
-	setp.le.s32 	%p107, %r779, %r522;
-	@%p107 bra 	$L__BB2_92;
+$L__BB2_33:
+	mul.lo.s32 	%r918, %r945, %r4;
+	add.s32 	%r93, %r950, %r918;
+	cvt.rn.f32.s32 	%f133, %r93;
+	fma.rn.f32 	%f134, %f7, %f133, %f6;
+	cvt.rni.s32.f32 	%r475, %f134;
+	cvt.rn.f32.s32 	%f135, %r475;
+	sub.rn.f32 	%f23, %f134, %f135;
+	add.s32 	%r94, %r475, -1;
+	shr.s32 	%r95, %r94, 5;
+	setp.lt.u32 	%p58, %r93, %r8;
+	selp.b32 	%r96, %r9, 0, %p58;
+	mov.u32 	%r956, 0;
+	setp.ge.u32 	%p59, %r95, %r96;
+	mov.u32 	%r955, %r956;
+	@%p59 bra 	$L__BB2_35;
 
-	cvt.rn.f32.s32 	%f219, %r770;
-	fma.rn.f32 	%f75, %f297, %f219, %f296;
-	cvt.rni.s32.f32 	%r156, %f75;
-	add.s32 	%r524, %r156, -1;
-	shr.s32 	%r157, %r524, 5;
-	setp.lt.u32 	%p108, %r770, %r5;
-	selp.b32 	%r158, %r6, 0, %p108;
-	mov.u32 	%r785, 0;
-	setp.ge.u32 	%p109, %r157, %r158;
-	mov.u32 	%r784, %r785;
-	@%p109 bra 	$L__BB2_62;
-
-	mad.lo.s32 	%r526, %r157, %r5, %r770;
-	cvt.s64.s32 	%rd71, %r526;
+	mad.lo.s32 	%r477, %r95, %r8, %r93;
+	cvt.s64.s32 	%rd71, %r477;
 	add.s64 	%rd72, %rd11, %rd71;
 	shl.b64 	%rd73, %rd72, 2;
 	add.s64 	%rd70, %rd19, %rd73;
 	// begin inline asm
-	ld.global.nc.u32 %r784, [%rd70];
+	ld.global.nc.u32 %r955, [%rd70];
 	// end inline asm
 
-$L__BB2_62:
-	add.s32 	%r528, %r157, 1;
-	setp.ge.u32 	%p110, %r528, %r158;
-	@%p110 bra 	$L__BB2_64;
+$L__BB2_35:
+	add.s32 	%r479, %r95, 1;
+	setp.ge.u32 	%p60, %r479, %r96;
+	@%p60 bra 	$L__BB2_37;
 
-	add.s32 	%r530, %r770, %r5;
-	mad.lo.s32 	%r531, %r157, %r5, %r530;
-	cvt.s64.s32 	%rd75, %r531;
+	add.s32 	%r481, %r93, %r8;
+	mad.lo.s32 	%r482, %r95, %r8, %r481;
+	cvt.s64.s32 	%rd75, %r482;
 	add.s64 	%rd76, %rd11, %rd75;
 	shl.b64 	%rd77, %rd76, 2;
 	add.s64 	%rd74, %rd19, %rd77;
 	// begin inline asm
-	ld.global.nc.u32 %r785, [%rd74];
+	ld.global.nc.u32 %r956, [%rd74];
 	// end inline asm
 
-$L__BB2_64:
-	cvt.rn.f32.s32 	%f220, %r156;
-	sub.rn.f32 	%f221, %f75, %f220;
+$L__BB2_37:
 	// begin inline asm
-	shf.r.wrap.b32 %r532, %r784, %r785, %r524;
+	shf.r.wrap.b32 %r483, %r955, %r956, %r94;
 	// end inline asm
-	setp.lt.f32 	%p111, %f221, 0fBE000000;
-	setp.leu.f32 	%p112, %f221, 0f3E000000;
-	and.pred  	%p113, %p111, %p112;
-	selp.b32 	%r537, 0, 4, %p113;
-	mov.u32 	%r787, 0;
-	and.b32  	%r538, %r532, %r537;
-	and.b32  	%r539, %r532, 2;
-	setp.eq.s32 	%p114, %r539, 0;
-	setp.eq.s32 	%p115, %r538, 0;
-	selp.b32 	%r540, -1, 1, %p115;
-	selp.b32 	%r541, %r540, 0, %p114;
-	add.s32 	%r542, %r541, %r156;
-	shl.b32 	%r543, %r542, 16;
-	add.s32 	%r544, %r543, %r770;
-	shl.b32 	%r545, %r770, 16;
-	add.s32 	%r546, %r542, %r545;
-	selp.b32 	%r163, %r544, %r546, %p4;
-	cvt.rn.f32.s32 	%f222, %r771;
-	fma.rn.f32 	%f76, %f297, %f222, %f296;
-	cvt.rni.s32.f32 	%r164, %f76;
-	add.s32 	%r547, %r164, -1;
-	shr.s32 	%r165, %r547, 5;
-	setp.lt.u32 	%p117, %r771, %r5;
-	selp.b32 	%r166, %r6, 0, %p117;
-	setp.ge.u32 	%p118, %r165, %r166;
-	mov.u32 	%r786, %r787;
-	@%p118 bra 	$L__BB2_66;
+	setp.lt.f32 	%p61, %f23, 0fBE000000;
+	selp.b32 	%r487, 3, 7, %p61;
+	setp.gt.f32 	%p62, %f23, 0f3E000000;
+	selp.b32 	%r488, 6, %r487, %p62;
+	and.b32  	%r489, %r483, %r488;
+	bfe.u32 	%r490, %r483, 2, 1;
+	and.b32  	%r491, %r483, 1;
+	sub.s32 	%r492, %r490, %r491;
+	cvt.rn.f32.s32 	%f136, %r492;
+	setp.ne.s32 	%p63, %r489, 0;
+	and.b32  	%r493, %r483, 2;
+	setp.eq.s32 	%p64, %r493, 0;
+	selp.f32 	%f137, 0f3F800000, 0f3F000000, %p64;
+	neg.f32 	%f138, %f23;
+	fma.rn.f32 	%f24, %f136, %f137, %f138;
+	mov.u32 	%r494, -1;
+	vote.sync.ballot.b32 	%r495, %p63, %r494;
+	and.b32  	%r496, %r495, %r6;
+	setp.eq.s32 	%p66, %r496, 0;
+	clz.b32 	%r497, %r496;
+	add.s32 	%r498, %r497, -32;
+	selp.b32 	%r499, %r951, %r498, %p66;
+	add.s32 	%r500, %r499, %r4;
+	setp.gt.s32 	%p67, %r500, %r2;
+	vote.sync.ballot.b32 	%r501, %p67, %r494;
+	neg.s32 	%r502, %r501;
+	and.b32  	%r503, %r501, %r502;
+	add.s32 	%r504, %r503, -1;
+	and.b32  	%r101, %r504, %r495;
+	and.b32  	%r505, %r101, %r7;
+	setp.eq.s32 	%p69, %r505, 0;
+	@%p69 bra 	$L__BB2_39;
 
-	mad.lo.s32 	%r549, %r165, %r5, %r771;
-	cvt.s64.s32 	%rd79, %r549;
+	sub.s32 	%r506, %r93, %r79;
+	cvt.rn.f32.s32 	%f139, %r506;
+	add.f32 	%f297, %f297, 0f3F800000;
+	add.f32 	%f298, %f298, %f139;
+	fma.rn.f32 	%f299, %f139, %f139, %f299;
+	add.f32 	%f300, %f300, %f24;
+	fma.rn.f32 	%f301, %f139, %f24, %f301;
+
+$L__BB2_39:
+	setp.eq.s32 	%p70, %r101, 0;
+	@%p70 bra 	$L__BB2_41;
+
+	brev.b32 	%r507, %r101;
+	bfind.shiftamt.u32 	%r508, %r507;
+	mad.lo.s32 	%r509, %r508, %r945, %r950;
+	clz.b32 	%r957, %r101;
+	mov.u32 	%r510, 31;
+	sub.s32 	%r511, %r510, %r957;
+	mad.lo.s32 	%r512, %r511, %r945, %r950;
+	min.s32 	%r513, %r509, %r512;
+	min.s32 	%r954, %r954, %r513;
+	max.s32 	%r514, %r509, %r512;
+	max.s32 	%r953, %r953, %r514;
+	popc.b32 	%r515, %r101;
+	add.s32 	%r952, %r515, %r952;
+	bra.uni 	$L__BB2_42;
+
+$L__BB2_41:
+	mov.u32 	%r957, 32;
+
+$L__BB2_42:
+	shl.b32 	%r917, %r945, 5;
+	add.s32 	%r516, %r951, 32;
+	selp.b32 	%r951, %r516, %r957, %p70;
+	setp.le.s32 	%p72, %r951, %r2;
+	add.s32 	%r950, %r950, %r917;
+	setp.lt.u32 	%p73, %r950, %r8;
+	and.pred  	%p74, %p72, %p73;
+	@%p74 bra 	$L__BB2_33;
+
+$L__BB2_43:
+	sub.s32 	%r951, %r954, %r79;
+	add.s32 	%r117, %r945, -2;
+	setp.gt.s32 	%p75, %r945, 0;
+	mov.u32 	%r945, %r117;
+	@%p75 bra 	$L__BB2_32;
+
+	shl.b32 	%r517, %r952, 2;
+	sub.s32 	%r964, %r953, %r954;
+	shr.u32 	%r518, %r964, 31;
+	add.s32 	%r519, %r964, %r518;
+	shr.s32 	%r520, %r519, 1;
+	min.s32 	%r521, %r520, %r298;
+	mad.lo.s32 	%r522, %r521, 3, 3;
+	setp.lt.s32 	%p76, %r517, %r522;
+	@%p76 bra 	$L__BB2_114;
+	bra.uni 	$L__BB2_45;
+
+$L__BB2_114:
+	add.s32 	%r1030, %r953, 1;
+	bra.uni 	$L__BB2_115;
+
+$L__BB2_45:
+	mov.u32 	%r968, 1048576;
+	mov.u32 	%r967, -1;
+	mov.u32 	%r965, 0;
+	mov.u32 	%r966, %r965;
+	mov.f32 	%f308, %f7;
+	mov.f32 	%f307, %f6;
+
+$L__BB2_46:
+	.pragma "nounroll";
+	mov.u32 	%r990, 0;
+	mov.u32 	%r988, 1048576;
+	mov.f32 	%f255, 0f3F800000;
+	fma.rn.f32 	%f254, %f7, %f7, %f255;
+	cvt.rn.f32.s32 	%f253, %r79;
+	mov.u32 	%r989, -1;
+	ld.param.f32 	%f252, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
+	mov.b32 	%r530, %f297;
+	mov.u32 	%r531, 31;
+	mov.u32 	%r532, 16;
+	shfl.sync.bfly.b32 	%r533|%p77, %r530, %r532, %r531, %r989;
+	mov.b32 	%f140, %r533;
+	add.f32 	%f141, %f297, %f140;
+	mov.b32 	%r534, %f141;
+	mov.u32 	%r535, 8;
+	shfl.sync.bfly.b32 	%r536|%p78, %r534, %r535, %r531, %r989;
+	mov.b32 	%f142, %r536;
+	add.f32 	%f143, %f141, %f142;
+	mov.b32 	%r537, %f143;
+	mov.u32 	%r538, 4;
+	shfl.sync.bfly.b32 	%r539|%p79, %r537, %r538, %r531, %r989;
+	mov.b32 	%f144, %r539;
+	add.f32 	%f145, %f143, %f144;
+	mov.b32 	%r540, %f145;
+	mov.u32 	%r541, 2;
+	shfl.sync.bfly.b32 	%r542|%p80, %r540, %r541, %r531, %r989;
+	mov.b32 	%f146, %r542;
+	add.f32 	%f147, %f145, %f146;
+	mov.b32 	%r543, %f147;
+	mov.u32 	%r969, 1;
+	shfl.sync.bfly.b32 	%r545|%p81, %r543, %r969, %r531, %r989;
+	mov.b32 	%f148, %r545;
+	add.f32 	%f149, %f147, %f148;
+	mov.b32 	%r546, %f298;
+	shfl.sync.bfly.b32 	%r547|%p82, %r546, %r532, %r531, %r989;
+	mov.b32 	%f150, %r547;
+	add.f32 	%f151, %f298, %f150;
+	mov.b32 	%r548, %f151;
+	shfl.sync.bfly.b32 	%r549|%p83, %r548, %r535, %r531, %r989;
+	mov.b32 	%f152, %r549;
+	add.f32 	%f153, %f151, %f152;
+	mov.b32 	%r550, %f153;
+	shfl.sync.bfly.b32 	%r551|%p84, %r550, %r538, %r531, %r989;
+	mov.b32 	%f154, %r551;
+	add.f32 	%f155, %f153, %f154;
+	mov.b32 	%r552, %f155;
+	shfl.sync.bfly.b32 	%r553|%p85, %r552, %r541, %r531, %r989;
+	mov.b32 	%f156, %r553;
+	add.f32 	%f157, %f155, %f156;
+	mov.b32 	%r554, %f157;
+	shfl.sync.bfly.b32 	%r555|%p86, %r554, %r969, %r531, %r989;
+	mov.b32 	%f158, %r555;
+	add.f32 	%f159, %f157, %f158;
+	mov.b32 	%r556, %f300;
+	shfl.sync.bfly.b32 	%r557|%p87, %r556, %r532, %r531, %r989;
+	mov.b32 	%f160, %r557;
+	add.f32 	%f161, %f300, %f160;
+	mov.b32 	%r558, %f161;
+	shfl.sync.bfly.b32 	%r559|%p88, %r558, %r535, %r531, %r989;
+	mov.b32 	%f162, %r559;
+	add.f32 	%f163, %f161, %f162;
+	mov.b32 	%r560, %f163;
+	shfl.sync.bfly.b32 	%r561|%p89, %r560, %r538, %r531, %r989;
+	mov.b32 	%f164, %r561;
+	add.f32 	%f165, %f163, %f164;
+	mov.b32 	%r562, %f165;
+	shfl.sync.bfly.b32 	%r563|%p90, %r562, %r541, %r531, %r989;
+	mov.b32 	%f166, %r563;
+	add.f32 	%f167, %f165, %f166;
+	mov.b32 	%r564, %f167;
+	shfl.sync.bfly.b32 	%r565|%p91, %r564, %r969, %r531, %r989;
+	mov.b32 	%f168, %r565;
+	add.f32 	%f169, %f167, %f168;
+	mov.f32 	%f170, 0f3F800000;
+	max.f32 	%f171, %f149, %f170;
+	div.rn.f32 	%f172, %f169, %f171;
+	mov.b32 	%r566, %f301;
+	shfl.sync.bfly.b32 	%r567|%p92, %r566, %r532, %r531, %r989;
+	mov.b32 	%f173, %r567;
+	add.f32 	%f174, %f301, %f173;
+	mov.b32 	%r568, %f174;
+	shfl.sync.bfly.b32 	%r569|%p93, %r568, %r535, %r531, %r989;
+	mov.b32 	%f175, %r569;
+	add.f32 	%f176, %f174, %f175;
+	mov.b32 	%r570, %f176;
+	shfl.sync.bfly.b32 	%r571|%p94, %r570, %r538, %r531, %r989;
+	mov.b32 	%f177, %r571;
+	add.f32 	%f178, %f176, %f177;
+	mov.b32 	%r572, %f178;
+	shfl.sync.bfly.b32 	%r573|%p95, %r572, %r541, %r531, %r989;
+	mov.b32 	%f179, %r573;
+	add.f32 	%f180, %f178, %f179;
+	mov.b32 	%r574, %f180;
+	shfl.sync.bfly.b32 	%r575|%p96, %r574, %r969, %r531, %r989;
+	mov.b32 	%f181, %r575;
+	add.f32 	%f182, %f180, %f181;
+	div.rn.f32 	%f183, %f159, %f171;
+	neg.f32 	%f184, %f183;
+	mov.b32 	%r576, %f299;
+	shfl.sync.bfly.b32 	%r577|%p97, %r576, %r532, %r531, %r989;
+	mov.b32 	%f185, %r577;
+	add.f32 	%f186, %f299, %f185;
+	mov.b32 	%r578, %f186;
+	shfl.sync.bfly.b32 	%r579|%p98, %r578, %r535, %r531, %r989;
+	mov.b32 	%f187, %r579;
+	add.f32 	%f188, %f186, %f187;
+	mov.b32 	%r580, %f188;
+	shfl.sync.bfly.b32 	%r581|%p99, %r580, %r538, %r531, %r989;
+	mov.b32 	%f189, %r581;
+	add.f32 	%f190, %f188, %f189;
+	mov.b32 	%r582, %f190;
+	shfl.sync.bfly.b32 	%r583|%p100, %r582, %r541, %r531, %r989;
+	mov.b32 	%f191, %r583;
+	add.f32 	%f192, %f190, %f191;
+	mov.b32 	%r584, %f192;
+	shfl.sync.bfly.b32 	%r585|%p101, %r584, %r969, %r531, %r989;
+	mov.b32 	%f193, %r585;
+	add.f32 	%f194, %f192, %f193;
+	fma.rn.f32 	%f195, %f184, %f169, %f182;
+	fma.rn.f32 	%f196, %f184, %f159, %f194;
+	max.f32 	%f197, %f196, %f170;
+	div.rn.f32 	%f198, %f195, %f197;
+	neg.f32 	%f199, %f198;
+	add.f32 	%f200, %f183, %f253;
+	fma.rn.f32 	%f201, %f199, %f200, %f172;
+	add.f32 	%f48, %f307, %f201;
+	add.f32 	%f49, %f308, %f198;
+	sub.f32 	%f202, %f49, %f7;
+	abs.f32 	%f203, %f202;
+	div.rn.f32 	%f204, %f203, %f254;
+	add.s32 	%r586, %r964, 1;
+	cvt.rn.f32.s32 	%f205, %r586;
+	rcp.rn.f32 	%f206, %f205;
+	mov.f32 	%f207, 0f3F400000;
+	fma.rn.f32 	%f208, %f207, %f252, %f206;
+	setp.gt.f32 	%p102, %f204, %f208;
+	@%p102 bra 	$L__BB2_63;
+
+	mov.f32 	%f301, 0f00000000;
+	mov.u32 	%r978, 1048576;
+	mov.u32 	%r977, -1;
+	mov.u32 	%r975, 0;
+	mov.u32 	%r976, %r975;
+	mov.f32 	%f300, %f301;
+	mov.f32 	%f299, %f301;
+	mov.f32 	%f298, %f301;
+	mov.f32 	%f297, %f301;
+
+$L__BB2_48:
+	.pragma "nounroll";
+	setp.eq.s32 	%p103, %r969, -1;
+	selp.u32 	%r592, 1, 0, %p103;
+	sub.s32 	%r974, %r79, %r592;
+	setp.ge.u32 	%p104, %r974, %r8;
+	setp.gt.s32 	%p105, %r975, %r299;
+	or.pred  	%p106, %p105, %p104;
+	@%p106 bra 	$L__BB2_59;
+
+$L__BB2_49:
+	mul.lo.s32 	%r912, %r969, %r4;
+	add.s32 	%r137, %r974, %r912;
+	cvt.rn.f32.s32 	%f214, %r137;
+	fma.rn.f32 	%f215, %f49, %f214, %f48;
+	cvt.rni.s32.f32 	%r594, %f215;
+	cvt.rn.f32.s32 	%f216, %r594;
+	sub.rn.f32 	%f60, %f215, %f216;
+	add.s32 	%r138, %r594, -1;
+	shr.s32 	%r139, %r138, 5;
+	setp.lt.u32 	%p107, %r137, %r8;
+	selp.b32 	%r140, %r9, 0, %p107;
+	mov.u32 	%r980, 0;
+	setp.ge.u32 	%p108, %r139, %r140;
+	mov.u32 	%r979, %r980;
+	@%p108 bra 	$L__BB2_51;
+
+	add.s32 	%r916, %r594, -1;
+	shr.s32 	%r915, %r916, 5;
+	mad.lo.s32 	%r596, %r915, %r8, %r137;
+	cvt.s64.s32 	%rd79, %r596;
 	add.s64 	%rd80, %rd11, %rd79;
 	shl.b64 	%rd81, %rd80, 2;
 	add.s64 	%rd78, %rd19, %rd81;
 	// begin inline asm
-	ld.global.nc.u32 %r786, [%rd78];
+	ld.global.nc.u32 %r979, [%rd78];
 	// end inline asm
 
-$L__BB2_66:
-	add.s32 	%r551, %r165, 1;
-	setp.ge.u32 	%p119, %r551, %r166;
-	@%p119 bra 	$L__BB2_68;
+$L__BB2_51:
+	add.s32 	%r909, %r594, -1;
+	shr.s32 	%r908, %r909, 5;
+	add.s32 	%r598, %r908, 1;
+	setp.ge.u32 	%p109, %r598, %r140;
+	@%p109 bra 	$L__BB2_53;
 
-	add.s32 	%r553, %r771, %r5;
-	mad.lo.s32 	%r554, %r165, %r5, %r553;
-	cvt.s64.s32 	%rd83, %r554;
+	add.s32 	%r914, %r594, -1;
+	shr.s32 	%r913, %r914, 5;
+	add.s32 	%r600, %r137, %r8;
+	mad.lo.s32 	%r601, %r913, %r8, %r600;
+	cvt.s64.s32 	%rd83, %r601;
 	add.s64 	%rd84, %rd11, %rd83;
 	shl.b64 	%rd85, %rd84, 2;
 	add.s64 	%rd82, %rd19, %rd85;
 	// begin inline asm
-	ld.global.nc.u32 %r787, [%rd82];
+	ld.global.nc.u32 %r980, [%rd82];
 	// end inline asm
 
-$L__BB2_68:
-	cvt.rn.f32.s32 	%f223, %r164;
-	sub.rn.f32 	%f224, %f76, %f223;
+$L__BB2_53:
+	add.s32 	%r910, %r594, -1;
 	// begin inline asm
-	shf.r.wrap.b32 %r555, %r786, %r787, %r547;
+	shf.r.wrap.b32 %r602, %r979, %r980, %r910;
 	// end inline asm
-	setp.lt.f32 	%p120, %f224, 0fBE000000;
-	setp.leu.f32 	%p121, %f224, 0f3E000000;
-	and.pred  	%p122, %p120, %p121;
-	selp.b32 	%r559, 0, 4, %p122;
-	and.b32  	%r560, %r555, %r559;
-	and.b32  	%r561, %r555, 2;
-	setp.eq.s32 	%p123, %r561, 0;
-	setp.eq.s32 	%p124, %r560, 0;
-	selp.b32 	%r562, -1, 1, %p124;
-	selp.b32 	%r563, %r562, 0, %p123;
-	add.s32 	%r564, %r563, %r164;
-	shl.b32 	%r565, %r564, 16;
-	add.s32 	%r566, %r565, %r771;
-	shl.b32 	%r567, %r771, 16;
-	add.s32 	%r568, %r564, %r567;
-	selp.b32 	%r569, %r566, %r568, %p4;
-	add.s32 	%r570, %r155, 1;
-	cvt.rn.f32.s32 	%f225, %r570;
-	cvt.rn.f32.s32 	%f226, %r779;
-	div.rn.f32 	%f227, %f226, %f225;
-	min.u32 	%r171, %r163, %r569;
-	max.u32 	%r172, %r163, %r569;
-	mad.lo.s32 	%r571, %r171, -1640531535, %r172;
-	mul.f32 	%f228, %f227, %f226;
-	mul.f32 	%f229, %f227, %f228;
-	mov.b32 	%r572, %f229;
-	cvt.u64.u32 	%rd86, %r572;
-	cvt.u64.u32 	%rd87, %r571;
-	bfi.b64 	%rd12, %rd86, %rd87, 32, 32;
-	shr.u32 	%r573, %r172, 16;
-	shr.u32 	%r173, %r171, 16;
-	sub.s32 	%r174, %r573, %r173;
-	and.b32  	%r574, %r172, 65535;
-	and.b32  	%r175, %r171, 65535;
-	sub.s32 	%r176, %r574, %r175;
-	mul.lo.s32 	%r575, %r176, %r176;
-	mad.lo.s32 	%r576, %r174, %r174, %r575;
-	cvt.rn.f32.u32 	%f230, %r576;
-	sqrt.rn.f32 	%f231, %f230;
-	setp.ltu.f32 	%p126, %f231, %f82;
-	@%p126 bra 	$L__BB2_92;
+	setp.lt.f32 	%p110, %f60, 0fBE000000;
+	selp.b32 	%r606, 3, 7, %p110;
+	setp.gt.f32 	%p111, %f60, 0f3E000000;
+	selp.b32 	%r607, 6, %r606, %p111;
+	and.b32  	%r608, %r602, %r607;
+	bfe.u32 	%r609, %r602, 2, 1;
+	and.b32  	%r610, %r602, 1;
+	sub.s32 	%r611, %r609, %r610;
+	cvt.rn.f32.s32 	%f217, %r611;
+	setp.ne.s32 	%p112, %r608, 0;
+	and.b32  	%r612, %r602, 2;
+	setp.eq.s32 	%p113, %r612, 0;
+	selp.f32 	%f218, 0f3F800000, 0f3F000000, %p113;
+	neg.f32 	%f219, %f60;
+	fma.rn.f32 	%f61, %f217, %f218, %f219;
+	mov.u32 	%r613, -1;
+	vote.sync.ballot.b32 	%r614, %p112, %r613;
+	and.b32  	%r615, %r614, %r6;
+	setp.eq.s32 	%p115, %r615, 0;
+	clz.b32 	%r616, %r615;
+	add.s32 	%r617, %r616, -32;
+	selp.b32 	%r618, %r975, %r617, %p115;
+	add.s32 	%r619, %r618, %r4;
+	setp.gt.s32 	%p116, %r619, %r299;
+	vote.sync.ballot.b32 	%r620, %p116, %r613;
+	neg.s32 	%r621, %r620;
+	and.b32  	%r622, %r620, %r621;
+	add.s32 	%r623, %r622, -1;
+	and.b32  	%r145, %r623, %r614;
+	and.b32  	%r624, %r145, %r7;
+	setp.eq.s32 	%p118, %r624, 0;
+	@%p118 bra 	$L__BB2_55;
 
-	mov.u64 	%rd122, 0;
-	@%p1 bra 	$L__BB2_71;
+	sub.s32 	%r625, %r137, %r79;
+	cvt.rn.f32.s32 	%f220, %r625;
+	add.f32 	%f297, %f297, 0f3F800000;
+	add.f32 	%f298, %f298, %f220;
+	fma.rn.f32 	%f299, %f220, %f220, %f299;
+	add.f32 	%f300, %f300, %f61;
+	fma.rn.f32 	%f301, %f220, %f61, %f301;
 
-	mad.lo.s32 	%r577, %r175, %r218, %r173;
-	mul.wide.s32 	%rd89, %r577, 8;
-	add.s64 	%rd90, %rd1, %rd89;
-	atom.global.max.u64 	%rd122, [%rd90], %rd12;
+$L__BB2_55:
+	setp.eq.s32 	%p119, %r145, 0;
+	@%p119 bra 	$L__BB2_57;
+
+	brev.b32 	%r626, %r145;
+	bfind.shiftamt.u32 	%r627, %r626;
+	mad.lo.s32 	%r628, %r627, %r969, %r974;
+	clz.b32 	%r981, %r145;
+	mov.u32 	%r629, 31;
+	sub.s32 	%r630, %r629, %r981;
+	mad.lo.s32 	%r631, %r630, %r969, %r974;
+	min.s32 	%r632, %r628, %r631;
+	min.s32 	%r978, %r978, %r632;
+	max.s32 	%r633, %r628, %r631;
+	max.s32 	%r977, %r977, %r633;
+	popc.b32 	%r634, %r145;
+	add.s32 	%r976, %r634, %r976;
+	bra.uni 	$L__BB2_58;
+
+$L__BB2_57:
+	mov.u32 	%r981, 32;
+
+$L__BB2_58:
+	shl.b32 	%r911, %r969, 5;
+	add.s32 	%r635, %r975, 32;
+	selp.b32 	%r975, %r635, %r981, %p119;
+	setp.le.s32 	%p121, %r975, %r299;
+	add.s32 	%r974, %r974, %r911;
+	setp.lt.u32 	%p122, %r974, %r8;
+	and.pred  	%p123, %p121, %p122;
+	@%p123 bra 	$L__BB2_49;
+
+$L__BB2_59:
+	sub.s32 	%r975, %r978, %r79;
+	add.s32 	%r161, %r969, -2;
+	setp.gt.s32 	%p124, %r969, 0;
+	mov.u32 	%r969, %r161;
+	@%p124 bra 	$L__BB2_48;
+
+	sub.s32 	%r636, %r977, %r978;
+	sub.s32 	%r637, %r967, %r968;
+	setp.lt.s32 	%p125, %r636, %r637;
+	selp.f32 	%f307, %f307, %f48, %p125;
+	selp.f32 	%f308, %f308, %f49, %p125;
+	selp.b32 	%r968, %r968, %r978, %p125;
+	selp.b32 	%r967, %r967, %r977, %p125;
+	selp.b32 	%r966, %r966, %r976, %p125;
+	setp.le.s32 	%p126, %r636, %r964;
+	@%p126 bra 	$L__BB2_62;
+
+	add.s32 	%r965, %r965, 1;
+	sub.s32 	%r964, %r967, %r968;
+	setp.lt.u32 	%p127, %r965, 8;
+	@%p127 bra 	$L__BB2_46;
+
+$L__BB2_62:
+	mov.u32 	%r988, %r968;
+	mov.u32 	%r989, %r967;
+	mov.u32 	%r990, %r966;
+
+$L__BB2_63:
+	setp.eq.s32 	%p128, %r990, 0;
+	@%p128 bra 	$L__BB2_113;
+
+	sub.s32 	%r638, %r989, %r988;
+	add.s32 	%r175, %r638, 1;
+	cvt.rn.f32.s32 	%f221, %r175;
+	mov.f32 	%f222, 0f40000000;
+	max.f32 	%f223, %f222, %f3;
+	setp.gtu.f32 	%p129, %f223, %f221;
+	@%p129 bra 	$L__BB2_112;
+
+	setp.lt.s32 	%p130, %r989, %r988;
+	mov.u32 	%r1006, 0;
+	mov.u32 	%r1005, -1;
+	mov.u32 	%r1004, 1048576;
+	mov.u32 	%r1001, %r1004;
+	mov.u32 	%r1002, %r1005;
+	mov.u32 	%r1003, %r1006;
+	mov.u32 	%r1013, %r1006;
+	@%p130 bra 	$L__BB2_76;
+
+	add.s32 	%r991, %r988, -2;
+
+$L__BB2_67:
+	.pragma "nounroll";
+	add.s32 	%r185, %r991, %r4;
+	cvt.rn.f32.s32 	%f224, %r185;
+	fma.rn.f32 	%f225, %f308, %f224, %f307;
+	cvt.rni.s32.f32 	%r654, %f225;
+	cvt.rn.f32.s32 	%f226, %r654;
+	sub.rn.f32 	%f81, %f225, %f226;
+	add.s32 	%r186, %r654, -1;
+	shr.s32 	%r187, %r186, 5;
+	setp.lt.u32 	%p131, %r185, %r8;
+	selp.b32 	%r188, %r9, 0, %p131;
+	mov.u32 	%r1000, 0;
+	setp.ge.u32 	%p132, %r187, %r188;
+	mov.u32 	%r999, %r1000;
+	@%p132 bra 	$L__BB2_69;
+
+	mad.lo.s32 	%r656, %r187, %r8, %r185;
+	cvt.s64.s32 	%rd87, %r656;
+	add.s64 	%rd88, %rd11, %rd87;
+	shl.b64 	%rd89, %rd88, 2;
+	add.s64 	%rd86, %rd19, %rd89;
+	// begin inline asm
+	ld.global.nc.u32 %r999, [%rd86];
+	// end inline asm
+
+$L__BB2_69:
+	add.s32 	%r658, %r187, 1;
+	setp.ge.u32 	%p133, %r658, %r188;
+	@%p133 bra 	$L__BB2_71;
+
+	add.s32 	%r660, %r185, %r8;
+	mad.lo.s32 	%r661, %r187, %r8, %r660;
+	cvt.s64.s32 	%rd91, %r661;
+	add.s64 	%rd92, %rd11, %rd91;
+	shl.b64 	%rd93, %rd92, 2;
+	add.s64 	%rd90, %rd19, %rd93;
+	// begin inline asm
+	ld.global.nc.u32 %r1000, [%rd90];
+	// end inline asm
 
 $L__BB2_71:
-	setp.eq.s64 	%p128, %rd122, %rd12;
-	mov.u32 	%r578, -1;
-	vote.sync.any.pred 	%p129, %p128, %r578;
-	mov.u16 	%rs4, 0;
-	@%p129 bra 	$L__BB2_89;
-
-	mov.u32 	%r795, 0;
-	abs.s32 	%r177, %r176;
-	setp.gt.s32 	%p130, %r177, %r174;
-	selp.b32 	%r581, %r1, 0, %p130;
-	cvt.s64.s32 	%rd15, %r581;
-	selp.b32 	%r178, %r219, %r218, %p130;
-	selp.b32 	%r582, %r218, %r219, %p130;
-	add.s32 	%r583, %r582, 31;
-	shr.s32 	%r584, %r583, 31;
-	shr.u32 	%r585, %r584, 27;
-	add.s32 	%r586, %r583, %r585;
-	shr.s32 	%r179, %r586, 5;
-	selp.b32 	%r180, %r175, %r173, %p130;
-	selp.b32 	%r587, %r176, %r174, %p130;
-	selp.b32 	%r181, %r173, %r175, %p130;
-	selp.b32 	%r588, %r174, %r176, %p130;
-	cvt.rn.f32.s32 	%f232, %r588;
-	cvt.rn.f32.s32 	%f233, %r587;
-	div.rn.f32 	%f77, %f232, %f233;
-	min.s32 	%r589, %r587, 0;
-	add.s32 	%r590, %r180, %r2;
-	add.s32 	%r788, %r590, %r589;
-	max.s32 	%r591, %r587, 0;
-	add.s32 	%r183, %r591, %r180;
-	setp.gt.s32 	%p131, %r788, %r183;
-	@%p131 bra 	$L__BB2_88;
-
-	neg.f32 	%f234, %f77;
-	cvt.rn.f32.s32 	%f235, %r181;
-	cvt.rn.f32.s32 	%f236, %r180;
-	fma.rn.f32 	%f78, %f234, %f236, %f235;
-
-$L__BB2_74:
-	.pragma "nounroll";
-	cvt.rn.f32.s32 	%f237, %r788;
-	fma.rn.f32 	%f79, %f77, %f237, %f78;
-	cvt.rni.s32.f32 	%r186, %f79;
-	add.s32 	%r594, %r186, -1;
-	shr.s32 	%r187, %r594, 5;
-	setp.lt.u32 	%p132, %r788, %r178;
-	selp.b32 	%r188, %r179, 0, %p132;
-	mov.u32 	%r791, 0;
-	setp.ge.u32 	%p133, %r187, %r188;
-	mov.u32 	%r790, %r791;
-	@%p133 bra 	$L__BB2_76;
-
-	mad.lo.s32 	%r596, %r187, %r178, %r788;
-	cvt.s64.s32 	%rd92, %r596;
-	add.s64 	%rd93, %rd15, %rd92;
-	shl.b64 	%rd94, %rd93, 2;
-	add.s64 	%rd91, %rd19, %rd94;
+	sub.s32 	%r921, %r989, %r988;
+	add.s32 	%r920, %r921, 1;
 	// begin inline asm
-	ld.global.nc.u32 %r790, [%rd91];
+	shf.r.wrap.b32 %r662, %r999, %r1000, %r186;
 	// end inline asm
+	setp.lt.f32 	%p134, %f81, 0fBE000000;
+	selp.b32 	%r666, 3, 7, %p134;
+	setp.gt.f32 	%p135, %f81, 0f3E000000;
+	selp.b32 	%r667, 6, %r666, %p135;
+	and.b32  	%r668, %r662, %r667;
+	bfe.u32 	%r669, %r662, 2, 1;
+	and.b32  	%r670, %r662, 1;
+	sub.s32 	%r671, %r669, %r670;
+	cvt.rn.f32.s32 	%f227, %r671;
+	setp.ne.s32 	%p136, %r668, 0;
+	and.b32  	%r672, %r662, 2;
+	setp.eq.s32 	%p137, %r672, 0;
+	selp.f32 	%f228, 0f3F800000, 0f3F000000, %p137;
+	neg.f32 	%f229, %f81;
+	fma.rn.f32 	%f82, %f227, %f228, %f229;
+	sub.s32 	%r673, %r185, %r988;
+	setp.lt.u32 	%p138, %r673, %r920;
+	and.pred  	%p139, %p138, %p136;
+	mov.u32 	%r674, -1;
+	vote.sync.ballot.b32 	%r193, %p139, %r674;
+	shl.b32 	%r194, %r193, 1;
+	and.b32  	%r675, %r194, %r193;
+	shr.u32 	%r676, %r193, 1;
+	and.b32  	%r677, %r675, %r676;
+	shl.b32 	%r678, %r677, 1;
+	or.b32  	%r679, %r678, %r677;
+	shr.u32 	%r680, %r677, 1;
+	or.b32  	%r195, %r679, %r680;
+	and.b32  	%r196, %r195, 1073741820;
+	setp.eq.s32 	%p141, %r196, 0;
+	@%p141 bra 	$L__BB2_73;
+
+	brev.b32 	%r681, %r196;
+	bfind.shiftamt.u32 	%r682, %r681;
+	add.s32 	%r683, %r682, %r991;
+	clz.b32 	%r684, %r196;
+	mov.u32 	%r685, 31;
+	sub.s32 	%r686, %r685, %r684;
+	add.s32 	%r687, %r686, %r991;
+	min.s32 	%r688, %r683, %r687;
+	min.s32 	%r1001, %r1001, %r688;
+	max.s32 	%r689, %r683, %r687;
+	max.s32 	%r1002, %r1002, %r689;
+	popc.b32 	%r690, %r196;
+	add.s32 	%r1003, %r690, %r1003;
+
+$L__BB2_73:
+	abs.f32 	%f230, %f82;
+	setp.lt.f32 	%p142, %f230, 0f3F266666;
+	vote.sync.ballot.b32 	%r692, %p142, %r674;
+	and.b32  	%r693, %r692, %r193;
+	or.b32  	%r694, %r693, %r195;
+	and.b32  	%r203, %r694, 1073741820;
+	setp.eq.s32 	%p144, %r203, 0;
+	@%p144 bra 	$L__BB2_75;
+
+	brev.b32 	%r695, %r203;
+	bfind.shiftamt.u32 	%r696, %r695;
+	add.s32 	%r697, %r696, %r991;
+	clz.b32 	%r698, %r203;
+	mov.u32 	%r699, 31;
+	sub.s32 	%r700, %r699, %r698;
+	add.s32 	%r701, %r700, %r991;
+	min.s32 	%r702, %r697, %r701;
+	min.s32 	%r1004, %r1004, %r702;
+	max.s32 	%r703, %r697, %r701;
+	max.s32 	%r1005, %r1005, %r703;
+	popc.b32 	%r704, %r203;
+	add.s32 	%r1006, %r704, %r1006;
+
+$L__BB2_75:
+	shl.b32 	%r919, %r193, 1;
+	not.b32 	%r705, %r919;
+	and.b32  	%r706, %r193, %r705;
+	and.b32  	%r707, %r706, 1073741820;
+	popc.b32 	%r708, %r707;
+	add.s32 	%r1013, %r708, %r1013;
+	add.s32 	%r211, %r991, 28;
+	add.s32 	%r709, %r991, 30;
+	setp.le.s32 	%p145, %r709, %r989;
+	mov.u32 	%r991, %r211;
+	@%p145 bra 	$L__BB2_67;
 
 $L__BB2_76:
-	add.s32 	%r598, %r187, 1;
-	setp.ge.u32 	%p134, %r598, %r188;
-	@%p134 bra 	$L__BB2_78;
+	shl.b32 	%r710, %r1003, 1;
+	setp.le.s32 	%p146, %r710, %r1006;
+	@%p146 bra 	$L__BB2_78;
 
-	add.s32 	%r600, %r788, %r178;
-	mad.lo.s32 	%r601, %r187, %r178, %r600;
-	cvt.s64.s32 	%rd96, %r601;
-	add.s64 	%rd97, %rd15, %rd96;
-	shl.b64 	%rd98, %rd97, 2;
-	add.s64 	%rd95, %rd19, %rd98;
-	// begin inline asm
-	ld.global.nc.u32 %r791, [%rd95];
-	// end inline asm
+	sub.s32 	%r923, %r989, %r988;
+	add.s32 	%r922, %r923, 1;
+	shr.s32 	%r711, %r922, 31;
+	shr.u32 	%r712, %r711, 26;
+	add.s32 	%r713, %r922, %r712;
+	shr.s32 	%r714, %r713, 6;
+	add.s32 	%r715, %r714, 4;
+	setp.gt.s32 	%p147, %r1013, %r715;
+	@%p147 bra 	$L__BB2_78;
+	bra.uni 	$L__BB2_79;
 
 $L__BB2_78:
-	cvt.rn.f32.s32 	%f238, %r186;
-	sub.rn.f32 	%f239, %f79, %f238;
+	mov.u32 	%r1001, %r1004;
+	mov.u32 	%r1002, %r1005;
+	mov.u32 	%r1003, %r1006;
+
+$L__BB2_79:
+	sub.s32 	%r230, %r1002, %r1001;
+	shr.u32 	%r716, %r230, 31;
+	add.s32 	%r717, %r230, %r716;
+	shr.s32 	%r718, %r717, 1;
+	min.s32 	%r719, %r718, %r298;
+	add.s32 	%r720, %r719, 1;
+	max.s32 	%r721, %r720, 2;
+	setp.lt.s32 	%p148, %r1003, %r721;
+	@%p148 bra 	$L__BB2_112;
+
+	cvt.rn.f32.s32 	%f231, %r1001;
+	fma.rn.f32 	%f83, %f308, %f231, %f307;
+	cvt.rni.s32.f32 	%r232, %f83;
+	add.s32 	%r723, %r232, -1;
+	shr.s32 	%r233, %r723, 5;
+	setp.lt.u32 	%p149, %r1001, %r8;
+	selp.b32 	%r234, %r9, 0, %p149;
+	mov.u32 	%r1018, 0;
+	setp.ge.u32 	%p150, %r233, %r234;
+	mov.u32 	%r1017, %r1018;
+	@%p150 bra 	$L__BB2_82;
+
+	mad.lo.s32 	%r725, %r233, %r8, %r1001;
+	cvt.s64.s32 	%rd95, %r725;
+	add.s64 	%rd96, %rd11, %rd95;
+	shl.b64 	%rd97, %rd96, 2;
+	add.s64 	%rd94, %rd19, %rd97;
 	// begin inline asm
-	shf.r.wrap.b32 %r602, %r790, %r791, %r594;
-	// end inline asm
-	setp.lt.f32 	%p135, %f239, 0fBE000000;
-	selp.b32 	%r606, 3, 7, %p135;
-	setp.gt.f32 	%p136, %f239, 0f3E000000;
-	selp.b32 	%r607, 6, %r606, %p136;
-	and.b32  	%r608, %r602, %r607;
-	setp.eq.s32 	%p137, %r608, 0;
-	and.b32  	%r609, %r602, 2;
-	setp.eq.s32 	%p138, %r609, 0;
-	and.b32  	%r610, %r608, 4;
-	setp.eq.s32 	%p139, %r610, 0;
-	selp.b32 	%r611, -1, 1, %p139;
-	selp.b32 	%r612, %r611, 0, %p138;
-	add.s32 	%r193, %r612, %r186;
-	@%p137 bra 	$L__BB2_87;
-
-	add.s32 	%r194, %r193, -3;
-	shr.s32 	%r195, %r194, 5;
-	setp.ge.u32 	%p140, %r195, %r188;
-	mov.u32 	%r793, 0;
-	mov.u32 	%r792, %r793;
-	@%p140 bra 	$L__BB2_81;
-
-	mad.lo.s32 	%r615, %r195, %r178, %r788;
-	cvt.s64.s32 	%rd100, %r615;
-	add.s64 	%rd101, %rd15, %rd100;
-	shl.b64 	%rd102, %rd101, 2;
-	add.s64 	%rd99, %rd19, %rd102;
-	// begin inline asm
-	ld.global.nc.u32 %r792, [%rd99];
-	// end inline asm
-
-$L__BB2_81:
-	add.s32 	%r617, %r195, 1;
-	setp.ge.u32 	%p141, %r617, %r188;
-	@%p141 bra 	$L__BB2_83;
-
-	add.s32 	%r619, %r788, %r178;
-	mad.lo.s32 	%r620, %r195, %r178, %r619;
-	cvt.s64.s32 	%rd104, %r620;
-	add.s64 	%rd105, %rd15, %rd104;
-	shl.b64 	%rd106, %rd105, 2;
-	add.s64 	%rd103, %rd19, %rd106;
-	// begin inline asm
-	ld.global.nc.u32 %r793, [%rd103];
+	ld.global.nc.u32 %r1017, [%rd94];
 	// end inline asm
 
-$L__BB2_83:
+$L__BB2_82:
+	add.s32 	%r727, %r233, 1;
+	setp.ge.u32 	%p151, %r727, %r234;
+	@%p151 bra 	$L__BB2_84;
+
+	add.s32 	%r729, %r1001, %r8;
+	mad.lo.s32 	%r730, %r233, %r8, %r729;
+	cvt.s64.s32 	%rd99, %r730;
+	add.s64 	%rd100, %rd11, %rd99;
+	shl.b64 	%rd101, %rd100, 2;
+	add.s64 	%rd98, %rd19, %rd101;
 	// begin inline asm
-	shf.r.wrap.b32 %r621, %r792, %r793, %r194;
+	ld.global.nc.u32 %r1018, [%rd98];
 	// end inline asm
-	and.b32  	%r625, %r621, 20;
-	or.b32  	%r626, %r625, 8;
-	shl.b32 	%r627, %r621, 1;
-	and.b32  	%r628, %r627, 32;
-	shr.u32 	%r629, %r626, 1;
-	or.b32  	%r630, %r628, %r629;
-	or.b32  	%r631, %r630, 16;
-	and.b32  	%r632, %r621, %r631;
-	or.b32  	%r633, %r632, %r626;
-	shl.b32 	%r634, %r633, 1;
-	shr.u32 	%r635, %r633, 1;
-	or.b32  	%r636, %r634, %r635;
-	and.b32  	%r637, %r621, %r636;
-	or.b32  	%r638, %r637, %r633;
-	and.b32  	%r794, %r638, 119;
-	setp.eq.s32 	%p142, %r794, 0;
-	@%p142 bra 	$L__BB2_86;
 
-	shl.b32 	%r201, %r788, 16;
+$L__BB2_84:
+	cvt.rn.f32.s32 	%f232, %r232;
+	sub.rn.f32 	%f233, %f83, %f232;
+	// begin inline asm
+	shf.r.wrap.b32 %r731, %r1017, %r1018, %r723;
+	// end inline asm
+	setp.lt.f32 	%p152, %f233, 0fBE000000;
+	setp.leu.f32 	%p153, %f233, 0f3E000000;
+	and.pred  	%p154, %p152, %p153;
+	selp.b32 	%r736, 0, 4, %p154;
+	mov.u32 	%r1020, 0;
+	and.b32  	%r737, %r731, %r736;
+	and.b32  	%r738, %r731, 2;
+	setp.eq.s32 	%p155, %r738, 0;
+	setp.eq.s32 	%p156, %r737, 0;
+	selp.b32 	%r739, -1, 1, %p156;
+	selp.b32 	%r740, %r739, 0, %p155;
+	add.s32 	%r741, %r740, %r232;
+	shl.b32 	%r742, %r741, 16;
+	add.s32 	%r743, %r742, %r1001;
+	shl.b32 	%r744, %r1001, 16;
+	add.s32 	%r745, %r741, %r744;
+	selp.b32 	%r239, %r743, %r745, %p3;
+	cvt.rn.f32.s32 	%f234, %r1002;
+	fma.rn.f32 	%f84, %f308, %f234, %f307;
+	cvt.rni.s32.f32 	%r240, %f84;
+	add.s32 	%r746, %r240, -1;
+	shr.s32 	%r241, %r746, 5;
+	setp.lt.u32 	%p158, %r1002, %r8;
+	selp.b32 	%r242, %r9, 0, %p158;
+	setp.ge.u32 	%p159, %r241, %r242;
+	mov.u32 	%r1019, %r1020;
+	@%p159 bra 	$L__BB2_86;
 
-$L__BB2_85:
-	brev.b32 	%r639, %r794;
-	bfind.shiftamt.u32 	%r640, %r639;
-	add.s32 	%r641, %r640, %r194;
-	shl.b32 	%r642, %r641, 16;
-	add.s32 	%r643, %r642, %r788;
-	add.s32 	%r644, %r641, %r201;
-	selp.b32 	%r645, %r643, %r644, %p130;
-	and.b32  	%r646, %r645, 65535;
-	shr.u32 	%r647, %r645, 16;
-	mad.lo.s32 	%r648, %r646, %r218, %r647;
-	mul.wide.s32 	%rd107, %r648, 8;
-	add.s64 	%rd108, %rd1, %rd107;
-	atom.global.max.u64 	%rd109, [%rd108], %rd12;
-	add.s32 	%r649, %r794, -1;
-	and.b32  	%r794, %r649, %r794;
-	setp.eq.s32 	%p144, %r794, 0;
-	@%p144 bra 	$L__BB2_86;
-	bra.uni 	$L__BB2_85;
+	mad.lo.s32 	%r748, %r241, %r8, %r1002;
+	cvt.s64.s32 	%rd103, %r748;
+	add.s64 	%rd104, %rd11, %rd103;
+	shl.b64 	%rd105, %rd104, 2;
+	add.s64 	%rd102, %rd19, %rd105;
+	// begin inline asm
+	ld.global.nc.u32 %r1019, [%rd102];
+	// end inline asm
 
 $L__BB2_86:
-	shl.b32 	%r650, %r193, 16;
-	add.s32 	%r651, %r650, %r788;
-	shl.b32 	%r652, %r788, 16;
-	add.s32 	%r653, %r193, %r652;
-	selp.b32 	%r654, %r651, %r653, %p130;
-	and.b32  	%r655, %r654, 65535;
-	shr.u32 	%r656, %r654, 16;
-	mad.lo.s32 	%r657, %r655, %r218, %r656;
-	mul.wide.s32 	%rd110, %r657, 8;
-	add.s64 	%rd111, %rd1, %rd110;
-	atom.global.max.u64 	%rd112, [%rd111], %rd12;
-	setp.gt.u64 	%p146, %rd112, %rd12;
-	selp.b32 	%r658, -1, 1, %p146;
-	add.s32 	%r795, %r658, %r795;
+	add.s32 	%r750, %r241, 1;
+	setp.ge.u32 	%p160, %r750, %r242;
+	@%p160 bra 	$L__BB2_88;
 
-$L__BB2_87:
-	add.s32 	%r788, %r788, 32;
-	setp.le.s32 	%p147, %r788, %r183;
-	@%p147 bra 	$L__BB2_74;
+	add.s32 	%r752, %r1002, %r8;
+	mad.lo.s32 	%r753, %r241, %r8, %r752;
+	cvt.s64.s32 	%rd107, %r753;
+	add.s64 	%rd108, %rd11, %rd107;
+	shl.b64 	%rd109, %rd108, 2;
+	add.s64 	%rd106, %rd19, %rd109;
+	// begin inline asm
+	ld.global.nc.u32 %r1020, [%rd106];
+	// end inline asm
 
 $L__BB2_88:
-	mov.u32 	%r659, 31;
-	mov.u32 	%r660, 16;
-	mov.u32 	%r661, -1;
-	shfl.sync.bfly.b32 	%r662|%p148, %r795, %r660, %r659, %r661;
-	add.s32 	%r663, %r662, %r795;
-	mov.u32 	%r664, 8;
-	shfl.sync.bfly.b32 	%r665|%p149, %r663, %r664, %r659, %r661;
-	add.s32 	%r666, %r665, %r663;
-	mov.u32 	%r667, 4;
-	shfl.sync.bfly.b32 	%r668|%p150, %r666, %r667, %r659, %r661;
-	add.s32 	%r669, %r668, %r666;
-	mov.u32 	%r670, 2;
-	shfl.sync.bfly.b32 	%r671|%p151, %r669, %r670, %r659, %r661;
-	add.s32 	%r672, %r671, %r669;
-	mov.u32 	%r673, 1;
-	shfl.sync.bfly.b32 	%r674|%p152, %r672, %r673, %r659, %r661;
-	add.s32 	%r675, %r674, %r672;
-	setp.gt.s32 	%p153, %r675, 0;
-	selp.u16 	%rs4, 1, 0, %p153;
+	cvt.rn.f32.s32 	%f235, %r240;
+	sub.rn.f32 	%f236, %f84, %f235;
+	// begin inline asm
+	shf.r.wrap.b32 %r754, %r1019, %r1020, %r746;
+	// end inline asm
+	setp.lt.f32 	%p161, %f236, 0fBE000000;
+	setp.leu.f32 	%p162, %f236, 0f3E000000;
+	and.pred  	%p163, %p161, %p162;
+	selp.b32 	%r758, 0, 4, %p163;
+	and.b32  	%r759, %r754, %r758;
+	and.b32  	%r760, %r754, 2;
+	setp.eq.s32 	%p164, %r760, 0;
+	setp.eq.s32 	%p165, %r759, 0;
+	selp.b32 	%r761, -1, 1, %p165;
+	selp.b32 	%r762, %r761, 0, %p164;
+	add.s32 	%r763, %r762, %r240;
+	shl.b32 	%r764, %r763, 16;
+	add.s32 	%r765, %r764, %r1002;
+	shl.b32 	%r766, %r1002, 16;
+	add.s32 	%r767, %r763, %r766;
+	selp.b32 	%r768, %r765, %r767, %p3;
+	add.s32 	%r769, %r230, 1;
+	cvt.rn.f32.s32 	%f237, %r769;
+	cvt.rn.f32.s32 	%f238, %r1003;
+	div.rn.f32 	%f239, %f238, %f237;
+	min.u32 	%r247, %r239, %r768;
+	max.u32 	%r248, %r239, %r768;
+	mad.lo.s32 	%r770, %r247, -1640531535, %r248;
+	mul.f32 	%f240, %f239, %f238;
+	mul.f32 	%f241, %f239, %f240;
+	mov.b32 	%r771, %f241;
+	cvt.u64.u32 	%rd110, %r771;
+	cvt.u64.u32 	%rd111, %r770;
+	bfi.b64 	%rd12, %rd110, %rd111, 32, 32;
+	shr.u32 	%r772, %r248, 16;
+	shr.u32 	%r249, %r247, 16;
+	sub.s32 	%r250, %r772, %r249;
+	and.b32  	%r773, %r248, 65535;
+	and.b32  	%r251, %r247, 65535;
+	sub.s32 	%r252, %r773, %r251;
+	mul.lo.s32 	%r774, %r252, %r252;
+	mad.lo.s32 	%r775, %r250, %r250, %r774;
+	cvt.rn.f32.u32 	%f242, %r775;
+	sqrt.rn.f32 	%f243, %f242;
+	setp.ltu.f32 	%p167, %f243, %f90;
+	@%p167 bra 	$L__BB2_112;
 
-$L__BB2_89:
-	setp.eq.s16 	%p154, %rs4, 0;
-	or.pred  	%p155, %p154, %p1;
-	@%p155 bra 	$L__BB2_92;
+	setp.ne.s32 	%p168, %r4, 0;
+	mov.u64 	%rd146, 0;
+	@%p168 bra 	$L__BB2_91;
 
-	ld.param.u32 	%r686, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_15];
-	add.s64 	%rd114, %rd23, 12;
-	atom.global.add.u32 	%r208, [%rd114], 1;
-	setp.ge.u32 	%p156, %r208, %r686;
-	@%p156 bra 	$L__BB2_92;
+	mad.lo.s32 	%r776, %r251, %r296, %r249;
+	mul.wide.s32 	%rd113, %r776, 8;
+	add.s64 	%rd114, %rd1, %rd113;
+	atom.global.max.u64 	%rd146, [%rd114], %rd12;
 
-	mul.wide.u32 	%rd116, %r208, 16;
-	add.s64 	%rd117, %rd115, %rd116;
-	st.global.v2.u32 	[%rd117], {%r171, %r172};
-	st.global.u64 	[%rd117+8], %rd12;
+$L__BB2_91:
+	setp.eq.s64 	%p169, %rd146, %rd12;
+	mov.u32 	%r777, -1;
+	vote.sync.any.pred 	%p170, %p169, %r777;
+	mov.u16 	%rs4, 0;
+	@%p170 bra 	$L__BB2_109;
 
-$L__BB2_92:
-	sub.s32 	%r737, %r32, %r732;
-	add.s32 	%r676, %r737, 1;
-	setp.ge.s32 	%p157, %r676, %r7;
-	@%p157 bra 	$L__BB2_16;
+	mov.u32 	%r1028, 0;
+	abs.s32 	%r253, %r252;
+	setp.gt.s32 	%p171, %r253, %r250;
+	selp.b32 	%r780, %r1, 0, %p171;
+	cvt.s64.s32 	%rd15, %r780;
+	selp.b32 	%r254, %r297, %r296, %p171;
+	selp.b32 	%r781, %r296, %r297, %p171;
+	add.s32 	%r782, %r781, 31;
+	shr.s32 	%r783, %r782, 31;
+	shr.u32 	%r784, %r783, 27;
+	add.s32 	%r785, %r782, %r784;
+	shr.s32 	%r255, %r785, 5;
+	selp.b32 	%r256, %r251, %r249, %p171;
+	selp.b32 	%r786, %r252, %r250, %p171;
+	selp.b32 	%r257, %r249, %r251, %p171;
+	selp.b32 	%r787, %r250, %r252, %p171;
+	cvt.rn.f32.s32 	%f244, %r787;
+	cvt.rn.f32.s32 	%f245, %r786;
+	div.rn.f32 	%f85, %f244, %f245;
+	min.s32 	%r788, %r786, 0;
+	add.s32 	%r789, %r256, %r4;
+	add.s32 	%r1021, %r789, %r788;
+	max.s32 	%r790, %r786, 0;
+	add.s32 	%r259, %r790, %r256;
+	setp.gt.s32 	%p172, %r1021, %r259;
+	@%p172 bra 	$L__BB2_108;
 
-$L__BB2_93:
-	add.s32 	%r677, %r730, -1;
-	and.b32  	%r730, %r677, %r730;
-	setp.eq.s32 	%p158, %r730, 0;
-	@%p158 bra 	$L__BB2_95;
-	bra.uni 	$L__BB2_15;
+	neg.f32 	%f246, %f85;
+	cvt.rn.f32.s32 	%f247, %r257;
+	cvt.rn.f32.s32 	%f248, %r256;
+	fma.rn.f32 	%f86, %f246, %f248, %f247;
 
 $L__BB2_94:
-	add.s32 	%r725, %r725, 32;
+	.pragma "nounroll";
+	cvt.rn.f32.s32 	%f249, %r1021;
+	fma.rn.f32 	%f87, %f85, %f249, %f86;
+	cvt.rni.s32.f32 	%r262, %f87;
+	add.s32 	%r793, %r262, -1;
+	shr.s32 	%r263, %r793, 5;
+	setp.lt.u32 	%p173, %r1021, %r254;
+	selp.b32 	%r264, %r255, 0, %p173;
+	mov.u32 	%r1024, 0;
+	setp.ge.u32 	%p174, %r263, %r264;
+	mov.u32 	%r1023, %r1024;
+	@%p174 bra 	$L__BB2_96;
 
-$L__BB2_95:
-	add.s32 	%r724, %r12, 32;
-	setp.lt.s32 	%p159, %r12, %r9;
-	@%p159 bra 	$L__BB2_7;
+	mad.lo.s32 	%r795, %r263, %r254, %r1021;
+	cvt.s64.s32 	%rd116, %r795;
+	add.s64 	%rd117, %rd15, %rd116;
+	shl.b64 	%rd118, %rd117, 2;
+	add.s64 	%rd115, %rd19, %rd118;
+	// begin inline asm
+	ld.global.nc.u32 %r1023, [%rd115];
+	// end inline asm
 
 $L__BB2_96:
-	mov.u32 	%r700, %ntid.y;
-	mov.u32 	%r678, %nctaid.x;
-	mul.lo.s32 	%r680, %r678, %r700;
-	cvt.u64.u32 	%rd118, %r680;
-	add.s64 	%rd119, %rd119, %rd118;
-	setp.lt.u64 	%p160, %rd119, %rd2;
-	@%p160 bra 	$L__BB2_2;
+	add.s32 	%r797, %r263, 1;
+	setp.ge.u32 	%p175, %r797, %r264;
+	@%p175 bra 	$L__BB2_98;
 
-$L__BB2_97:
+	add.s32 	%r799, %r1021, %r254;
+	mad.lo.s32 	%r800, %r263, %r254, %r799;
+	cvt.s64.s32 	%rd120, %r800;
+	add.s64 	%rd121, %rd15, %rd120;
+	shl.b64 	%rd122, %rd121, 2;
+	add.s64 	%rd119, %rd19, %rd122;
+	// begin inline asm
+	ld.global.nc.u32 %r1024, [%rd119];
+	// end inline asm
+
+$L__BB2_98:
+	cvt.rn.f32.s32 	%f250, %r262;
+	sub.rn.f32 	%f251, %f87, %f250;
+	// begin inline asm
+	shf.r.wrap.b32 %r801, %r1023, %r1024, %r793;
+	// end inline asm
+	setp.lt.f32 	%p176, %f251, 0fBE000000;
+	selp.b32 	%r805, 3, 7, %p176;
+	setp.gt.f32 	%p177, %f251, 0f3E000000;
+	selp.b32 	%r806, 6, %r805, %p177;
+	and.b32  	%r807, %r801, %r806;
+	setp.eq.s32 	%p178, %r807, 0;
+	and.b32  	%r808, %r801, 2;
+	setp.eq.s32 	%p179, %r808, 0;
+	and.b32  	%r809, %r807, 4;
+	setp.eq.s32 	%p180, %r809, 0;
+	selp.b32 	%r810, -1, 1, %p180;
+	selp.b32 	%r811, %r810, 0, %p179;
+	add.s32 	%r269, %r811, %r262;
+	@%p178 bra 	$L__BB2_107;
+
+	add.s32 	%r270, %r269, -3;
+	shr.s32 	%r271, %r270, 5;
+	setp.ge.u32 	%p181, %r271, %r264;
+	mov.u32 	%r1026, 0;
+	mov.u32 	%r1025, %r1026;
+	@%p181 bra 	$L__BB2_101;
+
+	mad.lo.s32 	%r814, %r271, %r254, %r1021;
+	cvt.s64.s32 	%rd124, %r814;
+	add.s64 	%rd125, %rd15, %rd124;
+	shl.b64 	%rd126, %rd125, 2;
+	add.s64 	%rd123, %rd19, %rd126;
+	// begin inline asm
+	ld.global.nc.u32 %r1025, [%rd123];
+	// end inline asm
+
+$L__BB2_101:
+	add.s32 	%r816, %r271, 1;
+	setp.ge.u32 	%p182, %r816, %r264;
+	@%p182 bra 	$L__BB2_103;
+
+	add.s32 	%r818, %r1021, %r254;
+	mad.lo.s32 	%r819, %r271, %r254, %r818;
+	cvt.s64.s32 	%rd128, %r819;
+	add.s64 	%rd129, %rd15, %rd128;
+	shl.b64 	%rd130, %rd129, 2;
+	add.s64 	%rd127, %rd19, %rd130;
+	// begin inline asm
+	ld.global.nc.u32 %r1026, [%rd127];
+	// end inline asm
+
+$L__BB2_103:
+	// begin inline asm
+	shf.r.wrap.b32 %r820, %r1025, %r1026, %r270;
+	// end inline asm
+	and.b32  	%r824, %r820, 20;
+	or.b32  	%r825, %r824, 8;
+	shl.b32 	%r826, %r820, 1;
+	and.b32  	%r827, %r826, 32;
+	shr.u32 	%r828, %r825, 1;
+	or.b32  	%r829, %r827, %r828;
+	or.b32  	%r830, %r829, 16;
+	and.b32  	%r831, %r820, %r830;
+	or.b32  	%r832, %r831, %r825;
+	shl.b32 	%r833, %r832, 1;
+	shr.u32 	%r834, %r832, 1;
+	or.b32  	%r835, %r833, %r834;
+	and.b32  	%r836, %r820, %r835;
+	or.b32  	%r837, %r836, %r832;
+	and.b32  	%r1027, %r837, 119;
+	setp.eq.s32 	%p183, %r1027, 0;
+	@%p183 bra 	$L__BB2_106;
+
+	shl.b32 	%r277, %r1021, 16;
+
+$L__BB2_105:
+	brev.b32 	%r838, %r1027;
+	bfind.shiftamt.u32 	%r839, %r838;
+	add.s32 	%r840, %r839, %r270;
+	shl.b32 	%r841, %r840, 16;
+	add.s32 	%r842, %r841, %r1021;
+	add.s32 	%r843, %r840, %r277;
+	selp.b32 	%r844, %r842, %r843, %p171;
+	and.b32  	%r845, %r844, 65535;
+	shr.u32 	%r846, %r844, 16;
+	mad.lo.s32 	%r847, %r845, %r296, %r846;
+	mul.wide.s32 	%rd131, %r847, 8;
+	add.s64 	%rd132, %rd1, %rd131;
+	atom.global.max.u64 	%rd133, [%rd132], %rd12;
+	add.s32 	%r848, %r1027, -1;
+	and.b32  	%r1027, %r848, %r1027;
+	setp.eq.s32 	%p185, %r1027, 0;
+	@%p185 bra 	$L__BB2_106;
+	bra.uni 	$L__BB2_105;
+
+$L__BB2_106:
+	shl.b32 	%r849, %r269, 16;
+	add.s32 	%r850, %r849, %r1021;
+	shl.b32 	%r851, %r1021, 16;
+	add.s32 	%r852, %r269, %r851;
+	selp.b32 	%r853, %r850, %r852, %p171;
+	and.b32  	%r854, %r853, 65535;
+	shr.u32 	%r855, %r853, 16;
+	mad.lo.s32 	%r856, %r854, %r296, %r855;
+	mul.wide.s32 	%rd134, %r856, 8;
+	add.s64 	%rd135, %rd1, %rd134;
+	atom.global.max.u64 	%rd136, [%rd135], %rd12;
+	setp.gt.u64 	%p187, %rd136, %rd12;
+	selp.b32 	%r857, -1, 1, %p187;
+	add.s32 	%r1028, %r857, %r1028;
+
+$L__BB2_107:
+	add.s32 	%r1021, %r1021, 32;
+	setp.le.s32 	%p188, %r1021, %r259;
+	@%p188 bra 	$L__BB2_94;
+
+$L__BB2_108:
+	mov.u32 	%r858, 31;
+	mov.u32 	%r859, 16;
+	mov.u32 	%r860, -1;
+	shfl.sync.bfly.b32 	%r861|%p189, %r1028, %r859, %r858, %r860;
+	add.s32 	%r862, %r861, %r1028;
+	mov.u32 	%r863, 8;
+	shfl.sync.bfly.b32 	%r864|%p190, %r862, %r863, %r858, %r860;
+	add.s32 	%r865, %r864, %r862;
+	mov.u32 	%r866, 4;
+	shfl.sync.bfly.b32 	%r867|%p191, %r865, %r866, %r858, %r860;
+	add.s32 	%r868, %r867, %r865;
+	mov.u32 	%r869, 2;
+	shfl.sync.bfly.b32 	%r870|%p192, %r868, %r869, %r858, %r860;
+	add.s32 	%r871, %r870, %r868;
+	mov.u32 	%r872, 1;
+	shfl.sync.bfly.b32 	%r873|%p193, %r871, %r872, %r858, %r860;
+	add.s32 	%r874, %r873, %r871;
+	setp.gt.s32 	%p194, %r874, 0;
+	selp.u16 	%rs4, 1, 0, %p194;
+
+$L__BB2_109:
+	setp.eq.s16 	%p196, %rs4, 0;
+	or.pred  	%p197, %p196, %p168;
+	@%p197 bra 	$L__BB2_112;
+
+	ld.param.u32 	%r890, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_15];
+	add.s64 	%rd138, %rd23, 12;
+	atom.global.add.u32 	%r284, [%rd138], 1;
+	setp.ge.u32 	%p198, %r284, %r890;
+	@%p198 bra 	$L__BB2_112;
+
+	mul.wide.u32 	%rd140, %r284, 16;
+	add.s64 	%rd141, %rd139, %rd140;
+	st.global.v2.u32 	[%rd141], {%r247, %r248};
+	st.global.u64 	[%rd141+8], %rd12;
+
+$L__BB2_112:
+	add.s32 	%r875, %r78, %r10;
+	add.s32 	%r876, %r989, 1;
+	max.s32 	%r1030, %r875, %r876;
+	bra.uni 	$L__BB2_115;
+
+$L__BB2_113:
+	add.s32 	%r1030, %r953, 1;
+
+$L__BB2_115:
+	sub.s32 	%r881, %r1030, %r924;
+	sub.s32 	%r882, %r881, %r5;
+	mov.u32 	%r878, 0;
+	max.s32 	%r880, %r882, 0;
+	mov.u32 	%r879, -1;
+	// begin inline asm
+	shf.l.clamp.b32 %r877, %r878, %r879, %r880;
+	// end inline asm
+	and.b32  	%r944, %r877, %r944;
+	setp.ne.s32 	%p199, %r944, 0;
+	vote.sync.ballot.b32 	%r943, %p199, %r879;
+	setp.ne.s32 	%p201, %r943, 0;
+	@%p201 bra 	$L__BB2_31;
+
+$L__BB2_116:
+	min.f32 	%f259, %f101, %f2;
+	mul.f32 	%f258, %f259, 0f3F400000;
+	cvt.rzi.s32.f32 	%r903, %f258;
+	max.s32 	%r902, %r903, 2;
+	min.s32 	%r901, %r902, 128;
+	add.s32 	%r900, %r901, %r2;
+	mov.u32 	%r899, 1024;
+	sub.s32 	%r898, %r899, %r900;
+	add.s32 	%r883, %r898, %r924;
+	max.s32 	%r924, %r1030, %r883;
+	setp.gt.s32 	%p202, %r12, %r924;
+	@%p202 bra 	$L__BB2_6;
+
+$L__BB2_117:
+	mov.u32 	%r904, %ntid.y;
+	mov.u32 	%r884, %nctaid.x;
+	mul.lo.s32 	%r886, %r884, %r904;
+	cvt.u64.u32 	%rd142, %r886;
+	add.s64 	%rd143, %rd143, %rd142;
+	setp.lt.u64 	%p203, %rd143, %rd2;
+	@%p203 bra 	$L__BB2_2;
+
+$L__BB2_118:
 	ret;
 
 }
