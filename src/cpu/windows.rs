@@ -34,7 +34,7 @@ impl Window {
         self.start + cell as u64 * CELL_BYTES + CELL_BYTES / 2
     }
 
-    pub const fn range(&self) -> std::ops::Range<Address> {
+    const fn range(&self) -> std::ops::Range<Address> {
         self.start..self.start + self.cells as u64 * CELL_BYTES
     }
 

@@ -18,8 +18,8 @@ const ROUNDINGS: [(&str, Round); 4] = [
 fn evaluate(opcode: &str, bits: &[usize], cases: &[[u64; 3]]) -> Vec<u64> {
     let register = |index: usize| format!("%{}{index}", ["h", "r", "d"][bits[index] / 32]);
     let mut body = String::from("mad.wide.u32 %base, %id, 24, %base;");
-    for index in 1..bits.len() {
-        body += &format!("ld.b{} {}, [%base+{}];", bits[index].max(16), register(index), 8 * index - 8);
+    for (index, &size) in bits.iter().enumerate().skip(1) {
+        body += &format!("ld.b{} {}, [%base+{}];", size.max(16), register(index), 8 * index - 8);
     }
     let operands: Vec<_> = (0..bits.len()).map(register).collect();
     body += &format!(
@@ -179,7 +179,8 @@ fn flushing_keeps_the_sign_of_inputs_and_results() {
 #[test]
 fn words_divide_exactly() {
     let cases = cases(|random| (random.i32(..) >> random.u32(..32) << random.u32(..32)) as u32 as u64);
-    let operations: [(_, fn(u32, u32) -> u32); 4] = [
+    type Division = fn(u32, u32) -> u32;
+    let operations: [(_, Division); 4] = [
         ("div.u32", |a, b| a / b),
         ("rem.u32", |a, b| a % b),
         ("div.s32", |a, b| (a as i32).wrapping_div(b as i32) as u32),

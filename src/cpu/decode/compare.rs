@@ -167,7 +167,7 @@ impl Decoder<'_, '_> {
         self.result(truth, PRED)
     }
 
-    pub fn is_within(&mut self, value: Slot, range: std::ops::RangeInclusive<u64>) -> Slot {
+    fn is_within(&mut self, value: Slot, range: std::ops::RangeInclusive<u64>) -> Slot {
         let bounds = [range.start().wrapping_neg(), range.end() - range.start()];
         let [start, span] = bounds.map(|bound| self.constant(value.width(), bound));
         let (offset, bits) = (self.add(value, start), if value.width() == Width::Long { 64 } else { 32 });

@@ -6,14 +6,9 @@ use super::decoder::Decoder;
 use super::scopes::Binding;
 use super::types::{U32, U64};
 use crate::cpu::code::{Call, Exit, Op, Slot, Width};
-use crate::cpu::exec::{Context, Fault, Step, printf, transfers};
+use crate::cpu::exec::{Context, Fault, Step, printf, transfers, trap};
 use crate::model::Result;
 use crate::ptx::{Name, Operand};
-
-fn trap(cx: &mut Context, op: &Op) -> Step {
-    let problem = "the kernel executed a trap, as a grid's sync() does in a launch that is not cooperative";
-    Err(Fault::new("CUDA_ERROR_LAUNCH_FAILED", cx.rows.first_lane(), op.origin, problem))
-}
 
 fn miss_table(cx: &mut Context, op: &Op) -> Step {
     let problem = "an indexed branch is past the end of its table";

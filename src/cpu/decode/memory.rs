@@ -9,8 +9,8 @@ use super::rounding::canonical;
 use super::types::{PRED, U64, is_long, is_signed, is_word_or_long, width_of};
 use crate::cpu::code::{Access, Handler, Op, Slot, Uniform, Width};
 use crate::cpu::exec::atomics::{self, Operands};
-use crate::cpu::exec::{Context, Step, is_constant, transfers};
-use crate::cpu::windows::{GLOBAL, KERNEL_PARAMS, LOCAL, SHARED};
+use crate::cpu::exec::{Context, Step, is_in_space, transfers};
+use crate::cpu::windows::KERNEL_PARAMS;
 use crate::model::Result;
 use crate::ptx::{Class, Operand, Space, Type};
 
@@ -98,7 +98,8 @@ impl Decoder<'_, '_> {
         outputs: &[Slot],
         inputs: &[Slot],
     ) -> Slot {
-        let base = base.unwrap_or_else(|| self.word(0));
+        let base = base
+            .unwrap_or_else(|| self.constant(if offset >> 32 == 0 { Width::Word } else { Width::Long }, 0));
         let access = self.new_access(offset, writes);
         self.push(Op { access, ..self.op(run, outputs, &[&[base], inputs].concat()) });
         base
@@ -219,20 +220,8 @@ impl Decoder<'_, '_> {
     }
 
     pub fn test_space(&mut self) -> Result<()> {
-        let [address] = self.sources([U64])?;
-        let range = match self.take(Space::from_name) {
-            Some(Space::Const) => {
-                let truth = self.new_register(Width::Bit);
-                self.emit(is_constant, &[truth], &[address]);
-                return self.result(truth, PRED);
-            }
-            Some(Space::Global) => GLOBAL,
-            Some(Space::Shared) => SHARED.range(),
-            Some(Space::Local) => LOCAL.range(),
-            Some(Space::Param) => KERNEL_PARAMS.range(),
-            _ => return Err(self.unsupported()),
-        };
-        let truth = self.is_within(address, range.start..=range.end - 1);
+        let ([address], truth) = (self.sources([U64])?, self.new_register(Width::Bit));
+        self.access(is_in_space, (Some(address), 0), false, &[truth], &[]);
         self.result(truth, PRED)
     }
 }

@@ -23,7 +23,7 @@ pub fn apply<const AVX2: bool, T: Element>(
     change: impl Fn(Operands<T>) -> T,
 ) -> Step {
     let [output, address, b, c, ..] = op.args;
-    let place = locate::<AVX2>(cx, op, size_of::<T>())?;
+    let place = locate::<AVX2>(cx, op, address, size_of::<T>())?;
     cx.pace.observe(cx.rows.first(address) ^ cx.rows.first(b).rotate_left(32));
     if let Place::Run(start) = place {
         cx.pointers = std::array::from_fn(|lane| start.wrapping_add(lane * size_of::<T>()));

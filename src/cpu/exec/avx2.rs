@@ -38,6 +38,31 @@ pub fn blend<T>(row: &mut [T; 32], values: &[T; 32], mask: u32) {
     }
 }
 
+/// Whether each lane is `step` more than the one before. They have 4 or 8 bytes.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn is_evenly_spaced<T: Copy + Into<u64>>(row: &[T; 32], step: u64) -> bool {
+    let (lanes, first, step) = (32 / size_of::<T>(), row[0].into() as i64, step as i64);
+    let mut difference = _mm256_setzero_si256();
+    for lane in (0..32).step_by(lanes) {
+        let offset = |next: usize| (lane + next) as i64 * step;
+        let expected = if lanes == 8 {
+            let [a, b, c, d, e, f, g, h] = std::array::from_fn(|next| offset(next) as i32);
+            _mm256_add_epi32(_mm256_set1_epi32(first as i32), _mm256_setr_epi32(a, b, c, d, e, f, g, h))
+        } else {
+            let offsets = _mm256_setr_epi64x(offset(0), offset(1), offset(2), offset(3));
+            _mm256_add_epi64(_mm256_set1_epi64x(first), offsets)
+        };
+        // SAFETY: the row has 32 bytes from this lane on.
+        let found = unsafe { _mm256_loadu_si256(row.as_ptr().add(lane).cast()) };
+        difference = _mm256_or_si256(difference, _mm256_xor_si256(found, expected));
+    }
+    // Seeing the test, the compiler would compare each part and pack the results, which is three times slower.
+    // SAFETY: it does nothing.
+    unsafe { asm!("/* {} */", inout(ymm_reg) difference, options(pure, nomem, nostack, preserves_flags)) };
+    _mm256_testz_si256(difference, difference) == 1
+}
+
 /// Reads memory that another thread may be writing. Rust has no atomic vectors, but to the compiler
 /// assembly is as good as relaxed loads of the elements.
 ///
@@ -49,6 +74,10 @@ pub unsafe fn read_shared(from: *const u8, to: *mut u8, bytes: usize) {
     for at in (0..bytes).step_by(32) {
         // SAFETY: the caller vouches for the ranges.
         unsafe {
+            // The next warps usually read on, too slowly for the processor to notice.
+            if at % 64 == 0 {
+                _mm_prefetch::<_MM_HINT_T0>(from.wrapping_add(at + 8 * bytes).cast());
+            }
             let part: __m256i;
             asm!("vmovdqu {}, [{}]", out(ymm_reg) part, in(reg) from.add(at), options(nostack, preserves_flags, readonly));
             _mm256_storeu_si256(to.add(at).cast(), part);

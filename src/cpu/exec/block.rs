@@ -68,9 +68,9 @@ impl<'a> Block<'a> {
         run_prologue(cx, &job.code().block_prologue);
         if std::mem::replace(&mut self.has_run, true) {
             cx.regions.poison_shared();
+            cx.frames.reset(self.warps.len(), &job.code().routines[0]);
         }
-        cx.frames.clear();
-        self.warps.iter_mut().for_each(|warp| warp.start(cx));
+        self.warps.iter_mut().for_each(Warp::start);
     }
 
     /// Runs for one turn. Without a pause, the block has ended.

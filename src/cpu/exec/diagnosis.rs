@@ -1,9 +1,9 @@
-//! Explains an access that failed its check.
+//! Explains a trap, or an access that failed its check.
 
 use std::ops::Range;
 
-use super::context::{Context, Fault};
-use crate::cpu::code::Op;
+use super::context::{Context, Fault, Step};
+use crate::cpu::code::{Op, Uniform};
 use crate::cpu::heap::{Allocation, Role, distance};
 use crate::cpu::windows::{GLOBAL, SHARED};
 use crate::model::{Address, Kind, Param, Pointee};
@@ -20,6 +20,22 @@ struct Target {
     range: Range<Address>,
     space: Space,
     element_bytes: Option<u64>,
+}
+
+pub fn trap(cx: &mut Context, op: &Op) -> Step {
+    let needs_workspace =
+        cx.job.code().uniforms.iter().any(|&(_, uniform)| uniform == Uniform::GridWorkspace);
+    let hint = if needs_workspace && cx.job.workspace == 0 {
+        ": a grid's sync() needs { cooperative: true }"
+    } else {
+        ""
+    };
+    Err(Fault::new(
+        "CUDA_ERROR_LAUNCH_FAILED",
+        cx.rows.first_lane(),
+        op.origin,
+        format!("the kernel executed a trap{hint}"),
+    ))
 }
 
 impl Context<'_> {
@@ -43,8 +59,8 @@ impl Context<'_> {
                 } else if address + bytes > range.end {
                     format!("ends {} past the end of", count(address + bytes - range.end))
                 } else if !op.access.may_use(space) {
-                    let is_misnamed = op.access.space.is_some_and(|named| named != space);
-                    (if is_misnamed { "names the wrong state space for" } else { "is to the read-only" })
+                    let is_read_only = op.access.writes && matches!(space, Space::Const | Space::Param);
+                    (if is_read_only { "is to the read-only" } else { "names the wrong state space for" })
                         .into()
                 } else {
                     code = "CUDA_ERROR_MISALIGNED_ADDRESS";

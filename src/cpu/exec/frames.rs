@@ -36,9 +36,11 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn clear(&mut self) {
-        self.used = 0;
+    /// Keeps only the kernel's own frames, one for each warp, with their memory as new.
+    pub fn reset(&mut self, warps: usize, kernel: &Routine) {
+        self.used = warps;
         self.free.clear();
+        self.all[..warps].iter_mut().for_each(|frame| frame.memory.poison(kernel.lane_bytes() * LANES));
     }
 
     /// The current frame, and then its callers.

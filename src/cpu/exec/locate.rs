@@ -1,7 +1,6 @@
 //! Checks the addresses of all running lanes at once.
 
 use super::context::{Context, Step};
-use super::regions::Region;
 use super::rows::{ALL_LANES, Lane, lanes, to_bits};
 use crate::cpu::code::{LANES, Op, Slot, Width};
 use crate::model::Address;
@@ -17,100 +16,141 @@ pub enum Place {
     Scattered,
 }
 
-/// `bytes` is a power of two.
+/// A row of addresses. Those of 32 bits wrap around at 32 bits, with their offset too.
+trait Addresses: Lane + Into<Address> {
+    fn plus(self, offset: i64) -> Self;
+    /// Whether an address is misaligned or starts outside the region, and how far into it.
+    fn check(self, start: Address, last: u64, bytes: u64) -> (bool, Self);
+}
+
+macro_rules! addresses {
+    ($($type:ty),+) => {$(
+        impl Addresses for $type {
+            #[inline(always)]
+            fn plus(self, offset: i64) -> Self {
+                self.wrapping_add(offset as Self)
+            }
+
+            #[inline(always)]
+            fn check(self, start: Address, last: u64, bytes: u64) -> (bool, Self) {
+                let offset = self.wrapping_sub(start as Self);
+                ((offset > last as Self) | (self & (bytes as Self - 1) != 0), offset)
+            }
+        }
+    )+};
+}
+
+addresses!(u32, u64);
+
+/// `bytes` is a power of two, and `slot` the operation's row of addresses.
 #[inline(always)]
-pub fn locate<const AVX2: bool>(cx: &mut Context, op: &Op, bytes: usize) -> Step<Place> {
+pub fn locate<const AVX2: bool>(cx: &mut Context, op: &Op, slot: Slot, bytes: usize) -> Step<Place> {
+    match slot.width() {
+        Width::Word => locate_with::<AVX2, u32>(cx, op, slot, bytes as u64),
+        _ => locate_with::<AVX2, u64>(cx, op, slot, bytes as u64),
+    }
+}
+
+#[inline(always)]
+fn locate_with<const AVX2: bool, T: Addresses>(
+    cx: &mut Context,
+    op: &Op,
+    slot: Slot,
+    bytes: u64,
+) -> Step<Place> {
+    if let Some(place) = find_pattern::<AVX2, T>(cx, op, slot, bytes) {
+        return Ok(place);
+    }
     #[cfg(target_arch = "x86_64")]
     if AVX2 {
         #[inline(never)]
         #[target_feature(enable = "avx2,bmi1,bmi2")]
-        fn fast(cx: &mut Context, op: &Op, bytes: u64) -> Step<Place> {
-            check::<true>(cx, op, bytes)
+        fn fast<T: Addresses>(cx: &mut Context, op: &Op, slot: Slot, bytes: u64) -> Step {
+            scatter::<true, T>(cx, op, slot, bytes)
         }
         // SAFETY: `AVX2` is true only in handlers that were picked for a processor with these features.
-        return unsafe { fast(cx, op, bytes as u64) };
+        return unsafe { fast::<T>(cx, op, slot, bytes) }.map(|()| Place::Scattered);
     }
     #[inline(never)]
-    fn portable(cx: &mut Context, op: &Op, bytes: u64) -> Step<Place> {
-        check::<false>(cx, op, bytes)
+    fn portable<T: Addresses>(cx: &mut Context, op: &Op, slot: Slot, bytes: u64) -> Step {
+        scatter::<false, T>(cx, op, slot, bytes)
     }
-    portable(cx, op, bytes as u64)
+    portable::<T>(cx, op, slot, bytes).map(|()| Place::Scattered)
 }
 
+/// One check serves a whole warp that uses a run, or one place, in the region that the operation used last.
 #[inline(always)]
-fn check<const AVX2: bool>(cx: &mut Context, op: &Op, bytes: u64) -> Step<Place> {
-    let slot = op.args[usize::from(op.outputs)];
-    let first = cx.rows.first(slot).wrapping_add_signed(op.access.offset);
-    let Some(region) = cx.region(&op.access, first, bytes) else { return check_each(cx, op, slot, bytes) };
-    let is_short = slot.width() == Width::Word;
-    if cx.rows.mask == ALL_LANES && region.stride == 0 {
-        let step = cx.rows.value(slot, 1).wrapping_sub(cx.rows.value(slot, 0));
-        let is_run = step == bytes && region.holds(first, bytes * LANES as u64);
-        if (is_run || step == 0) && is_evenly_spaced(cx, slot, step as u32) {
-            let pointer = region.pointer(first, 0);
-            return Ok(if is_run { Place::Run(pointer) } else { Place::Same(pointer) });
-        }
-    }
-    let outside = if cx.rows.mask.count_ones() == 1 {
-        let lane = cx.rows.first_lane();
-        cx.pointers[lane] = region.pointer(first, lane);
-        0
-    } else if is_short {
-        scatter::<AVX2, u32>(cx, op, slot, &region, bytes)
-    } else {
-        scatter::<AVX2, u64>(cx, op, slot, &region, bytes)
-    };
-    if outside & cx.rows.mask == 0 { Ok(Place::Scattered) } else { check_each(cx, op, slot, bytes) }
-}
-
-#[inline(always)]
-fn is_evenly_spaced(cx: &Context, slot: Slot, step: u32) -> bool {
-    macro_rules! compare {
-        ($type:ty) => {{
-            let row = cx.rows.row::<$type>(slot);
-            let mut difference = 0;
-            for lane in 1..LANES {
-                difference |= row[lane].wrapping_sub(row[lane - 1]) ^ <$type>::from(step);
-            }
-            difference == 0
-        }};
-    }
-    if slot.width() == Width::Word { compare!(u32) } else { compare!(u64) }
-}
-
-/// Works out all pointers as if into the region, and gives the lanes for which that is wrong.
-#[inline(always)]
-fn scatter<const AVX2: bool, T: Lane + Into<Address>>(
-    cx: &mut Context,
+fn find_pattern<const AVX2: bool, T: Addresses>(
+    cx: &Context,
     op: &Op,
     slot: Slot,
-    region: &Region,
     bytes: u64,
-) -> u32 {
-    let (addresses, last) = (*cx.rows.row::<T>(slot), region.bytes - bytes);
-    let mut outside = [0; LANES];
-    for lane in 0..LANES {
-        let address = addresses[lane].into().wrapping_add_signed(op.access.offset);
-        let offset = address.wrapping_sub(region.start);
-        outside[lane] = ((offset > last) | (address & (bytes - 1) != 0)).stored();
-        cx.pointers[lane] = region.host.wrapping_add(offset as usize);
+) -> Option<Place> {
+    let (row, region) = (cx.rows.row::<T>(slot), &cx.regions.sites[op.access.site as usize]);
+    let (first, span) =
+        (row[0].plus(op.access.offset).into(), row[LANES - 1].into().wrapping_sub(row[0].into()));
+    let fits = |step| {
+        cx.rows.mask == ALL_LANES
+            && span == step * (LANES as u64 - 1)
+            && first & (bytes - 1) == 0
+            && region.holds(first, step * (LANES as u64 - 1) + bytes)
+    };
+    if fits(bytes) && is_evenly_spaced::<AVX2, T>(row, bytes) {
+        Some(Place::Run(region.pointer(first, 0)))
+    } else if fits(0) && is_evenly_spaced::<AVX2, T>(row, 0) {
+        Some(Place::Same(region.pointer(first, 0)))
+    } else {
+        None
+    }
+}
+
+#[inline(always)]
+fn is_evenly_spaced<const AVX2: bool, T: Addresses>(row: &[T; LANES], step: u64) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if AVX2 {
+        // SAFETY: the processor has AVX2.
+        return unsafe { super::avx2::is_evenly_spaced(row, step) };
+    }
+    let matches = |lane: usize| row[lane].into() == row[0].plus(lane as i64 * step as i64).into();
+    (0..LANES).fold(true, |all, lane| all & matches(lane))
+}
+
+/// Fills `Context::pointers`, with vector instructions if all lanes use the region of the first.
+#[inline(always)]
+fn scatter<const AVX2: bool, T: Addresses>(cx: &mut Context, op: &Op, slot: Slot, bytes: u64) -> Step {
+    let (mask, lane, offset) = (cx.rows.mask, cx.rows.first_lane(), op.access.offset);
+    let first = T::get(&cx.rows, slot, lane).plus(offset).into();
+    let Some(region) = cx.region(&op.access, first, bytes) else {
+        return check_each::<T>(cx, op, slot, bytes);
+    };
+    if mask == 1 << lane {
+        cx.pointers[lane] = region.pointer(first, lane);
+        return Ok(());
+    }
+    let (mut outside, mut offsets) = ([0; LANES], *cx.rows.row::<T>(slot));
+    for (outside, address) in outside.iter_mut().zip(&mut offsets) {
+        let (is_outside, offset) = address.plus(offset).check(region.start, region.bytes - bytes, bytes);
+        (*outside, *address) = (is_outside.stored(), offset);
+    }
+    for (pointer, offset) in cx.pointers.iter_mut().zip(offsets) {
+        *pointer = region.host.wrapping_add(offset.into() as usize);
     }
     if region.stride != 0 {
         for (lane, pointer) in cx.pointers.iter_mut().enumerate() {
             *pointer = pointer.wrapping_add(lane * region.stride);
         }
     }
-    to_bits::<AVX2>(&outside)
+    if to_bits::<AVX2>(&outside) & mask == 0 { Ok(()) } else { check_each::<T>(cx, op, slot, bytes) }
 }
 
 /// For lanes that use several arrays, or fault.
 #[inline(never)]
-fn check_each(cx: &mut Context, op: &Op, slot: Slot, bytes: u64) -> Step<Place> {
+fn check_each<T: Addresses>(cx: &mut Context, op: &Op, slot: Slot, bytes: u64) -> Step {
     for lane in lanes(cx.rows.mask) {
-        let address = cx.rows.value(slot, lane).wrapping_add_signed(op.access.offset);
+        let address = T::get(&cx.rows, slot, lane).plus(op.access.offset).into();
         cx.pointers[lane] = cx.pointer(op, lane, address, bytes)?;
     }
-    Ok(Place::Scattered)
+    Ok(())
 }
 
 impl Context<'_> {

@@ -19,6 +19,7 @@ pub mod transfers;
 mod warp;
 
 pub use context::{Context, Fault, Step};
+pub use diagnosis::trap;
 pub use grid::run_grid;
-pub use regions::is_constant;
+pub use regions::is_in_space;
 pub use rows::{Lane, lanes};

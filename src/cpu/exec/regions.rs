@@ -98,11 +98,12 @@ impl Access {
     }
 }
 
-/// `isspacep.const`. Constant variables lie among global ones, so no range of addresses tells.
-pub fn is_constant(cx: &mut Context, op: &Op) -> Step {
+/// `isspacep`.
+pub fn is_in_space(cx: &mut Context, op: &Op) -> Step {
     for lane in lanes(cx.rows.mask) {
-        let found = cx.region_near(u64::get(&cx.rows, op.args[1], lane));
-        matches!(found, Some((_, Space::Const))).set(&mut cx.rows, op.args[0], lane);
+        let address = u64::get(&cx.rows, op.args[1], lane);
+        let found = if address == 0 { None } else { cx.region_near(address) };
+        found.is_some_and(|(_, space)| op.access.space == Some(space)).set(&mut cx.rows, op.args[0], lane);
     }
     Ok(())
 }

@@ -86,7 +86,7 @@ pub fn handler(writes: bool, bytes: u32, count: usize) -> Option<Handler> {
 
 #[inline(always)]
 fn load<const AVX2: bool, T: Element, const N: usize>(cx: &mut Context, op: &Op) -> Step {
-    match locate::<AVX2>(cx, op, size_of::<[T; N]>())? {
+    match locate::<AVX2>(cx, op, op.args[N], size_of::<[T; N]>())? {
         Place::Run(start) => {
             let mut run = [[T::default(); N]; LANES];
             // SAFETY: `locate` checked the run.
@@ -120,7 +120,7 @@ fn load<const AVX2: bool, T: Element, const N: usize>(cx: &mut Context, op: &Op)
 
 #[inline(always)]
 fn store<const AVX2: bool, T: Element, const N: usize>(cx: &mut Context, op: &Op) -> Step {
-    let place = locate::<AVX2>(cx, op, size_of::<[T; N]>())?;
+    let place = locate::<AVX2>(cx, op, op.args[0], size_of::<[T; N]>())?;
     let rows: [&[T::Wide; LANES]; N] = std::array::from_fn(|part| cx.rows.row(op.args[1 + part]));
     let store_lane = |lane: usize, start: *mut u8| {
         for (part, row) in rows.iter().enumerate() {

@@ -49,9 +49,9 @@ struct Meeting<'a> {
 
 pub struct Warp<'a> {
     indices: Storage,
-    /// The lanes that the block has threads for.
-    lanes: u32,
-    /// Those that have not exited.
+    /// The lanes that the block has threads for, at the start of the kernel.
+    entry: Group,
+    /// The lanes that have not exited.
     pub live: u32,
     /// The one that is furthest behind comes last.
     ready: Vec<Group>,
@@ -86,7 +86,12 @@ impl<'a> Warp<'a> {
         let missing = (first + LANES as u32).saturating_sub(size.iter().product());
         Self {
             indices,
-            lanes: ALL_LANES >> missing,
+            entry: Group {
+                depth: 0,
+                frame: cx.open_frame(0, None) as u32,
+                at: 0,
+                mask: ALL_LANES >> missing,
+            },
             live: 0,
             ready: Vec::new(),
             parked: Vec::new(),
@@ -100,9 +105,9 @@ impl<'a> Warp<'a> {
     }
 
     /// Starts the kernel. All lanes must have exited from the last block.
-    pub fn start(&mut self, cx: &mut Context) {
-        (self.live, cx.rows.mask) = (self.lanes, self.lanes);
-        self.ready.push(Group { depth: 0, frame: cx.open_frame(0, None) as u32, at: 0, mask: self.lanes });
+    pub fn start(&mut self) {
+        self.live = self.entry.mask;
+        self.ready.push(self.entry);
     }
 
     pub fn can_run(&self) -> bool {
