@@ -4,7 +4,7 @@ use half::f16;
 use half::slice::HalfFloatSliceExt;
 
 use super::decoder::Decoder;
-use super::rounding::{self, Rounding, canonical};
+use super::rounding::{self, Rounding};
 use super::types::{integer_index, is_half, is_long, is_signed, width_of};
 use crate::cpu::code::{LANES, Operation, Slot, Width};
 use crate::model::Result;
@@ -39,6 +39,10 @@ impl Decoder<'_, '_> {
                     (true, 16) => self.narrow_for_half(real),
                     (true, 32) => self.narrow(real, rounding),
                     (true, _) => real,
+                    (false, 64) if flushes(from) => {
+                        let real = self.canonical(real);
+                        self.widen(real)
+                    }
                     (false, 64) => self.widen(real),
                     (false, _) => self.canonical(real),
                 };
@@ -144,7 +148,7 @@ impl Decoder<'_, '_> {
     }
 
     pub fn narrow_for_half(&mut self, double: Slot) -> Slot {
-        self.apply(lanewise!(|a: f64| -> f32 { canonical(rounding::to_single_odd(a)) }), &[double])
+        self.apply(lanewise!(|a: f64| -> f32 { rounding::to_single_odd(a) }), &[double])
     }
 
     pub fn half_to_single(&mut self, half: Slot) -> Slot {

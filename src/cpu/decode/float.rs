@@ -64,23 +64,73 @@ impl Decoder<'_, '_> {
         let mut results = Vec::new();
         for part in 0..parts[0].len() {
             let inputs: Vec<_> = parts.iter().map(|operand| operand[part]).collect();
-            let value = match rounding {
-                Rounding::Nearest if name == "fma" && is_half(ty) => {
-                    let sum = self.exact_in_doubles(name, &inputs, rounding);
-                    self.narrow_for_half(sum)
+            let value = self.rounded(name, operation, &inputs, ty, rounding);
+            let can_round_up =
+                flushes && !is_long(ty) && !is_approximate && matches!(name, "mul" | "div" | "fma");
+            let mut value =
+                self.finish_real(value, ty, Rounding::Nearest, flushes && !can_round_up, saturates);
+            if can_round_up {
+                // A GPU also flushes what only a subnormal's coarser rounding lifts to the least normal
+                // number. Twice the result has all its digits there.
+                let mut doubled = inputs;
+                for term in doubled.iter_mut().step_by(2) {
+                    *term = self.apply(lanewise!(|a: f32| -> f32 { a + a }), &[*term]);
                 }
-                Rounding::Nearest => self.apply(operation, &inputs),
-                _ if is_long(ty) => self.directed_double(name, inputs, rounding),
-                _ => {
-                    let exact = self.exact_in_doubles(name, &inputs, rounding);
-                    let value = self.narrow(exact, rounding);
-                    self.canonical(value)
-                }
-            };
-            results.push(self.finish_real(value, ty, Rounding::Nearest, flushes, saturates));
+                let twice = self.rounded(name, operation, &doubled, ty, rounding);
+                let twice = self.finish_real(twice, ty, Rounding::Nearest, false, false);
+                value = self.flush_by_double(value, twice, ty);
+            }
+            results.push(value);
         }
         let value = self.pack(&results, ty);
         self.result(value, ty)
+    }
+
+    fn rounded(
+        &mut self,
+        name: &str,
+        nearest: Operation,
+        inputs: &[Slot],
+        ty: Type,
+        rounding: Rounding,
+    ) -> Slot {
+        match rounding {
+            Rounding::Nearest if name == "fma" && is_half(ty) => {
+                let sum = self.exact_in_doubles(name, inputs, rounding);
+                let sum = self.narrow_for_half(sum);
+                self.canonical(sum)
+            }
+            // The optimiser drops a test for NaN that directly follows a square root.
+            Rounding::Nearest if name == "sqrt" && !is_long(ty) => {
+                let root = self.apply(nearest, inputs);
+                self.canonical(root)
+            }
+            Rounding::Nearest => self.apply(nearest, inputs),
+            _ if is_long(ty) => {
+                // Which NaN comes out does not depend on the rounding.
+                let results =
+                    [self.directed_double(name, inputs.to_vec(), rounding), self.apply(nearest, inputs)];
+                self.apply(
+                    lanewise!(|a: f64, usual: f64| -> f64 { if a.is_nan() { usual } else { a } }),
+                    &results,
+                )
+            }
+            _ => {
+                let exact = self.exact_in_doubles(name, inputs, rounding);
+                let value = self.narrow(exact, rounding);
+                self.canonical(value)
+            }
+        }
+    }
+
+    /// Flushes a single or a half if twice its value is under twice the least normal number.
+    fn flush_by_double(&mut self, value: Slot, twice: Slot, ty: Type) -> Slot {
+        let [exponent, sign] =
+            if is_half(ty) { [0x7800, 1 << 15] } else { [0x7f00_0000, 1 << 31] }.map(|mask| self.word(mask));
+        let flush = lanewise!(|a: u32, twice: u32, exponent: u32, sign: u32| -> u32 {
+            if twice & exponent == 0 { a & sign } else { a }
+        });
+        self.apply(flush, &[value, twice, exponent, sign])
     }
 
     pub fn canonical(&mut self, single: Slot) -> Slot {
@@ -193,7 +243,7 @@ fn nearest(name: &str, is_double: bool) -> Option<Operation> {
             "rcp" => Some(lanewise!(|a: T| -> T { a.recip().result() })),
             "sqrt" => Some(lanewise!(|a: T| -> T { a.sqrt().result() })),
             "abs" => Some(lanewise!(|a: T| -> T { a.abs().result() })),
-            "neg" => Some(lanewise!(|a: T| -> T { (-a).result() })),
+            "neg" => Some(lanewise!(|a: T| -> T { (if a.is_nan() { a } else { -a }).result() })),
             "min" => Some(lanewise!(|a: T, b: T| -> T { least(a, b).result() })),
             "max" => Some(lanewise!(|a: T, b: T| -> T { (-least(-a, -b)).result() })),
             "copysign" => Some(lanewise!(|a: T, b: T| -> T { b.copysign(a) })),
