@@ -1,5 +1,6 @@
 //! Code that was compiled elsewhere.
 
+use super::includes::clean;
 use super::outline::{Outline, invalid_image};
 use super::types::Structs;
 use super::{cubin, fatbin, stored};
@@ -22,7 +23,8 @@ pub fn inspect(bytes: Vec<u8>) -> Result<Image> {
             return Err(invalid_image(format!("needs PTX, a cubin or a fatbin, got {got}")));
         }
         // The driver refuses other characters than ASCII, even in a comment, and PTX has them nowhere else.
-        (CodeFormat::Ptx, text.iter().map(|&byte| if byte.is_ascii() { byte } else { b'?' }).collect())
+        let text = clean(&String::from_utf8_lossy(text)).replace(|c: char| !c.is_ascii(), "?");
+        (CodeFormat::Ptx, text.into_bytes())
     };
     Ok(Outline::read(format, &code)?.into_image(format, code, &Structs::new()))
 }

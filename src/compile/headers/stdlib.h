@@ -2,9 +2,10 @@
 #define __NAPI_CUDA_STDLIB_H
 
 // What device code can use of <stddef.h>, <stdio.h>, <stdlib.h> and <string.h>.
-#ifndef offsetof
+
+// That of libcu++ is no constant expression.
+#undef offsetof
 #define offsetof(type, field) ((size_t)__INTADDR__(&((type*)0)->field))
-#endif
 
 namespace std {
 using ::abs;
