@@ -1,0 +1,109 @@
+'use strict';
+
+const fs = require('node:fs');
+const { folderWith } = require('../compile/folder');
+const { cli, root, runScript } = require('./run');
+
+const source = `#include "step.h"
+#include <bias.h>
+struct Range { float low, high; };
+template <class T> __global__ void fill(int n, Range range, int2 pair, T* out) {
+  assert(n != -1 || !"a \`tick\`, \${this} and a \\\\");
+  *out = n * STEP + range.high + pair.y + BIAS + EXTRA;
+}
+`;
+const files = {
+  'src/fill.cu': source,
+  'include/step.h': '#define STEP 10\n',
+  'my-bias.h': '#define BIAS 4000\n',
+};
+const options = ['--instantiate', 'fill<float>', '--struct', 'Range=low, high', '-I', 'include'];
+options.push('--header', 'bias.h=my-bias.h', '-D', 'EXTRA=50000', '--flag=--fmad=false');
+
+/** A project that has napi-cuda installed, and src/fill.cu compiled. */
+function project(more) {
+  const at = folderWith({ 'package.json': '{}', ...files, ...more });
+  fs.mkdirSync(at('node_modules'));
+  fs.symlinkSync(root, at('node_modules/napi-cuda'), 'junction');
+  return { at, ...cli(['compile', 'src/fill.cu', ...options], { cwd: at() }) };
+}
+
+const read = (at) => ['src/fill.js', 'src/fill.d.ts'].map((name) => fs.readFileSync(at(name), 'utf8'));
+
+test.each([
+  ['commonjs', "const cuda = require('napi-cuda'), { load } = require('./src/fill.js');"],
+  ['module', "import * as cuda from 'napi-cuda'; import { load } from './src/fill.js';"],
+])('in a %s package the module runs without NVRTC, with every check', (type, imports) => {
+  const { at, stdout } = project({
+    'package.json': JSON.stringify({ type }),
+    'app.js': `${imports}
+      const [fill, out] = [load().getFunction('fill<float>'), cuda.zeros(1, 'float32')];
+      fill.launchKernel(1, 1, [2, { low: 0, high: 1 }, [0, 300], out]);
+      console.log(out.readSync()[0]);
+      fill.launchKernel(1, 1, [2.5, { low: 0, high: 1 }, [0, 300], out]);`,
+  });
+  expect(stdout).toMatch(/kernels: fill<float>\n.*oldest driver: .*CUDA 1\d\.\d.*\n.*oldest GPU: .* 7\.5/);
+  const run = runScript('app.js', [], {
+    cwd: at(),
+    env: { NAPI_CUDA_NVRTC: at('nowhere'), FORCE_COLOR: '0' },
+  });
+  expect(run.stdout.trim()).toBe('54321');
+  expect(run.stderr).toContain('args[0] (int)');
+});
+
+const tsc = `${root}/node_modules/typescript/bin/tsc`;
+(fs.existsSync(tsc) ? test : test.skip)('a wrong argument is a TypeScript error', () => {
+  const wrong = [
+    "[1, range, [0, 0], cuda.zeros(1, 'float64')]",
+    '[1, range, [0, 0], new Float32Array(1)]',
+    "['1', range, [0, 0], out]",
+    '[1, { low: 0 }, [0, 0], out]',
+    '[1, range, [0, 0, 0], out]',
+    '[1, range, [0, 0]]',
+  ];
+  const { at } = project({
+    'app.ts': `import * as cuda from 'napi-cuda';
+      import { load } from './src/fill';
+      const [fill, range, out] = [load().getFunction('fill<float>'), { low: 0, high: 1 }, cuda.zeros(1, 'float32')];
+      fill.launchKernel(1, 1, [1, range, [0, 0], out]);
+      // @ts-expect-error
+      load().getFunction('fill<double>');
+      ${wrong.map((args) => `// @ts-expect-error\nfill.launchKernel(1, 1, ${args});`).join('\n')}`,
+  });
+  const flags = ['--strict', '--noEmit', '--skipLibCheck', '--module', 'node16', '--lib', 'es2023'];
+  flags.push('--types', 'node', '--typeRoots', `${root}/node_modules/@types`);
+  expect(runScript(tsc, [...flags, 'app.ts'], { cwd: at() })).toMatchObject({ status: 0, stdout: '' });
+});
+
+test('another place, CRLF and byte order marks give the same files', () => {
+  const saved = Object.entries(files).map(([name, text]) => [
+    name,
+    `\ufeff${text.replaceAll('\n', ' // é\r\n')}`,
+  ]);
+  expect(read(project(Object.fromEntries(saved)).at)).toEqual(read(project().at));
+});
+
+test("it replaces its own files, and never the user's", () => {
+  const { at, status, stderr } = project({ 'src/fill.js': 'mine' });
+  expect([status, stderr]).toEqual([1, expect.stringContaining('--out')]);
+  expect(fs.readFileSync(at('src/fill.js'), 'utf8')).toBe('mine');
+  for (const arch of ['80', 'sm_86']) {
+    expect(
+      cli(['compile', 'src/fill.cu', ...options, '-o', 'a/b', '--arch', arch], { cwd: at() }).status,
+    ).toBe(0);
+  }
+  expect(fs.readFileSync(at('a/b/fill.js'), 'utf8')).toContain('.target sm_86');
+});
+
+test.each([
+  [['good.cu', 'bad.cu'], 'bad.cu(2): error'],
+  [['good.cu', 'absent.cu'], 'absent.cu'],
+  [['good.cu', '--arch', '77'], 'not 77'],
+])('%j fails with the cause, and writes nothing', (args, cause) => {
+  const at = folderWith({ 'good.cu': '__global__ void k() {}', 'bad.cu': '\noops' });
+  expect(cli(['compile', ...args], { cwd: at() })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(cause),
+  });
+  expect(fs.readdirSync(at())).toEqual(['bad.cu', 'good.cu']);
+});

@@ -1,0 +1,117 @@
+'use strict';
+
+const cuda = require('../..');
+const { expectError, expectRejection } = require('../support');
+const { evaluate } = require('./evaluate');
+const { folderWith } = require('./folder');
+
+describe('headers', () => {
+  const standard = ['stdint', 'stddef', 'stdio', 'stdlib', 'string', 'math', 'float', 'limits', 'assert'];
+  const names = [...standard.flatMap((name) => [`${name}.h`, `c${name}`]), 'cuda_runtime.h'];
+  const nvidia = ['cuda_fp16.h', 'cooperative_groups.h', 'cub/warp/warp_reduce.cuh'];
+  const include = (list) => list.map((name) => `#include <${name}>\n`).join('');
+
+  test.each([
+    ['alone', names],
+    ["before NVIDIA's", [...names, ...nvidia]],
+    ["after NVIDIA's", [...nvidia, ...names]],
+  ])('the standard ones work %s', (_, list) => {
+    const checks = `constexpr float least = -INFINITY;
+      struct Pair { std::uint8_t a; int64_t b; };
+      static_assert(offsetof(Pair, b) == 8 && INT_MAX == INT32_MAX && FLT_EPSILON == 1.0f / (1 << 23), "");`;
+    const expression = 'std::sqrt(16.0f) + (int)M_PI + isnan(NAN) + (least < -FLT_MAX) + UINT8_MAX';
+    expect(evaluate(include(list) + checks, expression)).toBe(264);
+  });
+
+  test('given ones include each other, also by relative names', () => {
+    const headers = {
+      'lib/a.h': '#include "b.h"\n#include <c.h>',
+      'lib/b.h': '#define B 2',
+      'c.h': '#define C 30',
+    };
+    expect(evaluate('#include "lib/a.h"', 'B + C', { headers })).toBe(32);
+  });
+
+  test('each file finds the header beside it, and #pragma once holds across spellings', () => {
+    const at = folderWith({
+      'a/all.h': '#include "own.h"\n#include "../once.h"',
+      'a/own.h': '#define A 1',
+      'b/all.h': '#include "own.h"\n#include "../once.h"',
+      'b/own.h': '#define B 20',
+      'once.h': '#pragma once\nconstexpr int once = 300;',
+    });
+    const preamble = '#include "a/all.h"\n#include "b/all.h"';
+    expect(evaluate(preamble, 'A + B + once', { filename: at('main.cu') })).toBe(321);
+  });
+
+  test("the user's math.h comes before the standard one", () => {
+    const at = folderWith({ 'math.h': '#include <math.h>\n#define OWN (int)M_E' });
+    expect(evaluate('#include "math.h"', 'OWN', { filename: at('main.cu') })).toBe(2);
+  });
+
+  test('a byte order mark, CRLF and accents change nothing', () => {
+    const saved = (text) => `\ufeff// déjà vu\n${text}\n`.replaceAll('\n', '\r\n');
+    const at = folderWith({
+      'café au lait.h': saved('#include "latin.h"\n#define DISK \\\n 1'),
+      'latin.h': Buffer.from('// déjà vu\n#define LATIN 20', 'latin1'),
+    });
+    const options = { includeDirs: [at()], headers: { 'given.h': saved('#define GIVEN 300') } };
+    const preamble = saved('#include "café au lait.h"\n#include "given.h"');
+    expect(evaluate(preamble, 'DISK + LATIN + GIVEN', options)).toBe(321);
+  });
+});
+
+test('defines and flags reach the compiler', () => {
+  const defines = { N: 4, ON: true, OFF: false, SUM: '(1 + 2)', 'TWICE(x)': '(2 * x)' };
+  expect(evaluate('', 'N + ON + OFF + TWICE(SUM) + FLAG', { defines, flags: ['-DFLAG=100'] })).toBe(111);
+});
+
+describe('errors', () => {
+  test('a syntax error has its file and line, whatever warnings come first', async () => {
+    const source = `${'#warning careful\n'.repeat(30)}__global__ void k() { oops }`;
+    const promise = cuda.compile(source, { filename: 'my kernel.cu' });
+    const error = await expectRejection(promise, cuda.CompileError, 'my kernel.cu(31)', 'oops');
+    expect(error.log).toContain('careful');
+  });
+
+  test('an error in a header names the header', () => {
+    const at = folderWith({ 'bad.h': '\n\nnonsense here' });
+    expectError(
+      () => evaluate('#include <bad.h>', 0, { includeDirs: [at()] }),
+      cuda.CompileError,
+      'bad.h(3)',
+    );
+  });
+
+  test.each([
+    ['a missing header', '#include "absent.h"', {}, 'absent.h'],
+    ['an unknown flag', '', { flags: ['--fastest'] }, '--fastest'],
+    ['an unknown template', '', { instantiate: ['absent<int>'] }, 'absent'],
+    [
+      'headers that include each other for ever',
+      '#include "a.h"',
+      { headers: { 'a.h': '#include "a.h"' } },
+      'a.h',
+    ],
+  ])('%s is a CompileError', (_, source, options, fact) => {
+    expectError(() => cuda.compileSync(source, options), cuda.CompileError, fact);
+  });
+
+  test.each([
+    [{ instantiate: ['k<int>\n#define X'] }, 'instantiate'],
+    [{ structs: { 'S; int': ['a'] } }, 'structs'],
+    [{ structs: { S: ['a, b'] } }, 'structs.S'],
+    [{ defines: { 'A B': 1 } }, 'defines'],
+    [{ defines: { A: '1\n2' } }, 'defines.A'],
+    [{ headers: { 'a.h': 'a\0b' } }, 'a.h'],
+    [{ filename: 'a\0.cu' }, 'filename'],
+    [{ flags: ['-dlto'] }, 'flags'],
+  ])('%j is a TypeError', (options, fact) => {
+    expectError(() => cuda.compileSync('__global__ void k() {}', options), TypeError, fact);
+  });
+
+  test('source saved as UTF-16 is not cut short at its first NUL', () => {
+    const source = Buffer.from('__global__ void k() {}', 'utf16le').toString();
+    expectError(() => cuda.compileSync(source), TypeError, 'UTF-8', 'line 1');
+  });
+});
