@@ -1,0 +1,121 @@
+// The kernels of hough.tracks, in the order of their launches. All but `search` and `sumCounts` take a block for
+// each part.
+#include "merge.cuh"
+#include "search.cuh"
+
+// What the host reads first. The events' first rows follow it, then one more row, then their `truncated`.
+struct Report {
+  int firstBadHit;  // Counted from the end, so that zero means none.
+  int nextPart[3];
+};
+
+// Looks for hits that are not finite, and measures the radii that the search is planned about.
+__global__ void survey(Settings settings, const Part* parts, Columns columns, Event* events, Report* report) {
+  const Part part = parts[blockIdx.x];
+  unsigned long long sum = 0, squares = 0;
+  float maxRadius = 0;
+  for (int i = part.sector * blockDim.x + threadIdx.x; i < part.hitCount; i += part.sectors() * blockDim.x) {
+    const Hit hit = columns[part.firstHit + i];
+    if (!isfinite(hit.x) || !isfinite(hit.y) || !isfinite(hit.z)) {
+      atomicMax(&report->firstBadHit, 0x7fffffff - (part.firstHit + i));
+    }
+    const float radius = clamp(root(hit.radius2()), settings.sigmaXY, 1e9f);
+    const unsigned logRadius = __float2uint_rn((__log2f(radius) + 32) / LOG_RADIUS_UNIT);
+    sum += logRadius, squares += logRadius * logRadius;
+    maxRadius = fmaxf(maxRadius, radius);
+  }
+  sum = warpSum(sum), squares = warpSum(squares), maxRadius = warpMax(maxRadius);
+  if (lane() > 0) return;
+  Event& event = events[part.event];
+  atomicAdd(&event.logRadiusSum, sum);
+  atomicAdd(&event.logRadiusSquares, squares);
+  // Positive floats are in the order of their bits.
+  atomicMax(reinterpret_cast<int*>(&event.maxRadius), __float_as_int(maxRadius));
+}
+
+// Passes at 4, 2 and 1 times minHits clear the long tracks away before the costly search for short ones. A small
+// event makes all three in round 0. A large one makes one a round, so that the merge between rounds can take away
+// the hits of other sectors' tracks. Each block is one warp, and takes parts until none is left.
+__global__ void __launch_bounds__(32, 24) search(Settings settings, Part* parts, int partCount, Columns columns,
+                                             Event* events, Track* tracks, const int* labels, int round,
+                                             int* workspaces, int capacity, Report* report) {
+  __shared__ Tree tree;
+  __shared__ Frame frames[MAX_LEVELS];
+  for (;;) {
+    const int index = __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(&report->nextPart[round], 1) : 0, 0);
+    if (index >= partCount) return;
+    Part& part = parts[index];
+    Event& event = events[part.event];
+    const bool isWhole = part.sectorBits == 0;
+    // An event that must not be truncated has failed as soon as one of its sectors is.
+    const bool failed = ballot(!settings.mayTruncate && *static_cast<volatile int*>(&event.truncated));
+    if (failed || part.hitCount < settings.minHits || (isWhole && round > 0)) continue;
+
+    __syncwarp();
+    if (lane() == 0) tree.plan(settings, event, part);
+    __syncwarp();
+    Search search(settings, tree, frames, Workspace(workspaces, capacity), part, event, tracks + part.firstTrack);
+    search.gather(columns, round > 0 ? labels : nullptr);
+#pragma unroll 1
+    for (int pass = round; pass <= (isWhole ? 2 : round); pass++) search.pass(settings.minHits << (2 - pass));
+    search.finish();
+  }
+}
+
+enum MergeStep { COUNT_OWN_HITS, ASSIGN_HITS, REFIT, RANK };
+
+// Each step needs the one before it done in all of an event's blocks.
+__global__ void merge(Settings settings, const Part* parts, Columns columns, Event* events, Track* tracks,
+                      int* labels, MergeStep step, bool sectorsOnly) {
+  const Part& part = parts[blockIdx.x];
+  if (sectorsOnly && part.sectorBits == 0) return;
+  const Candidates candidates(settings, part, columns, events, tracks);
+  if (step == COUNT_OWN_HITS) candidates.countOwnHits();
+  if (step == ASSIGN_HITS) candidates.assignHits(labels);
+  if (step == REFIT) candidates.refit(labels);
+  if (step == RANK) candidates.rank(events);
+}
+
+// One warp numbers the events' rows, going on from the `rowCount` of the batch's earlier slices.
+__global__ void sumCounts(const Event* events, int eventCount, int* rowCount, Report* report) {
+  int* const firstRows = reinterpret_cast<int*>(report + 1);
+  int* const truncated = firstRows + eventCount + 1;
+  int total = *rowCount;
+  forEachRow(
+      eventCount, [&](int i) { return make_int2(events[i].trackCount, events[i].truncated); },
+      [&](int i, int2 event) {
+        int through = i < eventCount ? event.x : 0;
+        for (int step = 1; step < 32; step *= 2) {
+          const int before = __shfl_up_sync(ALL_LANES, through, step);
+          if (lane() >= step) through += before;
+        }
+        if (i < eventCount) firstRows[i] = total + through - event.x, truncated[i] = event.y;
+        total += __shfl_sync(ALL_LANES, through, 31);
+      });
+  __syncwarp();
+  if (lane() == 0) *rowCount = firstRows[eventCount] = total;
+}
+
+// `table` gets the result's columns, one after another, each as long as the slice has tracks.
+__global__ void publish(Settings settings, const Part* parts, const Event* events, int eventCount, Track* tracks,
+                        const Report* report, int* labels, float* table) {
+  const Part& part = parts[blockIdx.x];
+  const int* const firstRows = reinterpret_cast<const int*>(report + 1);
+  const size_t length = firstRows[eventCount] - firstRows[0];
+  const int firstRow = firstRows[part.event];
+  Candidates(settings, part, {}, events, tracks).publish(labels, firstRow, [&](const Track& track) {
+    const Helix& helix = track.fit.helix;
+    const float curvature = helix.circle.curvature(), bend = curvature * settings.field;
+    const float row[] = {curvature,
+                         helix.circle.phi0(),
+                         helix.circle.d0(),
+                         helix.z0,
+                         helix.tanLambda,
+                         0.0029979f * fabsf(settings.field / curvature),
+                         track.fit.chi2XY + track.fit.chi2Z,
+                         __int_as_float((bend < 0) - (bend > 0)),
+                         __int_as_float(track.fit.hitCount)};
+#pragma unroll
+    for (int column = 0; column < 9; column++) table[column * length + firstRow - firstRows[0] + track.row] = row[column];
+  });
+}
