@@ -1,4 +1,4 @@
-// The records that the kernels share. lib/hough/tracks/records.js mirrors them.
+// The records that the kernels share. lib/hough/tracks/slice.js knows their sizes.
 #pragma once
 #include "fit.cuh"
 
@@ -29,13 +29,16 @@ struct Event {
 
 constexpr float LOG_RADIUS_UNIT = 1.0f / 256;
 
-// A candidate until the merge is over. Its place in the event's list depends on scheduling; its `id` does not.
+// A candidate until the merge is over. Its place in the event's list depends on scheduling; its `id` does
+// not.
 struct Track {
   Fit fit;  // With no hits once it is dropped.
   int id;
   int ownHits;  // Those that fit no stronger candidate.
   int row;      // Among the event's results.
 };
+
+static_assert(sizeof(Part) == 32 && sizeof(Event) == 32 && sizeof(Track) == 64, "as in slice.js");
 
 struct Columns {
   const float *x, *y, *z;

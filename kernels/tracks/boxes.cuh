@@ -1,8 +1,9 @@
 // The five-dimensional tree: its coordinates, how each level is split, and which children a hit votes for.
 //
-// A hit at (r, φ, z) lies on a track if φ = φ0 + asin(A r + B / r) and z = z0 + s tan λ. Over a chamber's radii
-// a change of one parameter is nearly undone by the others, so boxes along those axes are mostly empty corners.
-// The tree's axes are sheared about a radius r0 in the middle of the hits, which takes a tenth of the boxes:
+// A hit at (r, φ, z) lies on a track if φ = φ0 + asin(A r + B / r) and z = z0 + s tan λ. Over a chamber's
+// radii a change of one parameter is nearly undone by the others, so boxes along those axes are mostly empty
+// corners. The tree's axes are sheared about a radius r0 in the middle of the hits, which takes a tenth of
+// the boxes:
 //
 //   AZIMUTH = φ0 + r0 (BEND + 2 OFFSET / r0²)    about the track's φ at r0
 //   BEND    = A − B / r0²
@@ -12,50 +13,70 @@
 #pragma once
 #include "batch.cuh"
 
-#ifndef LEAF_SIGMAS
-#define LEAF_SIGMAS 24
-#endif
-#ifndef TRY_SIGMAS
-#define TRY_SIGMAS 100
-#endif
-#ifndef R0
-#define R0 1.15f
-#endif
-#ifndef COUPLE
-#define COUPLE 0.1f
-#endif
-
 enum Axis { AZIMUTH, BEND, OFFSET, SLOPE, HEIGHT, AXES };
-
-// As in lib/hough/tracks/records.js. Level 0 is the whole search, and level 1 a sector of it.
-constexpr int MAX_LEVELS = 10;
 
 // A hit votes for a box that passes within this many σ.
 constexpr float VOTE_SIGMAS = 2;
 
-struct Point {
-  float at[AXES];
+// How many times each axis is halved: four bits for each.
+struct Split {
+  unsigned halvings;
 
-  __device__ float operator[](int axis) const { return at[axis]; }
+  __device__ int bits(int axis) const { return halvings >> 4 * axis & 15; }
+  __device__ int cells(int axis) const { return 1 << bits(axis); }
+  // 1 / cells, made from its exponent.
+  __device__ float share(int axis) const { return __int_as_float((127 - bits(axis)) << 23); }
 };
 
-// The size of a level's boxes, and how many times each axis is halved for their children.
-struct Level {
-  Point half;
-  int halvings[AXES];
+struct Box {
+  float centre[AXES], half[AXES];
 
   // A child's number holds its place along each axis, the first axis in the lowest bits.
-  __device__ float childOffset(int axis, int child) const {
-    for (int before = 0; before < axis; before++) child >>= halvings[before];
-    const int cells = 1 << halvings[axis];
-    return half[axis] * ((2 * (child & (cells - 1)) + 1) * inverse(cells) - 1);
+  __device__ Box child(Split split, int number) const {
+    Box child;
+#pragma unroll
+    for (int axis = 0; axis < AXES; number >>= split.bits(axis++)) {
+      child.half[axis] = half[axis] * split.share(axis);
+      child.centre[axis] =
+          centre[axis] - half[axis] + (2 * (number & (split.cells(axis) - 1)) + 1) * child.half[axis];
+    }
+    return child;
+  }
+};
+
+// How far a box's tracks spread along each axis, in σ either side of its centre.
+struct Spread {
+  float along[AXES];
+
+  __device__ float total() const { return along[0] + along[1] + along[2] + along[3] + along[4]; }
+
+  // Gives each of the halvings to the widest axis. Three copies of a mask's azimuth cells must fit in 32
+  // bits.
+  __device__ Split split(int halvings, int mostInAzimuth = 3) const {
+    Spread left = *this;
+    Split split = {0};
+#pragma unroll 1
+    for (; halvings > 0; halvings--) {
+      if (split.bits(AZIMUTH) == mostInAzimuth) left.along[AZIMUTH] = -1;
+      int widest = BEND;
+      float most = left.along[BEND];
+#pragma unroll
+      for (int axis = 0; axis < AXES; axis++)
+        if (left.along[axis] > most) most = left.along[axis], widest = axis;
+#pragma unroll
+      for (int axis = 0; axis < AXES; axis++)
+        if (axis == widest) left.along[axis] /= 2;
+      split.halvings += 1 << 4 * widest;
+    }
+    return split;
   }
 };
 
 // Within 5e-5, for |x| ≤ 1.
 __device__ inline float quickAsin(float x) {
   const float t = fabsf(x);
-  return copysignf(PI / 2 - root(1 - t) * (PI / 2 + t * (-0.21330162f + t * (0.07798258f - t * 0.02164237f))), x);
+  return copysignf(PI / 2 - root(1 - t) * (PI / 2 + t * (-0.21330162f + t * (0.07798258f - t * 0.02164237f))),
+                   x);
 }
 
 // sin(x) / x within 2e-4, for |x| ≤ π / 2.
@@ -63,105 +84,99 @@ __device__ inline float quickSinc(float x) { return 1 + x * x * (-0.16605f + x *
 
 // The bits of those among `cells` unit cells that the interval touches, `width` bits to a cell.
 __device__ inline unsigned cellsTouched(float centre, float reach, float cells, int width) {
-  const auto bit = [&](float cell) { return __funnelshift_lc(0, 1, width * __float2uint_rz(fminf(cell, cells))); };
+  const auto bit = [&](float cell) {
+    return __funnelshift_lc(0, 1, width * __float2uint_rz(fminf(cell, cells)));
+  };
   return bit(centre + reach + 1) - bit(centre - reach);
 }
 
-struct Tree {
-  Level levels[MAX_LEVELS];
-  int firstFitLevel, leafLevel;
+// The tree's coordinates for one event.
+struct Space {
+  const Settings& settings;
+  float inner, outer;  // Most hits lie between these radii.
   float r0, perR0;
-  Resolution tolerance;
 
-  // Gives each halving to the axis where it thins a box's road through the chamber the most.
-  __device__ void plan(const Settings& settings, const Event& event, const Part& part) {
-    const float mean = event.logRadiusSum * inverse(part.hitCount);
-    const float spread = root(fmaxf(event.logRadiusSquares * inverse(part.hitCount) - mean * mean, 0));
-    const float middle = exp2f(mean * LOG_RADIUS_UNIT - 32), ratio = exp2f(1.6f * spread * LOG_RADIUS_UNIT);
-    const float inner = middle * inverse(ratio), outer = fminf(middle * ratio, event.maxRadius);
-    r0 = R0 * middle;
+  __device__ Space(const Settings& settings, const Event& event, int hitCount) : settings(settings) {
+    const float mean = event.logRadiusSum * inverse(hitCount);
+    const float deviation = root(fmaxf(event.logRadiusSquares * inverse(hitCount) - mean * mean, 0));
+    const float middle = exp2f(mean * LOG_RADIUS_UNIT - 32),
+                ratio = exp2f(1.2f * deviation * LOG_RADIUS_UNIT);
+    inner = middle * inverse(ratio);
+    outer = fminf(middle * ratio, event.maxRadius);
+    r0 = 1.25f * middle;
     perR0 = inverse(r0);
-    tolerance = {VOTE_SIGMAS * settings.sigmaXY, VOTE_SIGMAS * settings.sigmaZ};
+  }
 
-    // A, B and the arc length all stretch for a track that is both bent and displaced.
+  // Holds every track within the search's reach. A, B and the arc all stretch for one both bent and
+  // displaced.
+  __device__ Box whole() const {
     const float stretch = inverse(fmaxf(1 - settings.maxCurvature * settings.maxD0, 0.5f));
-    const float maxB = settings.maxD0 * (1 + stretch) / 2, maxSlope = settings.maxTanLambda * root(stretch);
-    const float maxHeight = settings.maxZ0 + settings.maxTanLambda * settings.maxD0 / 2;
-    Point half = {{PI, settings.maxCurvature * stretch / 2 + maxB * square(perR0), maxB,
-                   maxSlope + maxHeight * perR0 + tolerance.z * perR0, maxHeight}};
-
-    // How many cm a track moves for a unit of each axis. Bending also moves it in z, by lengthening the arc.
-    const float lever[AXES] = {middle, 0.4f * middle * (outer - inner), 0.15f, middle,
-                               0.3f * (outer - inner) * perR0};
-    const float bendLeverZ = COUPLE * square(middle) * fminf(maxSlope, 1) * fminf(half[BEND] * outer, 1);
-
-    firstFitLevel = MAX_LEVELS - 1;
-    for (int level = 0;; level++) {
-      Level next = {half};
-      for (int left = level == 0 ? part.sectorBits : 5; left > 0; left--) {
-        float width[AXES];
-#pragma unroll
-        for (int axis = 0; axis < AXES; axis++) width[axis] = half[axis] * lever[axis];
-        const float widthZ = half[BEND] * bendLeverZ;
-        const float perXY = inverse(width[AZIMUTH] + width[BEND] + width[OFFSET] + tolerance.xy);
-        const float perZ = inverse(width[SLOPE] + width[HEIGHT] + widthZ + tolerance.z);
-        // Three copies of the azimuth's cells must fit in a mask.
-        const float gain[AXES] = {level > 0 && next.halvings[AZIMUTH] == 3 ? -1 : width[AZIMUTH] * perXY,
-                                  width[BEND] * perXY + widthZ * perZ, width[OFFSET] * perXY,
-                                  width[SLOPE] * perZ,
-                                  width[HEIGHT] * perZ};
-        int best = BEND;
-        float most = gain[BEND];
-#pragma unroll
-        for (int axis = 0; axis < AXES; axis++)
-          if (gain[axis] > most) most = gain[axis], best = axis;
-#pragma unroll
-        for (int axis = 0; axis < AXES; axis++)
-          if (axis == best) half.at[axis] /= 2, next.halvings[axis]++;
-      }
-      levels[level] = next;
-
-      const float roadXY = half[AZIMUTH] * lever[AZIMUTH] + half[BEND] * lever[BEND] + half[OFFSET] * lever[OFFSET];
-      const float roadZ = half[SLOPE] * lever[SLOPE] + half[HEIGHT] * lever[HEIGHT];
-      const float sigmas = 2 * root(roadXY * roadZ * inverse(settings.sigmaXY * settings.sigmaZ));
-      leafLevel = level + 1;
-      if (level > 0 && sigmas < TRY_SIGMAS) firstFitLevel = min(firstFitLevel, leafLevel);
-      if ((level > 0 && sigmas < LEAF_SIGMAS) || leafLevel == MAX_LEVELS - 1) return;
-    }
+    const float offset = settings.maxD0 * (1 + stretch) / 2;
+    const float height = settings.maxZ0 + settings.maxTanLambda * settings.maxD0 / 2;
+    return {{},
+            {PI, settings.maxCurvature * stretch / 2 + offset * square(perR0), offset,
+             settings.maxTanLambda * root(stretch) + (height + settings.sigmaZ) * perR0, height}};
   }
 
-  __device__ float phi0(const Point& point) const {
-    return point[AZIMUTH] - r0 * point[BEND] - 2 * perR0 * point[OFFSET];
+  __device__ float a(const float (&point)[AXES]) const { return point[BEND] + point[OFFSET] * square(perR0); }
+  __device__ float phi0(const Box& box) const {
+    return box.centre[AZIMUTH] - r0 * box.centre[BEND] - 2 * perR0 * box.centre[OFFSET];
   }
 
-  __device__ Helix helixAt(const Point& point) const {
-    const float phi = phi0(point), a = point[BEND] + point[OFFSET] * square(perR0);
-    return {Circle::scaled(-__sinf(phi), __cosf(phi), a, point[OFFSET]), point[HEIGHT],
-            point[SLOPE] - point[HEIGHT] * perR0};
+  // The shear puts corners in `whole` that hold only tracks below ptMin.
+  __device__ bool isTooBent(const Box& box) const {
+    const float least = fmaxf(fabsf(a(box.centre)) - a(box.half), 0);
+    const float offset = (a(box.centre) < 0 ? -box.centre[OFFSET] : box.centre[OFFSET]) - box.half[OFFSET];
+    return 4 * least * least > square(settings.maxCurvature) * (1 - 4 * least * offset);
+  }
+
+  __device__ Helix helixAt(const Box& box) const {
+    return {Circle::scaled(-__sinf(phi0(box)), __cosf(phi0(box)), a(box.centre), box.centre[OFFSET]),
+            box.centre[HEIGHT], box.centre[SLOPE] - box.centre[HEIGHT] * perR0};
+  }
+
+  // The shear suits stiff tracks. Where they turn far, bend and offset weigh more, and move the arc and so z
+  // too.
+  __device__ Spread spreadOf(const Box& box) const {
+    const float sine = fminf(
+        fabsf(a(box.centre) * outer + box.centre[OFFSET] * inverse(outer)) + a(box.half) * outer / 2, 0.9f);
+    const float rate = inverseRoot(1 - sine * sine);
+    const float perXY = inverse(settings.sigmaXY), perZ = inverse(settings.sigmaZ);
+    const float inZ = 2 * (fabsf(box.centre[SLOPE]) + box.half[SLOPE] / 2) * outer * sine * rate / 3 * perZ;
+    const float offsetLever = inverse(outer) + outer * square(perR0);
+    const float bend = (inner * fabsf(r0 - inner) + outer * fabsf(rate * outer - r0)) * perXY + inZ * outer;
+    const float offset =
+        (square(1 - inner * perR0) + outer * (rate * offsetLever - 2 * perR0)) * perXY + inZ * offsetLever;
+    const float middle = (inner + outer) / 2;
+    return {{box.half[AZIMUTH] * middle * perXY, box.half[BEND] * bend / 2, box.half[OFFSET] * offset / 2,
+             box.half[SLOPE] * middle * perZ, box.half[HEIGHT] * (outer - inner) / 2 * perR0 * perZ}};
   }
 };
 
 // A box and its children, held in registers while hits vote.
 class Ballot {
   float phi0, bend, offset, slope, height, r0, perR0;
-  Point half;
+  float half[AXES], childHalf[AXES];
   Resolution tolerance;
   int cells[AXES], circleCells;
   unsigned everyLine;  // Repeats a mask of circle cells for each line cell.
 
  public:
-  __device__ Ballot(const Tree& tree, const Point& centre, const Level& level)
-      : phi0(tree.phi0(centre)),
-        bend(centre[BEND]),
-        offset(centre[OFFSET]),
-        slope(centre[SLOPE]),
-        height(centre[HEIGHT]),
-        r0(tree.r0),
-        perR0(tree.perR0),
-        half(level.half),
-        tolerance(tree.tolerance) {
+  __device__ Ballot(const Space& space, const Box& box, Split split)
+      : phi0(space.phi0(box)),
+        bend(box.centre[BEND]),
+        offset(box.centre[OFFSET]),
+        slope(box.centre[SLOPE]),
+        height(box.centre[HEIGHT]),
+        r0(space.r0),
+        perR0(space.perR0),
+        tolerance{VOTE_SIGMAS * space.settings.sigmaXY, VOTE_SIGMAS * space.settings.sigmaZ} {
 #pragma unroll
-    for (int axis = 0; axis < AXES; axis++) cells[axis] = 1 << level.halvings[axis];
+    for (int axis = 0; axis < AXES; axis++) {
+      cells[axis] = split.cells(axis);
+      half[axis] = box.half[axis];
+      childHalf[axis] = half[axis] * split.share(axis);
+    }
     circleCells = cells[AZIMUTH] * cells[BEND] * cells[OFFSET];
     everyLine = 1;
     for (int shift = circleCells; shift < 32; shift *= 2) everyLine |= everyLine << shift;
@@ -174,18 +189,22 @@ class Ballot {
 
     // Over the box, the angle φ − φ0 stays within `slack` of a line in its sine.
     const float sine = bend * r + offset * offsetLever, reach = half[BEND] * r + half[OFFSET] * offsetLever;
-    const float low = clamp(sine - reach, -1, 1), high = clamp(sine + reach, -1, 1), middle = (low + high) / 2;
+    const float low = clamp(sine - reach, -1, 1), high = clamp(sine + reach, -1, 1),
+                middle = (low + high) / 2;
     const float lowAngle = quickAsin(low), highAngle = quickAsin(high), chord = (lowAngle + highAngle) / 2;
     const float bulge = quickAsin(middle) - chord, span = high - low;
     const float rate = fmaxf((highAngle - lowAngle) * inverse(span + 1e-6f), 1);
     const float slack = 0.6f * fabsf(bulge) + 0.03f * span * span * span + tolerance.xy * perR * rate + 1e-4f;
     const float angle = chord + bulge / 2 + rate * (sine - middle);
-    const unsigned circles = azimuthCells(hit.phi - phi0 - angle, r0 - rate * r, 2 * perR0 - rate * offsetLever, slack);
+    const unsigned circles =
+        azimuthCells(hit.phi - phi0 - angle, r0 - rate * r, 2 * perR0 - rate * offsetLever, slack);
 
-    // The arc is r × angle / sine: exact for a track from the axis, and near enough a line in s for the others.
+    // The arc is r × angle / sine: exact for a track from the axis, and near enough a line in s for the
+    // others.
     const float longest = quickSinc(fmaxf(-lowAngle, highAngle));
     const float shortest = quickSinc(fmaxf(fmaxf(lowAngle, -highAngle), 0));
-    const unsigned lines = slopeCells(hit.z, perR * (shortest + longest) / 2, perR * (shortest - longest) / 2);
+    const unsigned lines =
+        slopeCells(hit.z, perR * (shortest + longest) / 2, perR * (shortest - longest) / 2);
 
     const bool reached = fabsf(sine) - reach <= 1 + tolerance.xy * perR;
     return reached ? circles * everyLine & lines : 0;
@@ -195,9 +214,9 @@ class Ballot {
   // `azimuth` is where the hit puts the track, from the box's centre; it moves with the two other axes.
   __device__ unsigned azimuthCells(float azimuth, float perBend, float perOffset, float slack) const {
     const int count = cells[AZIMUTH];
-    const float scale = count * inverse(2 * half[AZIMUTH]);
-    const float bendStep = perBend * (2 * half[BEND] * inverse(cells[BEND]));
-    const float offsetStep = perOffset * (2 * half[OFFSET] * inverse(cells[OFFSET]));
+    const float scale = inverse(2 * childHalf[AZIMUTH]);
+    const float bendStep = perBend * 2 * childHalf[BEND];
+    const float offsetStep = perOffset * 2 * childHalf[OFFSET];
     const float reach = slack + (fabsf(bendStep) + fabsf(offsetStep)) / 2;
     const bool wholeTurn = half[AZIMUTH] == PI;
     const bool everywhere = reach > (wholeTurn ? PI : PI - half[AZIMUTH]);
@@ -223,7 +242,7 @@ class Ballot {
   // 1 / s is `perArc`, give or take `arcSlack`.
   __device__ unsigned slopeCells(float z, float perArc, float arcSlack) const {
     const int count = cells[SLOPE];
-    const float scale = count * inverse(2 * half[SLOPE]), halfStep = half[HEIGHT] * inverse(cells[HEIGHT]);
+    const float scale = inverse(2 * childHalf[SLOPE]), halfStep = childHalf[HEIGHT];
     const float slack = halfStep * (fabsf(perArc - perR0) + arcSlack) + tolerance.z * perArc;
     float z0 = height - half[HEIGHT] + halfStep;
 
@@ -232,7 +251,7 @@ class Ballot {
     for (int i = 0; i < cells[HEIGHT]; i++, z0 += 2 * halfStep) {
       const float centre = (z - z0) * perArc + z0 * perR0 - slope + half[SLOPE];
       mask |= cellsTouched(centre * scale, (slack + fabsf(z - z0) * arcSlack) * scale, count, circleCells)
- << i * count * circleCells;
+              << i * count * circleCells;
     }
     return mask;
   }

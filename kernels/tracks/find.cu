@@ -1,12 +1,17 @@
-// The kernels of hough.tracks, in the order of their launches. All but `search` and `sumCounts` take a block for
-// each part.
+// The kernels of hough.tracks, in the order of their launches. All but `search` and `sumCounts` take a block
+// for each part.
 #include "merge.cuh"
 #include "search.cuh"
+
+// struct Settings: field, sigmaXY, sigmaZ, maxCurvature, maxD0, maxZ0, maxTanLambda, minHits, mayTruncate
+// struct Columns: x, y, z
+
+constexpr int ROUNDS = 3;
 
 // What the host reads first. The events' first rows follow it, then one more row, then their `truncated`.
 struct Report {
   int firstBadHit;  // Counted from the end, so that zero means none.
-  int nextPart[3];
+  int nextPart[ROUNDS];
 };
 
 // Looks for hits that are not finite, and measures the radii that the search is planned about.
@@ -33,14 +38,13 @@ __global__ void survey(Settings settings, const Part* parts, Columns columns, Ev
   atomicMax(reinterpret_cast<int*>(&event.maxRadius), __float_as_int(maxRadius));
 }
 
-// Passes at 4, 2 and 1 times minHits clear the long tracks away before the costly search for short ones. A small
-// event makes all three in round 0. A large one makes one a round, so that the merge between rounds can take away
-// the hits of other sectors' tracks. Each block is one warp, and takes parts until none is left.
-__global__ void __launch_bounds__(32, 24) search(Settings settings, Part* parts, int partCount, Columns columns,
-                                             Event* events, Track* tracks, const int* labels, int round,
-                                             int* workspaces, int capacity, Report* report) {
-  __shared__ Tree tree;
-  __shared__ Frame frames[MAX_LEVELS];
+// Passes at 4, 2 and 1 times minHits clear the long tracks away before the costly search for short ones. A
+// small event makes all three in round 0. A large one makes one a round, so that the merge between rounds can
+// take away the hits of other sectors' tracks. Each block is one warp, and takes parts until none is left.
+__global__ void __launch_bounds__(32, 24)
+    search(Settings settings, Part* parts, Columns columns, Event* events, Track* tracks, const int* labels,
+           int partCount, int round, int* workspaces, int capacity, Report* report) {
+  __shared__ Frame frames[MAX_DEPTH];
   for (;;) {
     const int index = __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(&report->nextPart[round], 1) : 0, 0);
     if (index >= partCount) return;
@@ -48,32 +52,42 @@ __global__ void __launch_bounds__(32, 24) search(Settings settings, Part* parts,
     Event& event = events[part.event];
     const bool isWhole = part.sectorBits == 0;
     // An event that must not be truncated has failed as soon as one of its sectors is.
-    const bool failed = ballot(!settings.mayTruncate && *static_cast<volatile int*>(&event.truncated));
+    const bool failed = lanesWhere(!settings.mayTruncate && *static_cast<volatile int*>(&event.truncated));
     if (failed || part.hitCount < settings.minHits || (isWhole && round > 0)) continue;
 
-    __syncwarp();
-    if (lane() == 0) tree.plan(settings, event, part);
-    __syncwarp();
-    Search search(settings, tree, frames, Workspace(workspaces, capacity), part, event, tracks + part.firstTrack);
+    Search search(settings, frames, Workspace(workspaces, capacity), part, event, tracks + part.firstTrack);
     search.gather(columns, round > 0 ? labels : nullptr);
 #pragma unroll 1
-    for (int pass = round; pass <= (isWhole ? 2 : round); pass++) search.pass(settings.minHits << (2 - pass));
+    for (int pass = round; pass < (isWhole ? ROUNDS : round + 1); pass++)
+      search.pass(settings.minHits << (ROUNDS - 1 - pass));
     search.finish();
   }
 }
 
-enum MergeStep { COUNT_OWN_HITS, ASSIGN_HITS, REFIT, RANK };
+// The merge is CLAIM, ASSIGN and REFIT for each round, and then the ranking.
+enum { CLAIM, ASSIGN, REFIT, STEPS_PER_ROUND, RANK = ROUNDS * STEPS_PER_ROUND };
 
-// Each step needs the one before it done in all of an event's blocks.
+// A large event's blocks take one step a launch, since each step needs the one before it done in all of them.
+// A small event's block takes them all in the first launch, and skips those that would change nothing.
 __global__ void merge(Settings settings, const Part* parts, Columns columns, Event* events, Track* tracks,
-                      int* labels, MergeStep step, bool sectorsOnly) {
+                      int* labels, int step) {
   const Part& part = parts[blockIdx.x];
-  if (sectorsOnly && part.sectorBits == 0) return;
+  const bool isWhole = part.sectorBits == 0;
+  if (isWhole && step > 0) return;
   const Candidates candidates(settings, part, columns, events, tracks);
-  if (step == COUNT_OWN_HITS) candidates.countOwnHits();
-  if (step == ASSIGN_HITS) candidates.assignHits(labels);
-  if (step == REFIT) candidates.refit(labels);
-  if (step == RANK) candidates.rank(events);
+  for (bool contested = true; step < RANK; step++) {
+    if (step % STEPS_PER_ROUND == CLAIM) {
+      if (!contested) break;
+      contested = __syncthreads_or(candidates.claimHits(labels));
+    } else if (step % STEPS_PER_ROUND == REFIT) {
+      candidates.refit(labels);
+    } else if (contested) {
+      candidates.assignHits(labels);
+    }
+    if (!isWhole) return;
+    __syncthreads();
+  }
+  candidates.rank(events);
 }
 
 // One warp numbers the events' rows, going on from the `rowCount` of the batch's earlier slices.
@@ -97,8 +111,8 @@ __global__ void sumCounts(const Event* events, int eventCount, int* rowCount, Re
 }
 
 // `table` gets the result's columns, one after another, each as long as the slice has tracks.
-__global__ void publish(Settings settings, const Part* parts, const Event* events, int eventCount, Track* tracks,
-                        const Report* report, int* labels, float* table) {
+__global__ void publish(Settings settings, const Part* parts, const Event* events, int eventCount,
+                        Track* tracks, const Report* report, int* labels, float* table) {
   const Part& part = parts[blockIdx.x];
   const int* const firstRows = reinterpret_cast<const int*>(report + 1);
   const size_t length = firstRows[eventCount] - firstRows[0];
@@ -116,6 +130,7 @@ __global__ void publish(Settings settings, const Part* parts, const Event* event
                          __int_as_float((bend < 0) - (bend > 0)),
                          __int_as_float(track.fit.hitCount)};
 #pragma unroll
-    for (int column = 0; column < 9; column++) table[column * length + firstRow - firstRows[0] + track.row] = row[column];
+    for (int column = 0; column < 9; column++)
+      table[column * length + firstRow - firstRows[0] + track.row] = row[column];
   });
 }

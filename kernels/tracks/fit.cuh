@@ -46,12 +46,14 @@ class Fitter {
     const Circle& old = ruler.helix.circle;
     addToCircle(priorWeight, 0, 0, -old.b);
     const float per = inverse(sums[N] + priorWeight);
-    const float uu = covariance(UU, U, U, per), uw = covariance(UW, U, W, per), ww = covariance(WW, W, W, per);
+    const float uu = covariance(UU, U, U, per), uw = covariance(UW, U, W, per),
+                ww = covariance(WW, W, W, per);
     const float ue = covariance(UE, U, E, per), we = covariance(WE, W, E, per);
     const float perDeterminant = inverse(uu * ww - uw * uw);
     const float turn = (ue * ww - we * uw) * perDeterminant, bend = (we * uu - ue * uw) * perDeterminant;
     const float shift = (sums[E] - turn * sums[U] - bend * sums[W]) * per - (turn + bend * pivot) * pivot;
-    fit.helix.circle = Circle::scaled(old.nx - turn * old.ny, old.ny + turn * old.nx, old.a + bend, old.b + shift);
+    fit.helix.circle =
+        Circle::scaled(old.nx - turn * old.ny, old.ny + turn * old.nx, old.a + bend, old.b + shift);
     fit.chi2XY = fabsf(covariance(EE, E, E, per) - turn * ue - bend * we) * ruler.weightXY;
   }
 

@@ -2,21 +2,8 @@
 #pragma once
 #include "batch.cuh"
 
-#ifndef TRIM
-#define TRIM 3
-#endif
-#ifndef ROAD
-#define ROAD 12
-#endif
-#ifndef GROW
-#define GROW 1
-#endif
-#ifdef STATS
-__device__ unsigned long long stats[16];
-#define STAT(i, n) if (lane() == 0) atomicAdd(stats + i, n)
-#else
-#define STAT(i, n)
-#endif
+// A track grows over the hits this near its circle, which leaves the fit room to move.
+constexpr float ROAD_SIGMAS = 12;
 
 // Some of a sector's hits, by their places in it.
 struct List {
@@ -38,7 +25,9 @@ struct Sector {
 };
 
 // A bit for the ring, 3% wide, that a hit lies in. A dense blob has votes enough, but fills few rings.
-__device__ inline unsigned ringOf(const Hit& hit) { return 1u << (__float_as_uint(hit.radius2()) / 0xaeb00 & 31); }
+__device__ inline unsigned ringOf(const Hit& hit) {
+  return 1u << (__float_as_uint(hit.radius2()) / 0xaeb00 & 31);
+}
 
 __device__ inline bool fillsRings(unsigned rings, const Settings& settings) {
   return __popc(warpOr(rings)) >= min(max(settings.minHits / 2, 3), 6);
@@ -49,6 +38,7 @@ class Follower {
   Sector& sector;
   const float chamberRadius;
   unsigned rings;  // Of the last fit's hits, spread over the lanes.
+  int bunched;     // Those of them within 4% of their typical radius.
   int nearMisses;  // Hits in twice the area of the last fit's road, around it.
 
   __device__ Ruler ruler() const { return Ruler(fit.helix, settings.sigma(), chamberRadius); }
@@ -56,20 +46,21 @@ class Follower {
   // Fits the hits within the χ² cut, which is `slackXY` and `slackZ` times wider than usual.
   __device__ void refit(List list, float slackXY, float slackZ) {
     sector.spendStep(list.count);
-    STAT(2, 1); STAT(3, (list.count + 31) / 32);
     const Ruler measure = ruler();
     const float weightXY = measure.weightXY * inverse(slackXY), weightZ = measure.weightZ * inverse(slackZ);
     Fitter fitter(measure, fit.pivot);
-    rings = nearMisses = 0;
+    rings = bunched = nearMisses = 0;
     for (int first = 0; first < list.count; first += 32) {
-      float chi2 = notANumber();
+      float chi2 = notANumber(), fromPivot = 0;
       if (first + lane() < list.count) {
         const Hit hit = sector.hits[list.places[first + lane()]];
         const Residual residual = measure.measure(hit);
         chi2 = square(residual.xy) * weightXY + square(residual.z) * weightZ;
+        fromPivot = fabsf(hit.radius2() * inverse(square(fit.pivot)) - 1);
         if (chi2 < MAX_CHI2) fitter.add(hit, residual), rings |= ringOf(hit);
       }
-      nearMisses += __popc(ballot(chi2 >= MAX_CHI2 && chi2 < 3 * MAX_CHI2));
+      bunched += __popc(lanesWhere(chi2 < MAX_CHI2 && fromPivot < 0.08f));
+      nearMisses += __popc(lanesWhere(chi2 >= MAX_CHI2 && chi2 < 3 * MAX_CHI2));
     }
     // The search's reach steadies a fit to a few hits. The final fit does without it.
     fit = fitter.solve({square(settings.sigmaXY * inverse(settings.maxD0 + settings.sigmaXY)),
@@ -77,16 +68,15 @@ class Follower {
   }
 
   __device__ void collectRoad(List& road) {
-    STAT(4, 1); STAT(5, (sector.count + 31) / 32);
     sector.spendStep(sector.count);
-    const float width = ROAD * settings.sigmaXY;
+    const float width = ROAD_SIGMAS * settings.sigmaXY;
     road.count = 0;
     __syncwarp();
     forEachRow(
         sector.count, [&](int i) { return sector.hits[i]; },
         [&](int i, const Hit& hit) {
           const bool near = i < sector.count && fabsf(fit.helix.circle.distance(hit)) < width;
-          append(road.places, road.count, ballot(near), i);
+          append(road.places, road.count, lanesWhere(near), i);
         });
     __syncwarp();
   }
@@ -96,7 +86,8 @@ class Follower {
     for (int step = 0; step < 10; step++) {
       refit(leaf, slackXY, slackZ);
       if (fit.hitCount < fewest || fit.failed()) return false;
-      const float per = inverse(TRIM * fit.hitCount);
+      // Cut at about twice the scatter of the last fit, and tighten in any case.
+      const float per = inverse(3 * fit.hitCount);
       slackXY = fmaxf(fminf(fit.chi2XY * per, slackXY / 3), 1);
       // The first step moves the circle, and with it every arc length.
       if (step > 0) slackZ = fmaxf(fminf(fit.chi2Z * per, slackZ / 3), 1);
@@ -110,11 +101,22 @@ class Follower {
     for (int step = 0; step < 12; step++) {
       const int before = fit.hitCount;
       if (4 * before > 5 * collectedAt) collectRoad(road), collectedAt = before;
-      refit(road, step == 0 ? GROW : 1, step == 0 ? GROW : 1);
+      refit(road, 1, 1);
       if (fit.hitCount < fewest || fit.failed()) return false;
-      if (fit.hitCount <= before && (GROW == 1 || step > 0)) break;
+      if (fit.hitCount <= before) break;
     }
     return true;
+  }
+
+  // A road through a cloud is as full outside as in, and one through a knot has most of its hits there.
+  __device__ bool isBlob(int wanted) const {
+    return fit.hitCount - nearMisses < wanted / 2 || 4 * bunched > 3 * fit.hitCount ||
+           !fillsRings(rings, settings);
+  }
+
+  // Two tracks side by side fit as one, but with many near misses or a χ² well above 2 a hit.
+  __device__ bool standsAlone() const {
+    return 10 * nearMisses <= fit.hitCount + 10 && fit.chi2XY + fit.chi2Z < 2.6f * fit.hitCount;
   }
 
  public:
@@ -124,12 +126,10 @@ class Follower {
       : settings(settings), sector(sector), chamberRadius(chamberRadius), fit(guess) {}
 
   // Whether the leaf leads to a track of at least `wanted` hits, which are then taken. `road` is scratch.
-  __device__ bool follow(List leaf, List road, int wanted) {
-    STAT(6, 1);
+  __device__ bool follow(List leaf, List road, int wanted, bool mustStandAlone) {
     const int fewest = max(wanted / 2, 3);
     if (!trim(leaf, fewest) || !grow(road, fewest)) return false;
-    // A road through a cloud is as full outside as in.
-    if (fit.hitCount < wanted || fit.hitCount - nearMisses < wanted / 2 || !fillsRings(rings, settings)) return false;
+    if (fit.hitCount < wanted || isBlob(wanted) || (mustStandAlone && !standsAlone())) return false;
 
     const Ruler measure = ruler();
     for (int i = lane(); i < road.count; i += 32) {
@@ -137,7 +137,6 @@ class Follower {
       if (measure.chi2(measure.measure(sector.hits[place])) < MAX_CHI2) sector.take(place);
     }
     __syncwarp();
-    STAT(7, 1);
     return true;
   }
 };

@@ -12,10 +12,12 @@ class Candidates {
   const int count;
   const float chamberRadius;
 
-  __device__ Ruler rulerOf(const Track& track) const { return Ruler(track.fit.helix, settings.sigma(), chamberRadius); }
+  __device__ Ruler rulerOf(const Track& track) const {
+    return Ruler(track.fit.helix, settings.sigma(), chamberRadius);
+  }
 
   __device__ static bool isDropped(const Track& track) { return track.fit.hitCount == 0; }
-  __device__ static bool isCopy(const Track& track) { return 2 * track.ownHits < track.fit.hitCount; }
+  __device__ static bool isCopy(const Track& track) { return 3 * track.ownHits < track.fit.hitCount; }
 
   // The candidate with the lowest `cost(track, χ²)` among those that the hit fits, or -1.
   template <class Cost>
@@ -28,8 +30,9 @@ class Candidates {
         [&](int t) {
           const Track& track = tracks[t];
           const Ruler ruler = rulerOf(track);
-          const float chi2 = ruler.chi2(ruler.measure(hit)), price = cost(track, chi2);
+          const float chi2 = ruler.chi2(ruler.measure(hit));
           if (!(chi2 < MAX_CHI2) || isDropped(track)) return;
+          const float price = cost(track, chi2);
           if (price < lowest || (price == lowest && track.id < tracks[best].id)) lowest = price, best = t;
         });
     return best;
@@ -39,11 +42,13 @@ class Candidates {
   template <class Visit>
   __device__ void share(int end, int groupSize, Visit visit) const {
     const int groups = blockDim.x / groupSize;
-    for (int i = part.sector * groups + threadIdx.x / groupSize; i < end; i += part.sectors() * groups) visit(i);
+    for (int i = part.sector * groups + threadIdx.x / groupSize; i < end; i += part.sectors() * groups)
+      visit(i);
   }
 
  public:
-  __device__ Candidates(const Settings& settings, const Part& part, Columns columns, const Event* events, Track* tracks)
+  __device__ Candidates(const Settings& settings, const Part& part, Columns columns, const Event* events,
+                        Track* tracks)
       : settings(settings),
         part(part),
         columns(columns),
@@ -51,13 +56,21 @@ class Candidates {
         count(events[part.event].candidateCount),
         chamberRadius(events[part.event].maxRadius) {}
 
-  __device__ void countOwnHits() const {
+  // Gives each hit to the strongest candidate that it fits. Tells whether one of this thread's hits fits
+  // several.
+  __device__ bool claimHits(int* labels) const {
+    bool contested = false;
     share(part.hitCount, 1, [&](int i) {
-      const int owner = cheapest(columns[part.firstHit + i], [](const Track& track, float) {
-        return (track.fit.chi2XY + track.fit.chi2Z) * inverse(MAX_CHI2) - track.fit.hitCount;
+      int claims = 0;
+      const int owner = cheapest(columns[part.firstHit + i], [&](const Track& track, float) {
+        claims++;
+        return (track.fit.chi2XY + track.fit.chi2Z) * (1 / MAX_CHI2) - track.fit.hitCount;
       });
       if (owner >= 0) atomicAdd(&tracks[owner].ownHits, 1);
+      labels[part.firstHit + i] = owner;
+      contested |= claims > 1;
     });
+    return contested;
   }
 
   __device__ void assignHits(int* labels) const {
@@ -100,7 +113,8 @@ class Candidates {
         row = 0;
         for (int other = 0; other < count; other++) {
           const float otherBend = fabsf(tracks[other].fit.helix.circle.a);
-          row += !isDropped(tracks[other]) && (otherBend < bend || (otherBend == bend && tracks[other].id < track.id));
+          row += !isDropped(tracks[other]) &&
+                 (otherBend < bend || (otherBend == bend && tracks[other].id < track.id));
         }
         atomicAdd(&events[part.event].trackCount, 1);
       }

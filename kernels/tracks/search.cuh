@@ -4,16 +4,14 @@
 #include "boxes.cuh"
 #include "follow.cuh"
 
-#ifndef PURE
-#define PURE 0.8f
-#endif
-#ifndef WANT
-#define WANT 0.75f
-#endif
+// A box is fitted early below the first of these spreads, and is not split below the second.
+constexpr float FIT_SIGMAS = 200, LEAF_SIGMAS = 8;
+constexpr int MAX_DEPTH = 9;
 
 // A box on the stack.
 struct Frame {
-  Point centre;
+  Box box;
+  Split split;
   int first, count;  // Its stretch of `places` and `voters`.
   int countedAt;     // How many tracks had been found when `votes` were counted.
   int votes[32];     // For each child; zero once it has been visited.
@@ -21,24 +19,26 @@ struct Frame {
 
 // A warp's room in global memory, for a sector of up to `capacity` hits, a multiple of 32.
 struct Workspace {
+  int capacity;
   Hit* hits;
   int* places;
   unsigned* voters;  // For each row of 32 places, a mask for each child.
 
-  // As in lib/hough/tracks/records.js.
-  static constexpr int WORDS_PER_HIT = 4 + 2 * MAX_LEVELS;
+  // As in lib/hough/tracks/slice.js. Past the stack, `places` holds a leaf and a road.
+  static constexpr int WORDS_PER_HIT = 4 + (MAX_DEPTH + 2) + MAX_DEPTH;
 
-  __device__ Workspace(int* all, int capacity) {
+  __device__ Workspace(int* all, int capacity) : capacity(capacity) {
     int* const own = all + size_t(blockIdx.x) * capacity * WORDS_PER_HIT;
     hits = reinterpret_cast<Hit*>(own);
     places = own + 4 * capacity;
-    voters = reinterpret_cast<unsigned*>(places + MAX_LEVELS * capacity);
+    voters = reinterpret_cast<unsigned*>(places + (MAX_DEPTH + 2) * capacity);
   }
 };
 
 class Search {
   const Settings& settings;
-  const Tree& tree;
+  const Space space;
+  Box sectorBox;
   Frame* const frames;
   const Workspace workspace;
   Part& part;
@@ -49,31 +49,25 @@ class Search {
 
   __device__ static int wholeRows(int count) { return (count + 31) & ~31; }
 
-  __device__ Point childCentre(const Point& centre, int level, int child) const {
-    Point moved;
-#pragma unroll
-    for (int axis = 0; axis < AXES; axis++) moved.at[axis] = centre[axis] + tree.levels[level].childOffset(axis, child);
-    return moved;
-  }
-
   // Has the listed hits vote for a box's children, and puts it on the stack unless they cannot be a track.
-  __device__ bool push(int level, const Point& centre, int first, int count) {
+  __device__ bool push(int depth, const Box& box, Split split, List list) {
+    const int first = list.places - workspace.places, count = list.count;
     sector.spendStep(count);
-    STAT(0, 1); STAT(1, (count + 31) / 32); STAT(10 + min(level, 5), 1);
-    const Ballot box(tree, centre, tree.levels[level]);
+    const Ballot voting(space, box, split);
     unsigned rings = 0;
     int votes = 0;
     for (int i = lane(); i < wholeRows(count); i += 32) {
       const Hit hit = sector.hits[workspace.places[first + min(i, count - 1)]];
       rings |= ringOf(hit);
-      const unsigned children = box.children(hit);
+      const unsigned children = voting.children(hit);
       const unsigned voters = transposeBits(i < count ? children : 0);
       workspace.voters[first + i] = voters;
       votes += __popc(voters);
     }
-    Frame& frame = frames[level];
+    Frame& frame = frames[depth];
     __syncwarp();
-    if (lane() == 0) frame.centre = centre, frame.first = first, frame.count = count, frame.countedAt = found;
+    if (lane() == 0)
+      frame.box = box, frame.split = split, frame.first = first, frame.count = count, frame.countedAt = found;
     frame.votes[lane()] = votes;
     __syncwarp();
     return fillsRings(rings, settings);
@@ -83,7 +77,6 @@ class Search {
   __device__ void recount(Frame& frame) {
     const int first = frame.first;
     int votes = 0;
-    STAT(8, (frame.count + 31) / 32);
     forEachRow(
         wholeRows(frame.count),
         [&](int i) {
@@ -91,7 +84,7 @@ class Search {
           return make_uint2(Sector::isLive(x), workspace.voters[first + i]);
         },
         [&](int i, uint2 loaded) {
-          const unsigned voters = loaded.y & ballot(loaded.x);
+          const unsigned voters = loaded.y & lanesWhere(loaded.x);
           workspace.voters[first + i] = voters;
           votes += __popc(voters);
         });
@@ -103,20 +96,42 @@ class Search {
 
   __device__ List listVoters(const Frame& frame, int child) const {
     const int first = frame.first;
-    STAT(9, (frame.count + 31) / 32);
     List list = {workspace.places + first + wholeRows(frame.count), 0};
     forEachRow(
         frame.count,
-        [&](int i) { return make_uint2(workspace.places[first + i], workspace.voters[first + (i & ~31) + child]); },
+        [&](int i) {
+          return make_uint2(workspace.places[first + i], workspace.voters[first + (i & ~31) + child]);
+        },
         [&](int, uint2 loaded) { append(list.places, list.count, loaded.y, int(loaded.x)); });
     __syncwarp();
     return list;
   }
 
-  __device__ bool findTrack(const Point& centre, List leaf, int threshold) {
-    Follower follower(settings, sector, event.maxRadius, {tree.helixAt(centre), tree.r0});
-    const int wanted = max(settings.minHits, int(threshold * WANT));
-    if (!follower.follow(leaf, {leaf.places + wholeRows(leaf.count)}, wanted)) return false;
+  // Moves to the best child not yet visited of the deepest box that has one.
+  __device__ bool nextBox(int threshold, int& depth, Box& box, List& list) {
+    while (depth > 0) {
+      Frame& frame = frames[depth - 1];
+      const int votes = frame.votes[lane()];
+      if (!lanesWhere(votes >= threshold)) {
+        depth--;
+      } else if (frame.countedAt != found) {
+        recount(frame);
+      } else {
+        const int child = warpMax(votes << 5 | lane()) & 31;
+        if (lane() == child) frame.votes[child] = 0;
+        box = frame.box.child(frame.split, child);
+        if (space.isTooBent(box)) continue;
+        list = listVoters(frame, child);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  __device__ bool findTrack(const Box& box, List leaf, int threshold, bool isLeaf) {
+    Follower follower(settings, sector, event.maxRadius, {space.helixAt(box), space.r0});
+    const int wanted = max(settings.minHits, 3 * threshold / 4);
+    if (!follower.follow(leaf, {leaf.places + wholeRows(leaf.count)}, wanted, !isLeaf)) return false;
     if (found == part.tracksLeft) {
       sector.stepsLeft = -1;
     } else {
@@ -131,7 +146,7 @@ class Search {
     forEachRow(
         sector.count, [&](int i) { return sector.hits[i]; },
         [&](int i, const Hit& hit) {
-          const unsigned live = ballot(i < sector.count && Sector::isLive(hit.x));
+          const unsigned live = lanesWhere(i < sector.count && Sector::isLive(hit.x));
           __syncwarp();
           append(sector.hits, count, live, hit);
         });
@@ -139,22 +154,23 @@ class Search {
   }
 
  public:
-  __device__ Search(const Settings& settings, const Tree& tree, Frame* frames, Workspace workspace, Part& part,
-                    Event& event, Track* tracks)
+  __device__ Search(const Settings& settings, Frame* frames, Workspace workspace, Part& part, Event& event,
+                    Track* tracks)
       : settings(settings),
-        tree(tree),
+        space(settings, event, part.hitCount),
         frames(frames),
         workspace(workspace),
         part(part),
         event(event),
         tracks(tracks),
-        sector{workspace.hits, 0, part.stepsLeft} {}
-
-  __device__ Point sectorCentre() const { return childCentre({}, 0, part.sector); }
+        sector{workspace.hits, 0, part.stepsLeft} {
+    const Box whole = space.whole();
+    sectorBox = whole.child(space.spreadOf(whole).split(part.sectorBits, part.sectorBits), part.sector);
+  }
 
   // Copies the sector's hits, but for those with a label if `labels` is given.
   __device__ void gather(Columns columns, const int* labels) {
-    const Ballot box(tree, sectorCentre(), {tree.levels[1].half});
+    const Ballot voting(space, sectorBox, {0});
     const auto load = [&](int i) {
       i = part.firstHit + min(i, part.hitCount - 1);
       Hit hit = columns[i];
@@ -166,8 +182,13 @@ class Search {
       Hit hit = next;
       next = load(i + 32);
       hit.phi = atan2f(hit.y, hit.x);
-      const bool inside = part.sectorBits == 0 || box.children(hit);
-      append(sector.hits, sector.count, ballot(i < part.hitCount && inside), hit);
+      const bool inside = part.sectorBits == 0 || voting.children(hit);
+      const unsigned chosen = lanesWhere(i < part.hitCount && inside);
+      if (sector.count + __popc(chosen) > workspace.capacity) {
+        sector.stepsLeft = -1;
+        break;
+      }
+      append(sector.hits, sector.count, chosen, hit);
     }
     __syncwarp();
   }
@@ -175,35 +196,22 @@ class Search {
   // Finds the tracks in the boxes that have at least `threshold` votes.
   __device__ void pass(int threshold) {
     if (found > 0) dropTakenHits();
-    if (sector.count < threshold) return;
+    if (sector.count < threshold || sector.stepsLeft < 0) return;
     for (int i = lane(); i < sector.count; i += 32) workspace.places[i] = i;
     __syncwarp();
 
-    // Level 0 stands for the sector's parent, so that there is one place where boxes are pushed.
-    Point centre = sectorCentre();
+    Box box = sectorBox;
     List list = {workspace.places, sector.count};
-    for (int level = 0; sector.stepsLeft >= 0;) {
-      if (list.count > 0 && push(level + 1, centre, list.places - workspace.places, list.count)) level++;
-      list.count = 0;
-      if (level == 0) return;
-
-      Frame& frame = frames[level];
-      const int votes = frame.votes[lane()];
-      if (!ballot(votes >= threshold)) {
-        level--;
-      } else if (frame.countedAt != found) {
-        recount(frame);
-      } else {
-        const int child = warpMax(votes << 5 | lane()) & 31;
-        if (lane() == child) frame.votes[child] = 0;
-        centre = childCentre(frame.centre, level, child);
-        list = listVoters(frame, child);
-        // A list that has stopped shrinking is probably one track. If it is not, smaller boxes may tell.
-        const bool isLeaf = level + 1 == tree.leafLevel;
-        const bool worthFitting = isLeaf || (level + 1 >= tree.firstFitLevel && list.count >= PURE * frame.count);
-        if ((worthFitting && findTrack(centre, list, threshold)) || isLeaf) list.count = 0;
-      }
-    }
+    int depth = 0;
+    do {
+      // A list that has stopped shrinking is probably one track. If it is not, smaller boxes may tell.
+      const Spread spread = space.spreadOf(box);
+      const bool isLeaf = spread.total() < LEAF_SIGMAS || depth == MAX_DEPTH;
+      const bool isSteady =
+          depth > 0 && spread.total() < FIT_SIGMAS && 5 * list.count >= 4 * frames[depth - 1].count;
+      const bool taken = (isLeaf || isSteady) && findTrack(box, list, threshold, isLeaf);
+      if (!isLeaf && !taken && push(depth, box, spread.split(5), list)) depth++;
+    } while (sector.stepsLeft >= 0 && nextBox(threshold, depth, box, list));
   }
 
   __device__ void finish() {

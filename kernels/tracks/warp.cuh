@@ -5,7 +5,7 @@ constexpr unsigned ALL_LANES = 0xffffffffu;
 
 __device__ inline int lane() { return threadIdx.x & 31; }
 
-__device__ inline unsigned ballot(bool vote) { return __ballot_sync(ALL_LANES, vote); }
+__device__ inline unsigned lanesWhere(bool vote) { return __ballot_sync(ALL_LANES, vote); }
 
 template <class T, class Combine>
 __device__ T warpReduce(T value, Combine combine) {
@@ -64,8 +64,8 @@ __device__ void append(T* list, int& count, unsigned chosen, T value) {
   count += __popc(chosen);
 }
 
-// Calls `visit(i)` for each i of first, first + stride, … below `end` that passes `test`. The cheap test runs 32
-// times before any visit, so that lanes which pass at different places still make their visits together.
+// Calls `visit(i)` for each i of first, first + stride, … below `end` that passes `test`. The cheap test runs
+// 32 times before any visit, so that lanes which pass at different places still make their visits together.
 template <class Test, class Visit>
 __device__ void forEachPassing(int first, int end, int stride, Test test, Visit visit) {
   for (; first < end; first += 32 * stride) {

@@ -1,0 +1,86 @@
+'use strict';
+
+// Checks what `tracks` is asked to do.
+
+const { argumentError, checkNumber, checkOptions, numbers } = require('../../options');
+
+/** @import { TracksOptions } from '../../../types/hough-tracks' */
+
+const MAX_EVENT_HITS = 2 ** 20;
+
+/** For each part of an event: about ten times what the hardest tested events take. */
+const DEFAULT_STEPS = 250_000;
+
+const MIN_HITS = {
+  wanted: `an integer from 3 to ${MAX_EVENT_HITS}`,
+  accepts: (/** @type {number} */ n) => Number.isInteger(n) && n >= 3 && n <= MAX_EVENT_HITS,
+};
+
+/** @typedef {ReturnType<typeof checkRequest>} Request */
+
+/** @param {TracksOptions} options */
+function checkRequest(options) {
+  const known = ['field', 'sigmaXY', 'sigmaZ', 'minHits', 'search', 'budget', 'device', 'stream'];
+  const given = checkOptions('tracks', options, known);
+  const { minHits = 15, search, budget, device, stream } = given;
+  const reach = checkOptions('tracks: search', search, ['ptMin', 'd0', 'z0', 'tanLambda']);
+  const { ptMin = 0.13, d0 = 0.5, z0 = 1, tanLambda = 1.1 } = reach;
+  const field = checkNumber('tracks', 'field', given.field, numbers.finite);
+  if (budget !== undefined) checkNumber('tracks', 'budget', budget, numbers.positiveCount);
+  return {
+    device,
+    stream,
+    /** The kernels' `Settings`. */
+    settings: {
+      field,
+      sigmaXY: checkNumber('tracks', 'sigmaXY', given.sigmaXY, numbers.positive),
+      sigmaZ: checkNumber('tracks', 'sigmaZ', given.sigmaZ, numbers.positive),
+      maxCurvature: (0.0029979 * Math.abs(field)) / checkNumber('tracks', 'search.ptMin', ptMin, numbers.positive),
+      maxD0: checkNumber('tracks', 'search.d0', d0, numbers.nonNegative),
+      maxZ0: checkNumber('tracks', 'search.z0', z0, numbers.nonNegative),
+      maxTanLambda: checkNumber('tracks', 'search.tanLambda', tanLambda, numbers.nonNegative),
+      minHits: checkNumber('tracks', 'minHits', minHits, MIN_HITS),
+      mayTruncate: budget !== undefined,
+    },
+    /** @param {number} parts */
+    stepsForEachOf: (parts) =>
+      budget === undefined ? DEFAULT_STEPS : Math.min(Math.ceil(budget / parts), 2 ** 31 - 1),
+  };
+}
+
+/**
+ * @param {unknown} given
+ * @param {number} hitCount
+ * @returns {Float64Array} a copy
+ */
+function checkOffsets(given, hitCount) {
+  if (!Array.isArray(given) && !(ArrayBuffer.isView(given) && 'length' in given)) {
+    throw argumentError(TypeError, 'tracks', 'hits.eventOffsets', 'an array of integers', given);
+  }
+  const list = /** @type {ArrayLike<unknown>} */ (given);
+  const offsets = new Float64Array(Math.max(list.length, 1));
+  for (let i = 0; i < offsets.length; i++) {
+    const entry = list[i];
+    const offset = typeof entry === 'bigint' ? Number(entry) : entry;
+    if (typeof offset !== 'number' || !Number.isInteger(offset)) {
+      checkNumber('tracks', `hits.eventOffsets[${i}]`, offset, numbers.count);
+    }
+    offsets[i] = /** @type {number} */ (offset);
+    if (i > 0 && offsets[i] < offsets[i - 1]) {
+      throw new RangeError(`tracks: hits.eventOffsets[${i}] goes down, from ${offsets[i - 1]} to ${offset}`);
+    }
+  }
+  if (offsets[0] !== 0 || offsets.at(-1) !== hitCount) {
+    const got = `${offsets[0]} to ${offsets.at(-1)}`;
+    throw new RangeError(`tracks: hits.eventOffsets needs to run from 0 to the ${hitCount} hits, got ${got}`);
+  }
+  for (let event = 0; event + 1 < offsets.length; event++) {
+    const hits = offsets[event + 1] - offsets[event];
+    if (hits > MAX_EVENT_HITS) {
+      throw argumentError(RangeError, 'tracks', `event ${event}`, `at most ${MAX_EVENT_HITS} hits`, hits);
+    }
+  }
+  return offsets;
+}
+
+module.exports = { DEFAULT_STEPS, checkOffsets, checkRequest };

@@ -1,0 +1,155 @@
+'use strict';
+
+const kernels = require('../../../kernels/generated/tracks/stages');
+const { builtin } = require('../../builtin');
+const { argumentError, checkNumber, checkOptions, numbers } = require('../../options');
+const { REAL, Scratch, checkArray, checkHits, chooseDevice, isOnDevice } = require('./inputs');
+
+/** @import * as api from '../../../types/hough-tracks' */
+/** @import { DeviceArray } from '../../../index' */
+/** @import { Input } from './inputs' */
+
+const BLOCK = 256;
+const WIDTH = 5;
+const SIBLINGS = 32;
+
+const LEVEL = {
+  wanted: 'an integer from 0 to 23',
+  accepts: (/** @type {number} */ n) => Number.isInteger(n) && n >= 0 && n <= 23,
+};
+const FRACTION = {
+  wanted: 'a number of at least 0 and below 1',
+  accepts: (/** @type {number} */ n) => n >= 0 && n < 1,
+};
+
+/**
+ * Launches one of the stages with a thread for each of `threads`.
+ * @template Result
+ * @param {string} operation also the kernel's name
+ * @param {(Input | undefined)[]} inputs
+ * @param {api.TrackDeviceOptions} options
+ * @param {number} threads
+ * @param {(scratch: Scratch) => Result} allocate
+ * @param {(inputs: (DeviceArray | null)[], result: Result) => any[]} toArguments
+ */
+function runStage(operation, inputs, { device, stream }, threads, allocate, toArguments) {
+  const scratch = new Scratch(chooseDevice(operation, inputs, device), stream);
+  try {
+    const uploaded = inputs.map((input) => (input ? scratch.upload(input) : null));
+    const result = allocate(scratch);
+    const kernel = builtin(scratch.device, kernels, operation);
+    kernel.launchKernel(Math.ceil(threads / BLOCK), BLOCK, toArguments(uploaded, result), scratch.queue);
+    return result;
+  } finally {
+    scratch.free();
+  }
+}
+
+/** @type {typeof api.riemannTransform} */
+function riemannTransform(hits, options) {
+  const given = checkOptions('riemannTransform', options, ['scale', 'device', 'stream']);
+  const scale = checkNumber('riemannTransform', 'scale', given.scale ?? 40, numbers.positive);
+  const columns = checkHits('riemannTransform', hits);
+  const count = columns[0].length;
+  for (const column of columns) {
+    const bad = isOnDevice(column) ? -1 : column.findIndex((value) => !Number.isFinite(Math.fround(value)));
+    if (bad >= 0) throw new RangeError(`riemannTransform: hit ${bad} is not finite`);
+  }
+  return runStage(
+    'riemannTransform',
+    columns,
+    given,
+    count,
+    ({ device, queue }) => device.alloc([count, WIDTH], 'float32', queue),
+    (xyz, points) => [...xyz, count, scale, points],
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {Input} array
+ * @param {number} width
+ */
+function countRows(name, array, width) {
+  const shape = isOnDevice(array) ? array.shape : [array.length];
+  if (array.length % width === 0 && (shape.length === 1 || shape.at(-1) === width)) return array.length / width;
+  throw new RangeError(`intersect: ${name} needs rows of ${width}, got the shape [${shape.join(', ')}]`);
+}
+
+/** @param {Partial<api.IntersectOptions>} options */
+function checkBounds(options) {
+  const [min, max] = /** @type {const} */ (['min', 'max']).map((name) => {
+    const bound = options[name];
+    if (bound?.length !== WIDTH) throw argumentError(TypeError, 'intersect', name, 'five numbers', bound);
+    return Array.from(bound, (value, i) => checkNumber('intersect', `${name}[${i}]`, value, numbers.finite));
+  });
+  const axis = max.findIndex((value, i) => value < min[i]);
+  if (axis >= 0) throw argumentError(RangeError, 'intersect', `max[${axis}]`, `at least ${min[axis]}`, max[axis]);
+  return Float32Array.of(...min, ...max);
+}
+
+/**
+ * @param {Partial<api.IntersectOptions>} options
+ * @param {number} nodeCount
+ * @param {number} words
+ * @returns {number} the rows of `parentMasks`
+ */
+function checkParents({ parentMasks, parentIndex }, nodeCount, words) {
+  if (parentMasks === undefined && parentIndex === undefined) return 0;
+  const masks = checkArray('intersect', 'parentMasks', parentMasks, ['uint32']);
+  const index = checkArray('intersect', 'parentIndex', parentIndex, ['uint32']);
+  if (index.length !== nodeCount) {
+    throw argumentError(RangeError, 'intersect', 'parentIndex', `${nodeCount} entries`, index.length);
+  }
+  if (words === 0) return 0;
+  const rows = countRows('parentMasks', masks, words);
+  if (!isOnDevice(index)) {
+    const bad = index.findIndex((row) => row >= rows);
+    if (bad >= 0) throw argumentError(RangeError, 'intersect', `parentIndex[${bad}]`, `a row below ${rows}`, index[bad]);
+  }
+  return rows;
+}
+
+/** @type {typeof api.intersect} */
+function intersect(points, nodes, options) {
+  const known = ['min', 'max', 'level', 'parentMasks', 'parentIndex', 'device', 'stream'];
+  const given = checkOptions('intersect', options, known);
+  const hitCount = countRows('points', checkArray('intersect', 'points', points, REAL), WIDTH);
+  const nodeCount = countRows('nodes', checkArray('intersect', 'nodes', nodes, REAL), WIDTH);
+  const bounds = checkBounds(given);
+  const side = 2 ** -checkNumber('intersect', 'level', given.level, LEVEL);
+  const words = Math.ceil(hitCount / 32);
+  const parentCount = checkParents(given, nodeCount, words);
+  return runStage(
+    'intersect',
+    [points, nodes, given.parentMasks, given.parentIndex],
+    given,
+    32 * nodeCount,
+    ({ device, queue }) => ({
+      votes: device.alloc(nodeCount, 'uint32', queue),
+      hitMasks: device.alloc([nodeCount, words], 'uint32', queue),
+    }),
+    ([hits, boxes, ...parents], { votes, hitMasks }) =>
+      [hits, hitCount, boxes, nodeCount, bounds, side, ...parents, parentCount, votes, hitMasks],
+  );
+}
+
+/** @type {typeof api.cutoff} */
+function cutoff(votes, fraction, options) {
+  const given = checkOptions('cutoff', options, ['device', 'stream']);
+  const { length } = checkArray('cutoff', 'votes', votes, ['uint32']);
+  if (length % SIBLINGS !== 0) {
+    throw argumentError(RangeError, 'cutoff', 'votes', `a length that is a multiple of ${SIBLINGS}`, length);
+  }
+  const place = Math.floor(SIBLINGS * checkNumber('cutoff', 'fraction', fraction, FRACTION));
+  return runStage(
+    'cutoff',
+    [votes],
+    given,
+    length,
+    ({ device, queue }) => device.alloc(isOnDevice(votes) ? votes.shape : length, 'uint32', queue),
+    ([input], kept) => [input, length, place, kept],
+  );
+}
+
+module.exports = { cutoff, intersect, riemannTransform };
