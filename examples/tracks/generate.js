@@ -52,7 +52,15 @@ function randomParticle(rng, field, axis, { pt: [ptMin, ptMax], d0, z0, jetWidth
  * spread the tracks evenly that far from the origin, `jetWidth` packs each event's tracks into that angle, and
  * `adjust(rng)` overrides a particle's fields.
  */
-function generate({ seed, events = 1, tracks = 10, noise = 0.1, noiseHits = 0, field = DETECTOR.field, ...shape }) {
+function generate({
+  seed,
+  events = 1,
+  tracks = 10,
+  noise = 0.1,
+  noiseHits = 0,
+  field = DETECTOR.field,
+  ...shape
+}) {
   const rng = random(seed);
   const kinds = { pt: [0.15, 2], d0: 0, z0: 0, jetWidth: 0, hitsPerTrack: [30, 100], ...shape };
   const particles = [];

@@ -44,7 +44,7 @@ __global__ void survey(Settings settings, const Part* parts, Columns columns, Ev
 __global__ void __launch_bounds__(32, 24)
     search(Settings settings, Part* parts, Columns columns, Event* events, Track* tracks, const int* labels,
            int partCount, int round, int* workspaces, int capacity, Report* report) {
-  __shared__ Frame frames[MAX_DEPTH];
+  __shared__ Frame frames[MAX_DEPTH + 1];
   for (;;) {
     const int index = __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(&report->nextPart[round], 1) : 0, 0);
     if (index >= partCount) return;

@@ -28,6 +28,18 @@ __device__ inline float root(float x) {
 
 __device__ inline float clamp(float x, float low, float high) { return fminf(fmaxf(x, low), high); }
 
+// atan2 without its branches and division, by the polynomial of Abramowitz and Stegun 4.4.49. Not a number at
+// 0, 0.
+__device__ inline float angleOf(float y, float x) {
+  const bool steep = fabsf(y) > fabsf(x);
+  const float t = fabsf((steep ? x : y) * inverse(steep ? y : x)), w = t * t;
+  const float tail =
+      0.1065626393f + w * (-0.07528964f + w * (0.0429096138f + w * (-0.0161657367f + w * 0.0028662257f)));
+  float angle = t + t * w * (-0.3333314528f + w * (0.1999355085f + w * (-0.1420889944f + w * tail)));
+  if (steep) angle = PI / 2 - angle;
+  return copysignf(x < 0 ? PI - angle : angle, y);
+}
+
 struct alignas(16) Hit {
   float x, y, z;
   float phi;  // Set for the search alone.
@@ -53,7 +65,7 @@ struct alignas(16) Circle {
   __device__ float distance(const Hit& hit) const { return left(hit) - a * hit.radius2() - b; }
   __device__ float norm2() const { return nx * nx + ny * ny; }
   __device__ float curvature() const { return 2 * a; }
-  __device__ float phi0() const { return atan2f(-nx, ny); }
+  __device__ float phi0() const { return angleOf(-nx, ny); }
   __device__ float d0() const { return 2 * b * inverse(1 + root(norm2())); }
 };
 
@@ -94,7 +106,7 @@ class Ruler {
 
   __device__ Residual measure(const Hit& hit) const {
     const Circle& circle = helix.circle;
-    float arc = atan2f(curvature * circle.ahead(hit), circle.norm2() - curvature * circle.left(hit));
+    float arc = angleOf(curvature * circle.ahead(hit), circle.norm2() - curvature * circle.left(hit));
     arc *= perCurvature;
     if (arc < 0) arc += fullTurn;
     return {arc, circle.distance(hit), hit.z - helix.z0 - helix.tanLambda * arc};

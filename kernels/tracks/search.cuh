@@ -38,7 +38,6 @@ struct Workspace {
 class Search {
   const Settings& settings;
   const Space space;
-  Box sectorBox;
   Frame* const frames;
   const Workspace workspace;
   Part& part;
@@ -49,11 +48,17 @@ class Search {
 
   __device__ static int wholeRows(int count) { return (count + 31) & ~31; }
 
-  // Has the listed hits vote for a box's children, and puts it on the stack unless they cannot be a track.
-  __device__ bool push(int depth, const Box& box, Split split, List list) {
+  __device__ static void place(Frame& frame, const Box& box) {
+    __syncwarp();
+    if (lane() == 0) frame.box = box;
+    __syncwarp();
+  }
+
+  // Has the listed hits vote for the children of the frame's box, and tells whether they can be a track.
+  __device__ bool expand(Frame& frame, Split split, List list) {
     const int first = list.places - workspace.places, count = list.count;
     sector.spendStep(count);
-    const Ballot voting(space, box, split);
+    const Ballot voting(space, frame.box, split);
     unsigned rings = 0;
     int votes = 0;
     for (int i = lane(); i < wholeRows(count); i += 32) {
@@ -64,10 +69,7 @@ class Search {
       workspace.voters[first + i] = voters;
       votes += __popc(voters);
     }
-    Frame& frame = frames[depth];
-    __syncwarp();
-    if (lane() == 0)
-      frame.box = box, frame.split = split, frame.first = first, frame.count = count, frame.countedAt = found;
+    if (lane() == 0) frame.split = split, frame.first = first, frame.count = count, frame.countedAt = found;
     frame.votes[lane()] = votes;
     __syncwarp();
     return fillsRings(rings, settings);
@@ -108,7 +110,7 @@ class Search {
   }
 
   // Moves to the best child not yet visited of the deepest box that has one.
-  __device__ bool nextBox(int threshold, int& depth, Box& box, List& list) {
+  __device__ bool nextBox(int threshold, int& depth, List& list) {
     while (depth > 0) {
       Frame& frame = frames[depth - 1];
       const int votes = frame.votes[lane()];
@@ -119,8 +121,9 @@ class Search {
       } else {
         const int child = warpMax(votes << 5 | lane()) & 31;
         if (lane() == child) frame.votes[child] = 0;
-        box = frame.box.child(frame.split, child);
+        const Box box = frame.box.child(frame.split, child);
         if (space.isTooBent(box)) continue;
+        place(frames[depth], box);
         list = listVoters(frame, child);
         return true;
       }
@@ -165,12 +168,12 @@ class Search {
         tracks(tracks),
         sector{workspace.hits, 0, part.stepsLeft} {
     const Box whole = space.whole();
-    sectorBox = whole.child(space.spreadOf(whole).split(part.sectorBits, part.sectorBits), part.sector);
+    place(frames[0], whole.child(space.spreadOf(whole).split(part.sectorBits, part.sectorBits), part.sector));
   }
 
   // Copies the sector's hits, but for those with a label if `labels` is given.
   __device__ void gather(Columns columns, const int* labels) {
-    const Ballot voting(space, sectorBox, {0});
+    const Ballot voting(space, frames[0].box, {0});
     const auto load = [&](int i) {
       i = part.firstHit + min(i, part.hitCount - 1);
       Hit hit = columns[i];
@@ -181,7 +184,7 @@ class Search {
     for (int i = lane(); i < wholeRows(part.hitCount); i += 32) {
       Hit hit = next;
       next = load(i + 32);
-      hit.phi = atan2f(hit.y, hit.x);
+      hit.phi = angleOf(hit.y, hit.x);
       const bool inside = part.sectorBits == 0 || voting.children(hit);
       const unsigned chosen = lanesWhere(i < part.hitCount && inside);
       if (sector.count + __popc(chosen) > workspace.capacity) {
@@ -200,18 +203,18 @@ class Search {
     for (int i = lane(); i < sector.count; i += 32) workspace.places[i] = i;
     __syncwarp();
 
-    Box box = sectorBox;
     List list = {workspace.places, sector.count};
     int depth = 0;
     do {
+      const Box& box = frames[depth].box;
       // A list that has stopped shrinking is probably one track. If it is not, smaller boxes may tell.
       const Spread spread = space.spreadOf(box);
       const bool isLeaf = spread.total() < LEAF_SIGMAS || depth == MAX_DEPTH;
       const bool isSteady =
           depth > 0 && spread.total() < FIT_SIGMAS && 5 * list.count >= 4 * frames[depth - 1].count;
       const bool taken = (isLeaf || isSteady) && findTrack(box, list, threshold, isLeaf);
-      if (!isLeaf && !taken && push(depth, box, spread.split(5), list)) depth++;
-    } while (sector.stepsLeft >= 0 && nextBox(threshold, depth, box, list));
+      if (!isLeaf && !taken && expand(frames[depth], spread.split(5), list)) depth++;
+    } while (sector.stepsLeft >= 0 && nextBox(threshold, depth, list));
   }
 
   __device__ void finish() {

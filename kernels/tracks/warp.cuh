@@ -28,17 +28,20 @@ __device__ inline unsigned warpOr(unsigned bits) {
   return warpReduce(bits, [](unsigned a, unsigned b) { return a | b; });
 }
 
-// Sums 16 values over the warp in 32 shuffles instead of 80: each step halves the values that a lane carries.
-__device__ inline void warpSumEach(float (&values)[16]) {
+// Halves the values that each lane carries, by trading one half for the same part of another lane's.
+template <int HALF>
+__device__ void foldSums(float (&values)[16]) {
+  const bool upper = lane() & HALF;
 #pragma unroll
-  for (int half = 8; half > 0; half >>= 1) {
-    const bool upper = lane() & half;
-#pragma unroll
-    for (int i = 0; i < half; i++) {
-      const float low = values[i], high = values[i + half];
-      values[i] = (upper ? high : low) + __shfl_xor_sync(ALL_LANES, upper ? low : high, half);
-    }
+  for (int i = 0; i < HALF; i++) {
+    const float low = values[i], high = values[i + HALF];
+    values[i] = (upper ? high : low) + __shfl_xor_sync(ALL_LANES, upper ? low : high, HALF);
   }
+}
+
+// Sums each of 16 values over the warp, in 32 shuffles instead of 80.
+__device__ inline void warpSumEach(float (&values)[16]) {
+  foldSums<8>(values), foldSums<4>(values), foldSums<2>(values), foldSums<1>(values);
   const float sum = values[0] + __shfl_xor_sync(ALL_LANES, values[0], 16);
 #pragma unroll
   for (int i = 0; i < 16; i++) values[i] = __shfl_sync(ALL_LANES, sum, i);

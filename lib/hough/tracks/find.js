@@ -30,7 +30,7 @@ const COLUMNS = [...FLOAT_COLUMNS, 'charge', 'hitCount'];
  */
 function cutIntoSlices(offsets, request, bytes) {
   const slices = [];
-  for (let event = 0; event + 1 < offsets.length; ) {
+  for (let event = 0; event + 1 < offsets.length;) {
     const slice = new Slice(offsets, event, request);
     do slice.takeNextEvent();
     while (++event + 1 < offsets.length && slice.bytes < bytes);
@@ -156,13 +156,23 @@ async function tracks(hits, options) {
   const columns = checkHits('tracks', hits);
   const hitCount = columns[0].length;
   const { eventOffsets = [0, hitCount] } = hits;
-  const scratch = new Scratch(chooseDevice('tracks', [...columns, eventOffsets], request.device), request.stream);
+  const scratch = new Scratch(
+    chooseDevice('tracks', [...columns, eventOffsets], request.device),
+    request.stream,
+  );
   try {
     const source = new Source(columns, scratch);
     if (isOnDevice(eventOffsets)) source.copyFrom(0);
-    const offsets = checkOffsets(isOnDevice(eventOffsets) ? await eventOffsets.read(scratch.queue) : eventOffsets, hitCount);
+    const offsets = checkOffsets(
+      isOnDevice(eventOffsets) ? await eventOffsets.read(scratch.queue) : eventOffsets,
+      hitCount,
+    );
     const labels = new Int32Array(hitCount);
-    const found = assemble(await runSlices(source, offsets, request, scratch, labels), offsets.length - 1, labels);
+    const found = assemble(
+      await runSlices(source, offsets, request, scratch, labels),
+      offsets.length - 1,
+      labels,
+    );
     const unfinished = request.settings.mayTruncate ? -1 : found.truncated.indexOf(1);
     if (unfinished >= 0) {
       throw new RangeError(

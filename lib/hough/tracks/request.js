@@ -35,7 +35,8 @@ function checkRequest(options) {
       field,
       sigmaXY: checkNumber('tracks', 'sigmaXY', given.sigmaXY, numbers.positive),
       sigmaZ: checkNumber('tracks', 'sigmaZ', given.sigmaZ, numbers.positive),
-      maxCurvature: (0.0029979 * Math.abs(field)) / checkNumber('tracks', 'search.ptMin', ptMin, numbers.positive),
+      maxCurvature:
+        (0.0029979 * Math.abs(field)) / checkNumber('tracks', 'search.ptMin', ptMin, numbers.positive),
       maxD0: checkNumber('tracks', 'search.d0', d0, numbers.nonNegative),
       maxZ0: checkNumber('tracks', 'search.z0', z0, numbers.nonNegative),
       maxTanLambda: checkNumber('tracks', 'search.tanLambda', tanLambda, numbers.nonNegative),

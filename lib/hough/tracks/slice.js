@@ -32,7 +32,8 @@ const MAX_SECTOR_HITS = 2 ** 17;
  * @param {number} minHits
  */
 function partsOf(hits, minHits) {
-  const bits = hits > MOST_WHOLE ? Math.min(Math.ceil(Math.log2(hits / HITS_PER_SECTOR)), MAX_SECTOR_BITS) : 0;
+  const bits =
+    hits > MOST_WHOLE ? Math.min(Math.ceil(Math.log2(hits / HITS_PER_SECTOR)), MAX_SECTOR_BITS) : 0;
   return { bits, count: 1 << bits, tracksEach: Math.min(Math.floor(hits / minHits), hits >> bits) };
 }
 
@@ -89,7 +90,8 @@ class Slice {
       const { bits, count, tracksEach } = partsOf(hits, this.#request.settings.minHits);
       const steps = this.#request.stepsForEachOf(count);
       for (let sector = 0; sector < count; sector++) {
-        for (const word of [event, firstHit, hits, firstTrack, sector, bits, steps, tracksEach]) parts[at++] = word;
+        for (const word of [event, firstHit, hits, firstTrack, sector, bits, steps, tracksEach])
+          parts[at++] = word;
       }
       firstHit += hits;
       firstTrack += count * tracksEach;
@@ -110,7 +112,8 @@ class Slice {
     const { eventCount } = this;
     const partCount = this.#partCount;
     /** @type {(name: string, grid: number, block: number, args: KernelArgument[]) => void} */
-    const run = (name, grid, block, args) => builtin(device, kernels, name).launchKernel(grid, block, args, queue);
+    const run = (name, grid, block, args) =>
+      builtin(device, kernels, name).launchKernel(grid, block, args, queue);
 
     const [x, y, z] = hits.map((column) => scratch.upload(column));
     const columns = { x, y, z };
@@ -123,7 +126,8 @@ class Slice {
 
     const capacity = 32 * Math.ceil(Math.min(this.#largestEvent, MAX_SECTOR_HITS) / 32);
     const affordable = Math.max(Math.floor(workspaceBytes / (4 * WORKSPACE_PER_HIT * capacity)), 1);
-    const resident = device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
+    const resident =
+      device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
     const warps = Math.min(partCount, resident, affordable);
     const workspaces = scratch.words(warps * capacity * WORKSPACE_PER_HIT);
 

@@ -72,7 +72,8 @@ function riemannTransform(hits, options) {
  */
 function countRows(name, array, width) {
   const shape = isOnDevice(array) ? array.shape : [array.length];
-  if (array.length % width === 0 && (shape.length === 1 || shape.at(-1) === width)) return array.length / width;
+  if (array.length % width === 0 && (shape.length === 1 || shape.at(-1) === width))
+    return array.length / width;
   throw new RangeError(`intersect: ${name} needs rows of ${width}, got the shape [${shape.join(', ')}]`);
 }
 
@@ -84,7 +85,8 @@ function checkBounds(options) {
     return Array.from(bound, (value, i) => checkNumber('intersect', `${name}[${i}]`, value, numbers.finite));
   });
   const axis = max.findIndex((value, i) => value < min[i]);
-  if (axis >= 0) throw argumentError(RangeError, 'intersect', `max[${axis}]`, `at least ${min[axis]}`, max[axis]);
+  if (axis >= 0)
+    throw argumentError(RangeError, 'intersect', `max[${axis}]`, `at least ${min[axis]}`, max[axis]);
   return Float32Array.of(...min, ...max);
 }
 
@@ -105,7 +107,8 @@ function checkParents({ parentMasks, parentIndex }, nodeCount, words) {
   const rows = countRows('parentMasks', masks, words);
   if (!isOnDevice(index)) {
     const bad = index.findIndex((row) => row >= rows);
-    if (bad >= 0) throw argumentError(RangeError, 'intersect', `parentIndex[${bad}]`, `a row below ${rows}`, index[bad]);
+    if (bad >= 0)
+      throw argumentError(RangeError, 'intersect', `parentIndex[${bad}]`, `a row below ${rows}`, index[bad]);
   }
   return rows;
 }
@@ -129,8 +132,18 @@ function intersect(points, nodes, options) {
       votes: device.alloc(nodeCount, 'uint32', queue),
       hitMasks: device.alloc([nodeCount, words], 'uint32', queue),
     }),
-    ([hits, boxes, ...parents], { votes, hitMasks }) =>
-      [hits, hitCount, boxes, nodeCount, bounds, side, ...parents, parentCount, votes, hitMasks],
+    ([hits, boxes, ...parents], { votes, hitMasks }) => [
+      hits,
+      hitCount,
+      boxes,
+      nodeCount,
+      bounds,
+      side,
+      ...parents,
+      parentCount,
+      votes,
+      hitMasks,
+    ],
   );
 }
 
