@@ -122,9 +122,9 @@ describe('forms of input', () => {
     const before = memoryInfo().live;
     const free = 3 * batch.x.byteLength;
     let peak = 0;
-    jest.spyOn(device, 'memoryInfo').mockImplementation(() => ({ ...memoryInfo(), free, pooled: 0 }));
+    jest.spyOn(cuda.Device.prototype, 'memoryInfo').mockImplementation(() => ({ ...memoryInfo(), free, pooled: 0 }));
     const alloc = device.alloc.bind(device);
-    jest.spyOn(device, 'alloc').mockImplementation((...args) => {
+    jest.spyOn(cuda.Device.prototype, 'alloc').mockImplementation((...args) => {
       const array = alloc(...args);
       peak = Math.max(peak, memoryInfo().live - before);
       return array;

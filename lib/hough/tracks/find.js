@@ -6,7 +6,7 @@ const { Scratch, checkHits, chooseDevice, isOnDevice } = require('./inputs');
 const { DEFAULT_STEPS, checkOffsets, checkRequest } = require('./request');
 const { Slice } = require('./slice');
 
-/** @import { CudaStream, Device } from '../../../index' */
+/** @import { Device } from '../../../index' */
 /** @import * as api from '../../../types/hough-tracks' */
 /** @import { Request } from './request' */
 /** @typedef {Awaited<ReturnType<Slice['read']>>} SliceResult */
@@ -14,7 +14,7 @@ const { Slice } = require('./slice');
 const MiB = 2 ** 20;
 const SLICE_BYTES = 96 * MiB;
 const WORKSPACE_BYTES = 2048 * MiB;
-const STREAMS = 4;
+const LANES = 4;
 
 /** A batch of no more hits needs little memory, and does not spend time asking how much there is. */
 const FEW_HITS = 16384;
@@ -89,12 +89,17 @@ async function runSlices(source, offsets, request, batchScratch, labels) {
   const { device } = batchScratch;
   const room = labels.length > FEW_HITS ? spareBytes(device) / 2 : Infinity;
   const slices = cutIntoSlices(offsets, request, Math.min(SLICE_BYTES, room / 8));
-  const streamCount = request.stream || slices.length === 1 ? 0 : Math.min(slices.length, STREAMS);
-  const workspaceBytes = Math.min(WORKSPACE_BYTES, room / 2 / Math.max(streamCount, 1));
   const rowCount = batchScratch.zeros(1);
 
-  /** @type {CudaStream[]} */
-  const streams = Array.from({ length: streamCount }, () => device.createStream());
+  // Slices take turns on the lanes, each of which has a stream and room for one search.
+  const laneCount = Math.min(slices.length, request.stream ? 1 : LANES);
+  const workspaceBytes = Math.min(WORKSPACE_BYTES, room / 2 / laneCount);
+  const words = slices.reduce((most, slice) => Math.max(most, slice.workspaceWords(device, workspaceBytes)), 0);
+  const lanes = Array.from({ length: laneCount }, () => ({
+    stream: laneCount > 1 ? batchScratch.keep(device.createStream()) : request.stream,
+    workspaces: batchScratch.words(words),
+  }));
+
   /** @type {Promise<SliceResult>[]} */
   const results = [];
   /** @type {Scratch[]} */
@@ -106,9 +111,10 @@ async function runSlices(source, offsets, request, batchScratch, labels) {
         source.copyFrom(slice.firstHit);
         await results[oldest];
       }
-      const scratch = new Scratch(device, request.stream ?? streams[index % STREAMS]);
+      const { stream, workspaces } = lanes[index % laneCount];
+      const scratch = new Scratch(device, stream);
       scratches.push(scratch);
-      const arrays = slice.launch(scratch, source.of(slice), rowCount, workspaceBytes);
+      const arrays = slice.launch(scratch, source.of(slice), rowCount, workspaces);
       results.push(slice.read(arrays, labels, scratch.queue).finally(() => scratch.free()));
       // A failure is reported by the wait for it, which may come later than the failure.
       results[index].catch(() => {});
@@ -116,7 +122,7 @@ async function runSlices(source, offsets, request, batchScratch, labels) {
     return await Promise.all(results);
   } finally {
     await Promise.allSettled(results);
-    for (const resource of [...scratches, ...streams]) resource.free();
+    for (const scratch of scratches) scratch.free();
   }
 }
 

@@ -65,10 +65,10 @@ function chooseDevice(operation, inputs, asked) {
   return inputs.find(isOnDevice)?.device ?? asked ?? defaultDevice();
 }
 
-/** The temporary arrays of a call. They may be freed as soon as the work that uses them is queued. */
+/** The temporary arrays and streams of a call. They may be freed as soon as the work that uses them is queued. */
 class Scratch {
-  /** @type {cuda.DeviceArray[]} */
-  #arrays = [];
+  /** @type {{ free(): void }[]} */
+  #resources = [];
 
   /**
    * @param {cuda.Device} device
@@ -80,17 +80,17 @@ class Scratch {
   }
 
   /**
-   * @template {cuda.DeviceArray} T
-   * @param {T} array
+   * @template {{ free(): void }} T
+   * @param {T} resource
    */
-  keep(array) {
-    this.#arrays.push(array);
-    return array;
+  keep(resource) {
+    this.#resources.push(resource);
+    return resource;
   }
 
   /** @param {number} length */
   words(length) {
-    return this.keep(this.device.alloc(length, 'int32', this.queue));
+    return this.keep(this.device.alloc(length, 'int32'));
   }
 
   /** @param {number} length */
@@ -110,7 +110,7 @@ class Scratch {
   }
 
   free() {
-    for (const array of this.#arrays.splice(0)) array.free();
+    for (const resource of this.#resources.splice(0)) resource.free();
   }
 }
 

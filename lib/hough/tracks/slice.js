@@ -3,7 +3,7 @@
 const kernels = require('../../../kernels/generated/tracks/find');
 const { builtin } = require('../../builtin');
 
-/** @import { DeviceArray, KernelArgument } from '../../../index' */
+/** @import { Device, DeviceArray, KernelArgument } from '../../../index' */
 /** @import { HitColumn } from '../../../types/hough-tracks' */
 /** @import { Scratch } from './inputs' */
 /** @import { Request } from './request' */
@@ -77,10 +77,33 @@ class Slice {
     return COLUMNS * Math.floor(this.hitCount / this.#request.settings.minHits);
   }
 
-  /** The most device memory that it takes, but for the search's workspaces. A hit may come as float64. */
+  /** The most device memory that it takes, but for the search's workspaces. A hit may come as float64, and its label is copied to be read. */
   get bytes() {
     const records = PART * this.#partCount + (EVENT + 2) * this.eventCount + TRACK * this.#trackRoom;
-    return 4 * (10 * this.hitCount + records + this.#tableWords);
+    return 4 * (11 * this.hitCount + records + this.#tableWords);
+  }
+
+  /** How many hits a warp's workspace holds. */
+  get #capacity() {
+    return 32 * Math.ceil(Math.min(this.#largestEvent, MAX_SECTOR_HITS) / 32);
+  }
+
+  /**
+   * @param {Device} device
+   * @param {number} bytes for their workspaces
+   */
+  #warps(device, bytes) {
+    const affordable = Math.max(Math.floor(bytes / (4 * WORKSPACE_PER_HIT * Math.max(this.#capacity, 1))), 1);
+    const resident = device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
+    return Math.min(this.#partCount, resident, affordable);
+  }
+
+  /**
+   * @param {Device} device
+   * @param {number} mostBytes
+   */
+  workspaceWords(device, mostBytes) {
+    return this.#warps(device, mostBytes) * this.#capacity * WORKSPACE_PER_HIT;
   }
 
   #describeParts() {
@@ -104,9 +127,9 @@ class Slice {
    * @param {Scratch} scratch
    * @param {HitColumn[]} hits the slice's own
    * @param {DeviceArray} rowCount how many tracks the slices before it found, and then with its own
-   * @param {number} workspaceBytes the most that the search may take
+   * @param {DeviceArray} workspaces of at least `workspaceWords`
    */
-  launch(scratch, hits, rowCount, workspaceBytes) {
+  launch(scratch, hits, rowCount, workspaces) {
     const { device, queue } = scratch;
     const { settings } = this.#request;
     const { eventCount } = this;
@@ -124,12 +147,7 @@ class Slice {
     const labels = scratch.words(this.hitCount);
     const table = scratch.words(this.#tableWords);
 
-    const capacity = 32 * Math.ceil(Math.min(this.#largestEvent, MAX_SECTOR_HITS) / 32);
-    const affordable = Math.max(Math.floor(workspaceBytes / (4 * WORKSPACE_PER_HIT * capacity)), 1);
-    const resident =
-      device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
-    const warps = Math.min(partCount, resident, affordable);
-    const workspaces = scratch.words(warps * capacity * WORKSPACE_PER_HIT);
+    const warps = this.#warps(device, workspaces.byteLength);
 
     run('survey', partCount, BLOCK, [settings, parts, columns, events, report]);
     const shared = [settings, parts, columns, events, tracks, labels];
@@ -137,11 +155,10 @@ class Slice {
     for (let step = 0; step <= lastStep; step++) {
       const round = step / STEPS_PER_ROUND;
       if (Number.isInteger(round) && round < ROUNDS) {
-        run('search', warps, 32, [...shared, partCount, round, workspaces, capacity, report]);
+        run('search', warps, 32, [...shared, partCount, round, workspaces, this.#capacity, report]);
       }
       run('merge', partCount, BLOCK, [...shared, step]);
     }
-    workspaces.free();
     run('sumCounts', 1, 32, [events, eventCount, rowCount, report]);
     run('publish', partCount, BLOCK, [settings, parts, events, eventCount, tracks, report, labels, table]);
     return { report, labels, table };

@@ -6,7 +6,7 @@ const { argumentError, checkNumber, checkOptions, numbers } = require('../../opt
 const { REAL, Scratch, checkArray, checkHits, chooseDevice, isOnDevice } = require('./inputs');
 
 /** @import * as api from '../../../types/hough-tracks' */
-/** @import { DeviceArray } from '../../../index' */
+/** @import { Device, DeviceArray } from '../../../index' */
 /** @import { Input } from './inputs' */
 
 const BLOCK = 256;
@@ -29,14 +29,14 @@ const FRACTION = {
  * @param {(Input | undefined)[]} inputs
  * @param {api.TrackDeviceOptions} options
  * @param {number} threads
- * @param {(scratch: Scratch) => Result} allocate
+ * @param {(device: Device) => Result} allocate
  * @param {(inputs: (DeviceArray | null)[], result: Result) => any[]} toArguments
  */
 function runStage(operation, inputs, { device, stream }, threads, allocate, toArguments) {
   const scratch = new Scratch(chooseDevice(operation, inputs, device), stream);
   try {
     const uploaded = inputs.map((input) => (input ? scratch.upload(input) : null));
-    const result = allocate(scratch);
+    const result = allocate(scratch.device);
     const kernel = builtin(scratch.device, kernels, operation);
     kernel.launchKernel(Math.ceil(threads / BLOCK), BLOCK, toArguments(uploaded, result), scratch.queue);
     return result;
@@ -60,7 +60,7 @@ function riemannTransform(hits, options) {
     columns,
     given,
     count,
-    ({ device, queue }) => device.alloc([count, WIDTH], 'float32', queue),
+    (device) => device.alloc([count, WIDTH], 'float32'),
     (xyz, points) => [...xyz, count, scale, points],
   );
 }
@@ -128,9 +128,9 @@ function intersect(points, nodes, options) {
     [points, nodes, given.parentMasks, given.parentIndex],
     given,
     32 * nodeCount,
-    ({ device, queue }) => ({
-      votes: device.alloc(nodeCount, 'uint32', queue),
-      hitMasks: device.alloc([nodeCount, words], 'uint32', queue),
+    (device) => ({
+      votes: device.alloc(nodeCount, 'uint32'),
+      hitMasks: device.alloc([nodeCount, words], 'uint32'),
     }),
     ([hits, boxes, ...parents], { votes, hitMasks }) => [
       hits,
@@ -160,7 +160,7 @@ function cutoff(votes, fraction, options) {
     [votes],
     given,
     length,
-    ({ device, queue }) => device.alloc(isOnDevice(votes) ? votes.shape : length, 'uint32', queue),
+    (device) => device.alloc(isOnDevice(votes) ? votes.shape : length, 'uint32'),
     ([input], kept) => [input, length, place, kept],
   );
 }
