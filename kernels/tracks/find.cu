@@ -112,7 +112,7 @@ __global__ void sumCounts(const Event* events, int eventCount, int* rowCount, Re
 
 // `table` gets the result's columns, one after another, each as long as the slice has tracks.
 __global__ void publish(Settings settings, const Part* parts, const Event* events, int eventCount,
-                        Track* tracks, const Report* report, int* labels, float* table) {
+                        Track* tracks, const Report* report, int* labels, int* table) {
   const Part& part = parts[blockIdx.x];
   const int* const firstRows = reinterpret_cast<const int*>(report + 1);
   const size_t length = firstRows[eventCount] - firstRows[0];
@@ -120,17 +120,17 @@ __global__ void publish(Settings settings, const Part* parts, const Event* event
   Candidates(settings, part, {}, events, tracks).publish(labels, firstRow, [&](const Track& track) {
     const Helix& helix = track.fit.helix;
     const float curvature = helix.circle.curvature(), bend = curvature * settings.field;
-    const float row[] = {curvature,
-                         helix.circle.phi0(),
-                         helix.circle.d0(),
-                         helix.z0,
-                         helix.tanLambda,
-                         0.0029979f * fabsf(settings.field / curvature),
-                         track.fit.chi2XY + track.fit.chi2Z,
-                         __int_as_float((bend < 0) - (bend > 0)),
-                         __int_as_float(track.fit.hitCount)};
-#pragma unroll
-    for (int column = 0; column < 9; column++)
-      table[column * length + firstRow - firstRows[0] + track.row] = row[column];
+    const float pt = settings.field == 0 ? 0 : 0.0029979f * fabsf(settings.field / curvature);
+    const float reals[] = {curvature,
+                           helix.circle.phi0(),
+                           helix.circle.d0(),
+                           helix.z0,
+                           helix.tanLambda,
+                           pt,
+                           track.fit.chi2XY + track.fit.chi2Z};
+    int* cell = table + firstRow - firstRows[0] + track.row;
+    for (const float real : reals) *cell = __float_as_int(real), cell += length;
+    cell[0] = (bend < 0) - (bend > 0);
+    cell[length] = track.fit.hitCount;
   });
 }

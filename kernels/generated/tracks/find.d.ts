@@ -23,7 +23,7 @@ export interface Kernels {
     Pointer, // Track*
     Pointer, // const Report*
     Pointer<'int32'>, // int*
-    Pointer<'float32'>, // float*
+    Pointer<'int32'>, // int*
   ];
   "search": [
     { field: number; sigmaXY: number; sigmaZ: number; maxCurvature: number; maxD0: number; maxZ0: number; maxTanLambda: number; minHits: number | bigint; mayTruncate: boolean | 0 | 1 } | Bytes, // Settings

@@ -5,7 +5,7 @@ const compiled = {
   formatVersion: 1,
   kernels: [
     {"name":"merge","aliases":[],"symbol":"_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii","params":[{"typeName":"Settings","offset":0,"size":36,"kind":{"struct":[{"name":"field","param":{"typeName":"float","offset":0,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaXY","param":{"typeName":"float","offset":4,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaZ","param":{"typeName":"float","offset":8,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxCurvature","param":{"typeName":"float","offset":12,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxD0","param":{"typeName":"float","offset":16,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxZ0","param":{"typeName":"float","offset":20,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxTanLambda","param":{"typeName":"float","offset":24,"size":4,"kind":{"scalar":"f32"}}},{"name":"minHits","param":{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}}},{"name":"mayTruncate","param":{"typeName":"bool","offset":32,"size":1,"kind":{"scalar":"bool"}}}]}},{"typeName":"const Part*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":4}}},{"typeName":"Columns","offset":48,"size":24,"kind":{"struct":[{"name":"x","param":{"typeName":"const float*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}},{"name":"y","param":{"typeName":"const float*","offset":8,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}},{"name":"z","param":{"typeName":"const float*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}}]}},{"typeName":"Event*","offset":72,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":8}}},{"typeName":"Track*","offset":80,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}},{"typeName":"int*","offset":88,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"int","offset":96,"size":4,"kind":{"scalar":"i32"}}]},
-    {"name":"publish","aliases":[],"symbol":"_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf","params":[{"typeName":"Settings","offset":0,"size":36,"kind":{"struct":[{"name":"field","param":{"typeName":"float","offset":0,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaXY","param":{"typeName":"float","offset":4,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaZ","param":{"typeName":"float","offset":8,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxCurvature","param":{"typeName":"float","offset":12,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxD0","param":{"typeName":"float","offset":16,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxZ0","param":{"typeName":"float","offset":20,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxTanLambda","param":{"typeName":"float","offset":24,"size":4,"kind":{"scalar":"f32"}}},{"name":"minHits","param":{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}}},{"name":"mayTruncate","param":{"typeName":"bool","offset":32,"size":1,"kind":{"scalar":"bool"}}}]}},{"typeName":"const Part*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":4}}},{"typeName":"const Event*","offset":48,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":8}}},{"typeName":"int","offset":56,"size":4,"kind":{"scalar":"i32"}},{"typeName":"Track*","offset":64,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}},{"typeName":"const Report*","offset":72,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":4}}},{"typeName":"int*","offset":80,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"float*","offset":88,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":false,"align":4}}}]},
+    {"name":"publish","aliases":[],"symbol":"_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB_","params":[{"typeName":"Settings","offset":0,"size":36,"kind":{"struct":[{"name":"field","param":{"typeName":"float","offset":0,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaXY","param":{"typeName":"float","offset":4,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaZ","param":{"typeName":"float","offset":8,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxCurvature","param":{"typeName":"float","offset":12,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxD0","param":{"typeName":"float","offset":16,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxZ0","param":{"typeName":"float","offset":20,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxTanLambda","param":{"typeName":"float","offset":24,"size":4,"kind":{"scalar":"f32"}}},{"name":"minHits","param":{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}}},{"name":"mayTruncate","param":{"typeName":"bool","offset":32,"size":1,"kind":{"scalar":"bool"}}}]}},{"typeName":"const Part*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":4}}},{"typeName":"const Event*","offset":48,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":8}}},{"typeName":"int","offset":56,"size":4,"kind":{"scalar":"i32"}},{"typeName":"Track*","offset":64,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}},{"typeName":"const Report*","offset":72,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":4}}},{"typeName":"int*","offset":80,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"int*","offset":88,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}}]},
     {"name":"search","aliases":[],"symbol":"_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report","params":[{"typeName":"Settings","offset":0,"size":36,"kind":{"struct":[{"name":"field","param":{"typeName":"float","offset":0,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaXY","param":{"typeName":"float","offset":4,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaZ","param":{"typeName":"float","offset":8,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxCurvature","param":{"typeName":"float","offset":12,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxD0","param":{"typeName":"float","offset":16,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxZ0","param":{"typeName":"float","offset":20,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxTanLambda","param":{"typeName":"float","offset":24,"size":4,"kind":{"scalar":"f32"}}},{"name":"minHits","param":{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}}},{"name":"mayTruncate","param":{"typeName":"bool","offset":32,"size":1,"kind":{"scalar":"bool"}}}]}},{"typeName":"Part*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":4}}},{"typeName":"Columns","offset":48,"size":24,"kind":{"struct":[{"name":"x","param":{"typeName":"const float*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}},{"name":"y","param":{"typeName":"const float*","offset":8,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}},{"name":"z","param":{"typeName":"const float*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}}]}},{"typeName":"Event*","offset":72,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":8}}},{"typeName":"Track*","offset":80,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}},{"typeName":"const int*","offset":88,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"int","offset":96,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":100,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int*","offset":104,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"int","offset":112,"size":4,"kind":{"scalar":"i32"}},{"typeName":"Report*","offset":120,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":4}}}]},
     {"name":"sumCounts","aliases":[],"symbol":"_Z9sumCountsPK5EventiPiP6Report","params":[{"typeName":"const Event*","offset":0,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":8}}},{"typeName":"int","offset":8,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"Report*","offset":24,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":4}}}]},
     {"name":"survey","aliases":[],"symbol":"_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report","params":[{"typeName":"Settings","offset":0,"size":36,"kind":{"struct":[{"name":"field","param":{"typeName":"float","offset":0,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaXY","param":{"typeName":"float","offset":4,"size":4,"kind":{"scalar":"f32"}}},{"name":"sigmaZ","param":{"typeName":"float","offset":8,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxCurvature","param":{"typeName":"float","offset":12,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxD0","param":{"typeName":"float","offset":16,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxZ0","param":{"typeName":"float","offset":20,"size":4,"kind":{"scalar":"f32"}}},{"name":"maxTanLambda","param":{"typeName":"float","offset":24,"size":4,"kind":{"scalar":"f32"}}},{"name":"minHits","param":{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}}},{"name":"mayTruncate","param":{"typeName":"bool","offset":32,"size":1,"kind":{"scalar":"bool"}}}]}},{"typeName":"const Part*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":4}}},{"typeName":"Columns","offset":48,"size":24,"kind":{"struct":[{"name":"x","param":{"typeName":"const float*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}},{"name":"y","param":{"typeName":"const float*","offset":8,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}},{"name":"z","param":{"typeName":"const float*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"f32","lanes":1}},"isConst":true,"align":4}}}}]}},{"typeName":"Event*","offset":72,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":8}}},{"typeName":"Report*","offset":80,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":4}}}]},
@@ -6129,128 +6129,239 @@ $L__BB3_21:
 	ret;
 
 }
-	// .globl	_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf
-.visible .entry _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf(
-	.param .align 4 .b8 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_0[36],
-	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_1,
-	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_2,
-	.param .u32 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_3,
-	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_4,
-	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_5,
-	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_6,
-	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_7
+	// .globl	_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB_
+.visible .entry _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB_(
+	.param .align 4 .b8 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_0[36],
+	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_1,
+	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_2,
+	.param .u32 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_3,
+	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_4,
+	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_5,
+	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_6,
+	.param .u64 _Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_7
 )
 {
-	.reg .pred 	%p<23>;
+	.reg .pred 	%p<30>;
 	.reg .b16 	%rs<9>;
-	.reg .f32 	%f<62>;
-	.reg .b32 	%r<98>;
-	.reg .b64 	%rd<135>;
+	.reg .f32 	%f<104>;
+	.reg .b32 	%r<124>;
+	.reg .b64 	%rd<113>;
 
 
-	ld.param.u64 	%rd34, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_1];
-	ld.param.u64 	%rd35, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_2];
-	ld.param.u32 	%r42, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_3];
-	ld.param.u64 	%rd36, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_4];
-	ld.param.u64 	%rd37, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_5];
-	ld.param.u64 	%rd38, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_6];
-	ld.param.u64 	%rd33, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_7];
-	ld.param.f32 	%f2, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiPf_param_0];
-	cvta.to.global.u64 	%rd1, %rd38;
-	cvta.to.global.u64 	%rd2, %rd36;
-	mov.u32 	%r43, %ctaid.x;
-	cvta.to.global.u64 	%rd3, %rd37;
-	cvta.to.global.u64 	%rd39, %rd34;
-	mul.wide.u32 	%rd40, %r43, 32;
-	add.s64 	%rd41, %rd39, %rd40;
-	ld.global.u32 	%r44, [%rd41];
-	mul.wide.s32 	%rd42, %r44, 4;
-	add.s64 	%rd43, %rd3, %rd42;
-	ld.global.s32 	%rd4, [%rd43+16];
-	ld.global.u32 	%r1, [%rd41+4];
-	ld.global.u32 	%r2, [%rd41+8];
-	ld.global.u32 	%r3, [%rd41+20];
-	ld.global.s32 	%rd5, [%rd41+12];
-	cvta.to.global.u64 	%rd44, %rd35;
-	mul.wide.s32 	%rd45, %r44, 32;
-	add.s64 	%rd46, %rd44, %rd45;
-	mov.u32 	%r4, %ntid.x;
-	ld.global.u32 	%r45, [%rd41+16];
-	mul.lo.s32 	%r5, %r45, %r4;
-	mov.u32 	%r6, %tid.x;
-	add.s32 	%r92, %r5, %r6;
-	ld.global.u32 	%r8, [%rd46+20];
-	setp.ge.s32 	%p1, %r92, %r8;
-	@%p1 bra 	$L__BB4_5;
+	ld.param.u64 	%rd29, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_1];
+	ld.param.u64 	%rd30, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_2];
+	ld.param.u32 	%r45, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_3];
+	ld.param.u64 	%rd31, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_4];
+	ld.param.u64 	%rd32, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_5];
+	ld.param.u64 	%rd33, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_6];
+	ld.param.u64 	%rd34, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_7];
+	ld.param.f32 	%f2, [_Z7publish8SettingsPK4PartPK5EventiP5TrackPK6ReportPiSB__param_0];
+	cvta.to.global.u64 	%rd1, %rd33;
+	cvta.to.global.u64 	%rd2, %rd34;
+	cvta.to.global.u64 	%rd3, %rd31;
+	mov.u32 	%r46, %ctaid.x;
+	cvta.to.global.u64 	%rd4, %rd32;
+	add.s64 	%rd35, %rd4, 16;
+	mul.wide.s32 	%rd36, %r45, 4;
+	add.s64 	%rd37, %rd4, %rd36;
+	ld.global.u32 	%r1, [%rd4+16];
+	ld.global.u32 	%r2, [%rd37+16];
+	sub.s32 	%r47, %r2, %r1;
+	cvt.s64.s32 	%rd5, %r47;
+	cvta.to.global.u64 	%rd38, %rd29;
+	mul.wide.u32 	%rd39, %r46, 32;
+	add.s64 	%rd40, %rd38, %rd39;
+	ld.global.u32 	%r48, [%rd40];
+	mul.wide.s32 	%rd41, %r48, 4;
+	add.s64 	%rd42, %rd35, %rd41;
+	ld.global.s32 	%rd6, [%rd42];
+	ld.global.u32 	%r3, [%rd40+4];
+	ld.global.u32 	%r4, [%rd40+8];
+	ld.global.u32 	%r5, [%rd40+20];
+	ld.global.s32 	%rd7, [%rd40+12];
+	cvta.to.global.u64 	%rd43, %rd30;
+	mul.wide.s32 	%rd44, %r48, 32;
+	add.s64 	%rd45, %rd43, %rd44;
+	mov.u32 	%r6, %ntid.x;
+	ld.global.u32 	%r49, [%rd40+16];
+	mul.lo.s32 	%r7, %r49, %r6;
+	mov.u32 	%r8, %tid.x;
+	add.s32 	%r118, %r7, %r8;
+	ld.global.u32 	%r10, [%rd45+20];
+	setp.ge.s32 	%p1, %r118, %r10;
+	@%p1 bra 	$L__BB4_10;
 
-	cvta.to.global.u64 	%rd6, %rd33;
-	ld.global.u32 	%r46, [%rd3+16];
-	mul.wide.s32 	%rd47, %r42, 4;
-	add.s64 	%rd48, %rd3, %rd47;
-	ld.global.u32 	%r47, [%rd48+16];
-	sub.s32 	%r48, %r47, %r46;
-	cvt.s64.s32 	%rd49, %r48;
-	shl.b32 	%r9, %r4, %r3;
-	add.s64 	%rd8, %rd49, %rd4;
-	add.s64 	%rd9, %rd8, %rd49;
-	add.s64 	%rd10, %rd9, %rd49;
-	add.s64 	%rd11, %rd10, %rd49;
-	add.s64 	%rd12, %rd11, %rd49;
-	add.s64 	%rd13, %rd12, %rd49;
-	add.s64 	%rd14, %rd13, %rd49;
-	add.s64 	%rd15, %rd14, %rd49;
-	mov.u32 	%r88, %r92;
+	shl.b32 	%r11, %r6, %r5;
+	sub.s32 	%r50, %r1, %r2;
+	cvt.s64.s32 	%rd8, %r50;
+	setp.eq.f32 	%p2, %f2, 0f00000000;
+	@%p2 bra 	$L__BB4_6;
+	bra.uni 	$L__BB4_2;
+
+$L__BB4_6:
+	shl.b64 	%rd66, %rd8, 2;
+	neg.s64 	%rd11, %rd66;
+	mov.u32 	%r114, %r118;
+
+$L__BB4_7:
+	cvt.s64.s32 	%rd67, %r114;
+	add.s64 	%rd68, %rd67, %rd7;
+	shl.b64 	%rd69, %rd68, 6;
+	add.s64 	%rd70, %rd3, %rd69;
+	add.s64 	%rd12, %rd70, 36;
+	ld.global.u32 	%r67, [%rd70+36];
+	setp.eq.s32 	%p9, %r67, 0;
+	@%p9 bra 	$L__BB4_9;
+
+	ld.global.v4.f32 	{%f64, %f65, %f66, %f67}, [%rd12+-36];
+	mov.u32 	%r68, 0;
+	add.f32 	%f71, %f66, %f66;
+	mul.f32 	%f72, %f2, %f71;
+	neg.f32 	%f73, %f64;
+	abs.f32 	%f74, %f73;
+	abs.f32 	%f75, %f65;
+	setp.gt.f32 	%p10, %f74, %f75;
+	selp.f32 	%f76, %f65, %f73, %p10;
+	selp.f32 	%f58, %f73, %f65, %p10;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f58, %f58;
+	// end inline asm
+	mul.f32 	%f77, %f58, %f76;
+	abs.f32 	%f78, %f77;
+	mul.f32 	%f79, %f78, %f78;
+	fma.rn.f32 	%f80, %f79, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f81, %f79, %f80, 0f3D2FC1FE;
+	fma.rn.f32 	%f82, %f79, %f81, 0fBD9A3174;
+	fma.rn.f32 	%f83, %f79, %f82, 0f3DDA3D83;
+	mul.f32 	%f84, %f78, %f79;
+	fma.rn.f32 	%f85, %f79, %f83, 0fBE117FC7;
+	fma.rn.f32 	%f86, %f79, %f85, 0f3E4CBBE5;
+	fma.rn.f32 	%f87, %f79, %f86, 0fBEAAAA6C;
+	fma.rn.f32 	%f88, %f84, %f87, %f78;
+	mov.f32 	%f89, 0f3FC90FDB;
+	sub.f32 	%f90, %f89, %f88;
+	selp.f32 	%f91, %f90, %f88, %p10;
+	setp.lt.f32 	%p11, %f65, 0f00000000;
+	mov.f32 	%f92, 0f40490FDB;
+	sub.f32 	%f93, %f92, %f91;
+	selp.f32 	%f94, %f93, %f91, %p11;
+	mov.b32 	%r69, %f73;
+	and.b32  	%r70, %r69, -2147483648;
+	mov.b32 	%r71, %f94;
+	and.b32  	%r72, %r71, 2147483647;
+	or.b32  	%r73, %r72, %r70;
+	ld.global.f32 	%f95, [%rd12+-24];
+	add.f32 	%f96, %f95, %f95;
+	mul.f32 	%f97, %f65, %f65;
+	fma.rn.f32 	%f60, %f64, %f64, %f97;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f60, %f60;
+	// end inline asm
+	add.f32 	%f62, %f60, 0f3F800000;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f62, %f62;
+	// end inline asm
+	mul.f32 	%f98, %f96, %f62;
+	ld.global.v2.u32 	{%r74, %r75}, [%rd12+-20];
+	ld.global.v2.f32 	{%f99, %f100}, [%rd12+4];
+	add.f32 	%f103, %f99, %f100;
+	ld.global.u32 	%r78, [%rd4+16];
+	neg.s32 	%r79, %r78;
+	cvt.s64.s32 	%rd71, %r79;
+	add.s64 	%rd72, %rd71, %rd6;
+	ld.global.s32 	%rd73, [%rd12+20];
+	add.s64 	%rd74, %rd72, %rd73;
+	shl.b64 	%rd75, %rd74, 2;
+	add.s64 	%rd76, %rd2, %rd75;
+	st.global.f32 	[%rd76], %f71;
+	shl.b64 	%rd77, %rd5, 2;
+	add.s64 	%rd78, %rd76, %rd77;
+	st.global.u32 	[%rd78], %r73;
+	add.s64 	%rd79, %rd78, %rd11;
+	st.global.f32 	[%rd79], %f98;
+	add.s64 	%rd80, %rd79, %rd11;
+	st.global.u32 	[%rd80], %r74;
+	add.s64 	%rd81, %rd80, %rd11;
+	st.global.u32 	[%rd81], %r75;
+	add.s64 	%rd82, %rd81, %rd11;
+	st.global.u32 	[%rd82], %r68;
+	add.s64 	%rd83, %rd82, %rd11;
+	st.global.f32 	[%rd83], %f103;
+	setp.lt.f32 	%p12, %f72, 0f00000000;
+	selp.u32 	%r80, 1, 0, %p12;
+	setp.gt.f32 	%p13, %f72, 0f00000000;
+	selp.u32 	%r81, 1, 0, %p13;
+	sub.s32 	%r82, %r80, %r81;
+	add.s64 	%rd84, %rd83, %rd11;
+	st.global.u32 	[%rd84], %r82;
+	ld.global.u32 	%r83, [%rd12];
+	add.s64 	%rd85, %rd84, %rd11;
+	st.global.u32 	[%rd85], %r83;
+
+$L__BB4_9:
+	add.s32 	%r114, %r114, %r11;
+	setp.lt.s32 	%p14, %r114, %r10;
+	@%p14 bra 	$L__BB4_7;
+	bra.uni 	$L__BB4_10;
 
 $L__BB4_2:
-	cvt.s64.s32 	%rd50, %r88;
-	add.s64 	%rd51, %rd50, %rd5;
-	shl.b64 	%rd52, %rd51, 6;
-	add.s64 	%rd53, %rd2, %rd52;
-	add.s64 	%rd16, %rd53, 36;
-	ld.global.u32 	%r11, [%rd53+36];
-	setp.eq.s32 	%p2, %r11, 0;
-	@%p2 bra 	$L__BB4_4;
+	shl.b64 	%rd46, %rd8, 2;
+	neg.s64 	%rd9, %rd46;
+	mov.u32 	%r113, %r118;
 
-	ld.global.v4.f32 	{%f15, %f16, %f17, %f18}, [%rd16+-36];
+$L__BB4_3:
+	cvt.s64.s32 	%rd47, %r113;
+	add.s64 	%rd48, %rd47, %rd7;
+	shl.b64 	%rd49, %rd48, 6;
+	add.s64 	%rd50, %rd3, %rd49;
+	add.s64 	%rd10, %rd50, 36;
+	ld.global.u32 	%r51, [%rd50+36];
+	setp.eq.s32 	%p3, %r51, 0;
+	@%p3 bra 	$L__BB4_5;
+
+	ld.global.v4.f32 	{%f15, %f16, %f17, %f18}, [%rd10+-36];
 	add.f32 	%f22, %f17, %f17;
 	mul.f32 	%f23, %f2, %f22;
-	neg.f32 	%f24, %f15;
+	div.rn.f32 	%f24, %f2, %f22;
 	abs.f32 	%f25, %f24;
-	abs.f32 	%f26, %f16;
-	setp.gt.f32 	%p3, %f25, %f26;
-	selp.f32 	%f27, %f16, %f24, %p3;
-	selp.f32 	%f9, %f24, %f16, %p3;
+	mul.f32 	%f26, %f25, 0f3B44786A;
+	neg.f32 	%f27, %f15;
+	abs.f32 	%f28, %f27;
+	abs.f32 	%f29, %f16;
+	setp.gt.f32 	%p4, %f28, %f29;
+	selp.f32 	%f30, %f16, %f27, %p4;
+	selp.f32 	%f9, %f27, %f16, %p4;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f9, %f9;
 	// end inline asm
-	mul.f32 	%f28, %f9, %f27;
-	abs.f32 	%f29, %f28;
-	mul.f32 	%f30, %f29, %f29;
-	fma.rn.f32 	%f31, %f30, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f32, %f30, %f31, 0f3D2FC1FE;
-	fma.rn.f32 	%f33, %f30, %f32, 0fBD9A3174;
-	fma.rn.f32 	%f34, %f30, %f33, 0f3DDA3D83;
-	mul.f32 	%f35, %f29, %f30;
-	fma.rn.f32 	%f36, %f30, %f34, 0fBE117FC7;
-	fma.rn.f32 	%f37, %f30, %f36, 0f3E4CBBE5;
-	fma.rn.f32 	%f38, %f30, %f37, 0fBEAAAA6C;
-	fma.rn.f32 	%f39, %f35, %f38, %f29;
-	mov.f32 	%f40, 0f3FC90FDB;
-	sub.f32 	%f41, %f40, %f39;
-	selp.f32 	%f42, %f41, %f39, %p3;
-	setp.lt.f32 	%p4, %f16, 0f00000000;
-	mov.f32 	%f43, 0f40490FDB;
+	mul.f32 	%f31, %f9, %f30;
+	abs.f32 	%f32, %f31;
+	mul.f32 	%f33, %f32, %f32;
+	fma.rn.f32 	%f34, %f33, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f35, %f33, %f34, 0f3D2FC1FE;
+	fma.rn.f32 	%f36, %f33, %f35, 0fBD9A3174;
+	fma.rn.f32 	%f37, %f33, %f36, 0f3DDA3D83;
+	mul.f32 	%f38, %f32, %f33;
+	fma.rn.f32 	%f39, %f33, %f37, 0fBE117FC7;
+	fma.rn.f32 	%f40, %f33, %f39, 0f3E4CBBE5;
+	fma.rn.f32 	%f41, %f33, %f40, 0fBEAAAA6C;
+	fma.rn.f32 	%f42, %f38, %f41, %f32;
+	mov.f32 	%f43, 0f3FC90FDB;
 	sub.f32 	%f44, %f43, %f42;
 	selp.f32 	%f45, %f44, %f42, %p4;
-	mov.b32 	%r49, %f24;
-	and.b32  	%r50, %r49, -2147483648;
-	mov.b32 	%r51, %f45;
-	and.b32  	%r52, %r51, 2147483647;
-	or.b32  	%r53, %r52, %r50;
-	ld.global.f32 	%f46, [%rd16+-24];
-	add.f32 	%f47, %f46, %f46;
-	mul.f32 	%f48, %f16, %f16;
-	fma.rn.f32 	%f11, %f15, %f15, %f48;
+	setp.lt.f32 	%p5, %f16, 0f00000000;
+	mov.f32 	%f46, 0f40490FDB;
+	sub.f32 	%f47, %f46, %f45;
+	selp.f32 	%f48, %f47, %f45, %p5;
+	mov.b32 	%r52, %f27;
+	and.b32  	%r53, %r52, -2147483648;
+	mov.b32 	%r54, %f48;
+	and.b32  	%r55, %r54, 2147483647;
+	or.b32  	%r56, %r55, %r53;
+	ld.global.f32 	%f49, [%rd10+-24];
+	add.f32 	%f50, %f49, %f49;
+	mul.f32 	%f51, %f16, %f16;
+	fma.rn.f32 	%f11, %f15, %f15, %f51;
 	// begin inline asm
 	sqrt.approx.ftz.f32 %f11, %f11;
 	// end inline asm
@@ -6258,256 +6369,215 @@ $L__BB4_2:
 	// begin inline asm
 	rcp.approx.ftz.f32 %f13, %f13;
 	// end inline asm
-	mul.f32 	%f49, %f47, %f13;
-	ld.global.v2.f32 	{%f50, %f51}, [%rd16+-20];
-	div.rn.f32 	%f54, %f2, %f22;
-	abs.f32 	%f55, %f54;
-	mul.f32 	%f56, %f55, 0f3B44786A;
-	ld.global.v2.f32 	{%f57, %f58}, [%rd16+4];
-	add.f32 	%f61, %f57, %f58;
-	setp.lt.f32 	%p5, %f23, 0f00000000;
-	selp.u32 	%r54, 1, 0, %p5;
-	setp.gt.f32 	%p6, %f23, 0f00000000;
-	selp.u32 	%r55, 1, 0, %p6;
-	sub.s32 	%r56, %r54, %r55;
-	ld.global.s32 	%rd54, [%rd3+16];
-	sub.s64 	%rd55, %rd4, %rd54;
-	ld.global.s32 	%rd56, [%rd16+20];
-	add.s64 	%rd57, %rd55, %rd56;
-	shl.b64 	%rd58, %rd57, 2;
-	add.s64 	%rd59, %rd6, %rd58;
-	st.global.f32 	[%rd59], %f22;
-	ld.global.s32 	%rd60, [%rd3+16];
-	sub.s64 	%rd61, %rd8, %rd60;
-	ld.global.s32 	%rd62, [%rd16+20];
-	add.s64 	%rd63, %rd61, %rd62;
-	shl.b64 	%rd64, %rd63, 2;
-	add.s64 	%rd65, %rd6, %rd64;
-	st.global.u32 	[%rd65], %r53;
-	ld.global.s32 	%rd66, [%rd3+16];
-	sub.s64 	%rd67, %rd9, %rd66;
-	ld.global.s32 	%rd68, [%rd16+20];
-	add.s64 	%rd69, %rd67, %rd68;
-	shl.b64 	%rd70, %rd69, 2;
-	add.s64 	%rd71, %rd6, %rd70;
-	st.global.f32 	[%rd71], %f49;
-	ld.global.s32 	%rd72, [%rd3+16];
-	sub.s64 	%rd73, %rd10, %rd72;
-	ld.global.s32 	%rd74, [%rd16+20];
-	add.s64 	%rd75, %rd73, %rd74;
-	shl.b64 	%rd76, %rd75, 2;
-	add.s64 	%rd77, %rd6, %rd76;
-	st.global.f32 	[%rd77], %f50;
-	ld.global.s32 	%rd78, [%rd3+16];
-	sub.s64 	%rd79, %rd11, %rd78;
-	ld.global.s32 	%rd80, [%rd16+20];
-	add.s64 	%rd81, %rd79, %rd80;
-	shl.b64 	%rd82, %rd81, 2;
-	add.s64 	%rd83, %rd6, %rd82;
-	st.global.f32 	[%rd83], %f51;
-	ld.global.s32 	%rd84, [%rd3+16];
-	sub.s64 	%rd85, %rd12, %rd84;
-	ld.global.s32 	%rd86, [%rd16+20];
-	add.s64 	%rd87, %rd85, %rd86;
-	shl.b64 	%rd88, %rd87, 2;
-	add.s64 	%rd89, %rd6, %rd88;
-	st.global.f32 	[%rd89], %f56;
-	ld.global.s32 	%rd90, [%rd3+16];
-	sub.s64 	%rd91, %rd13, %rd90;
-	ld.global.s32 	%rd92, [%rd16+20];
-	add.s64 	%rd93, %rd91, %rd92;
-	shl.b64 	%rd94, %rd93, 2;
-	add.s64 	%rd95, %rd6, %rd94;
-	st.global.f32 	[%rd95], %f61;
-	ld.global.s32 	%rd96, [%rd3+16];
-	sub.s64 	%rd97, %rd14, %rd96;
-	ld.global.s32 	%rd98, [%rd16+20];
-	add.s64 	%rd99, %rd97, %rd98;
-	shl.b64 	%rd100, %rd99, 2;
-	add.s64 	%rd101, %rd6, %rd100;
-	st.global.u32 	[%rd101], %r56;
-	ld.global.s32 	%rd102, [%rd3+16];
-	sub.s64 	%rd103, %rd15, %rd102;
-	ld.global.s32 	%rd104, [%rd16+20];
-	add.s64 	%rd105, %rd103, %rd104;
-	shl.b64 	%rd106, %rd105, 2;
-	add.s64 	%rd107, %rd6, %rd106;
-	st.global.u32 	[%rd107], %r11;
-
-$L__BB4_4:
-	add.s32 	%r88, %r88, %r9;
-	setp.lt.s32 	%p7, %r88, %r8;
-	@%p7 bra 	$L__BB4_2;
+	mul.f32 	%f52, %f50, %f13;
+	ld.global.v2.u32 	{%r57, %r58}, [%rd10+-20];
+	ld.global.v2.f32 	{%f53, %f54}, [%rd10+4];
+	add.f32 	%f57, %f53, %f54;
+	ld.global.u32 	%r61, [%rd4+16];
+	neg.s32 	%r62, %r61;
+	cvt.s64.s32 	%rd51, %r62;
+	add.s64 	%rd52, %rd51, %rd6;
+	ld.global.s32 	%rd53, [%rd10+20];
+	add.s64 	%rd54, %rd52, %rd53;
+	shl.b64 	%rd55, %rd54, 2;
+	add.s64 	%rd56, %rd2, %rd55;
+	st.global.f32 	[%rd56], %f22;
+	shl.b64 	%rd57, %rd5, 2;
+	add.s64 	%rd58, %rd56, %rd57;
+	st.global.u32 	[%rd58], %r56;
+	add.s64 	%rd59, %rd58, %rd9;
+	st.global.f32 	[%rd59], %f52;
+	add.s64 	%rd60, %rd59, %rd9;
+	st.global.u32 	[%rd60], %r57;
+	add.s64 	%rd61, %rd60, %rd9;
+	st.global.u32 	[%rd61], %r58;
+	add.s64 	%rd62, %rd61, %rd9;
+	st.global.f32 	[%rd62], %f26;
+	add.s64 	%rd63, %rd62, %rd9;
+	st.global.f32 	[%rd63], %f57;
+	setp.lt.f32 	%p6, %f23, 0f00000000;
+	selp.u32 	%r63, 1, 0, %p6;
+	setp.gt.f32 	%p7, %f23, 0f00000000;
+	selp.u32 	%r64, 1, 0, %p7;
+	sub.s32 	%r65, %r63, %r64;
+	add.s64 	%rd64, %rd63, %rd9;
+	st.global.u32 	[%rd64], %r65;
+	ld.global.u32 	%r66, [%rd10];
+	add.s64 	%rd65, %rd64, %rd9;
+	st.global.u32 	[%rd65], %r66;
 
 $L__BB4_5:
-	setp.ge.s32 	%p8, %r92, %r2;
-	@%p8 bra 	$L__BB4_32;
+	add.s32 	%r113, %r113, %r11;
+	setp.lt.s32 	%p8, %r113, %r10;
+	@%p8 bra 	$L__BB4_3;
 
-	mov.u32 	%r86, %ntid.x;
-	shl.b32 	%r13, %r86, %r3;
-	not.b32 	%r57, %r92;
-	add.s32 	%r58, %r2, %r57;
-	div.u32 	%r14, %r58, %r13;
-	add.s32 	%r59, %r14, 1;
-	and.b32  	%r90, %r59, 3;
-	setp.eq.s32 	%p9, %r90, 0;
-	@%p9 bra 	$L__BB4_13;
+$L__BB4_10:
+	setp.ge.s32 	%p15, %r118, %r4;
+	@%p15 bra 	$L__BB4_37;
 
-	mov.u32 	%r87, %tid.x;
-	add.s32 	%r60, %r87, %r1;
-	add.s32 	%r61, %r60, %r5;
-	mul.wide.s32 	%rd108, %r61, 4;
-	add.s64 	%rd134, %rd1, %rd108;
-	mul.wide.s32 	%rd18, %r13, 4;
+	shl.b32 	%r16, %r6, %r5;
+	not.b32 	%r84, %r118;
+	add.s32 	%r85, %r4, %r84;
+	div.u32 	%r17, %r85, %r16;
+	add.s32 	%r86, %r17, 1;
+	and.b32  	%r116, %r86, 3;
+	setp.eq.s32 	%p16, %r116, 0;
+	@%p16 bra 	$L__BB4_18;
 
-$L__BB4_8:
-	.pragma "nounroll";
-	ld.global.u32 	%r18, [%rd134];
-	setp.lt.s32 	%p10, %r18, 0;
-	@%p10 bra 	$L__BB4_12;
-
-	cvt.s64.s32 	%rd109, %r18;
-	add.s64 	%rd110, %rd109, %rd5;
-	shl.b64 	%rd111, %rd110, 6;
-	add.s64 	%rd112, %rd2, %rd111;
-	add.s64 	%rd20, %rd112, 36;
-	ld.global.u32 	%r63, [%rd112+36];
-	setp.eq.s32 	%p11, %r63, 0;
-	mov.u32 	%r91, -1;
-	@%p11 bra 	$L__BB4_11;
-
-	cvt.u32.u64 	%r64, %rd4;
-	ld.global.u32 	%r65, [%rd20+20];
-	add.s32 	%r91, %r65, %r64;
-
-$L__BB4_11:
-	st.global.u32 	[%rd134], %r91;
-
-$L__BB4_12:
-	add.s32 	%r92, %r92, %r13;
-	add.s64 	%rd134, %rd134, %rd18;
-	add.s32 	%r90, %r90, -1;
-	setp.ne.s32 	%p12, %r90, 0;
-	@%p12 bra 	$L__BB4_8;
+	add.s32 	%r87, %r8, %r3;
+	add.s32 	%r88, %r87, %r7;
+	mul.wide.s32 	%rd86, %r88, 4;
+	add.s64 	%rd112, %rd1, %rd86;
+	mul.wide.s32 	%rd14, %r16, 4;
 
 $L__BB4_13:
-	setp.lt.u32 	%p13, %r14, 3;
-	@%p13 bra 	$L__BB4_32;
+	.pragma "nounroll";
+	ld.global.u32 	%r21, [%rd112];
+	setp.lt.s32 	%p17, %r21, 0;
+	@%p17 bra 	$L__BB4_17;
 
-	mul.wide.s32 	%rd22, %r13, 4;
+	cvt.s64.s32 	%rd87, %r21;
+	add.s64 	%rd88, %rd87, %rd7;
+	shl.b64 	%rd89, %rd88, 6;
+	add.s64 	%rd90, %rd3, %rd89;
+	add.s64 	%rd16, %rd90, 36;
+	ld.global.u32 	%r90, [%rd90+36];
+	setp.eq.s32 	%p18, %r90, 0;
+	mov.u32 	%r117, -1;
+	@%p18 bra 	$L__BB4_16;
 
-$L__BB4_15:
-	add.s32 	%r66, %r92, %r1;
-	mul.wide.s32 	%rd113, %r66, 4;
-	add.s64 	%rd23, %rd1, %rd113;
-	ld.global.u32 	%r25, [%rd23];
-	setp.lt.s32 	%p14, %r25, 0;
-	@%p14 bra 	$L__BB4_19;
+	cvt.u32.u64 	%r91, %rd6;
+	ld.global.u32 	%r92, [%rd16+20];
+	add.s32 	%r117, %r92, %r91;
 
-	cvt.s64.s32 	%rd114, %r25;
-	add.s64 	%rd115, %rd114, %rd5;
-	shl.b64 	%rd116, %rd115, 6;
-	add.s64 	%rd117, %rd2, %rd116;
-	add.s64 	%rd24, %rd117, 36;
-	ld.global.u32 	%r68, [%rd117+36];
-	setp.eq.s32 	%p15, %r68, 0;
-	mov.u32 	%r94, -1;
-	@%p15 bra 	$L__BB4_18;
+$L__BB4_16:
+	st.global.u32 	[%rd112], %r117;
 
-	cvt.u32.u64 	%r69, %rd4;
-	ld.global.u32 	%r70, [%rd24+20];
-	add.s32 	%r94, %r70, %r69;
+$L__BB4_17:
+	add.s32 	%r118, %r118, %r16;
+	add.s64 	%rd112, %rd112, %rd14;
+	add.s32 	%r116, %r116, -1;
+	setp.ne.s32 	%p19, %r116, 0;
+	@%p19 bra 	$L__BB4_13;
 
 $L__BB4_18:
-	st.global.u32 	[%rd23], %r94;
+	setp.lt.u32 	%p20, %r17, 3;
+	@%p20 bra 	$L__BB4_37;
 
-$L__BB4_19:
-	add.s32 	%r28, %r92, %r13;
-	add.s32 	%r71, %r28, %r1;
-	mul.wide.s32 	%rd118, %r71, 4;
-	add.s64 	%rd25, %rd1, %rd118;
-	add.s64 	%rd26, %rd23, %rd22;
-	ld.global.u32 	%r29, [%rd26];
-	setp.lt.s32 	%p16, %r29, 0;
-	@%p16 bra 	$L__BB4_23;
+	mul.wide.s32 	%rd18, %r16, 4;
 
-	cvt.s64.s32 	%rd119, %r29;
-	add.s64 	%rd120, %rd119, %rd5;
-	shl.b64 	%rd121, %rd120, 6;
-	add.s64 	%rd122, %rd2, %rd121;
-	add.s64 	%rd27, %rd122, 36;
-	ld.global.u32 	%r73, [%rd122+36];
-	setp.eq.s32 	%p17, %r73, 0;
-	mov.u32 	%r95, -1;
-	@%p17 bra 	$L__BB4_22;
+$L__BB4_20:
+	add.s32 	%r93, %r118, %r3;
+	mul.wide.s32 	%rd91, %r93, 4;
+	add.s64 	%rd19, %rd1, %rd91;
+	ld.global.u32 	%r28, [%rd19];
+	setp.lt.s32 	%p21, %r28, 0;
+	@%p21 bra 	$L__BB4_24;
 
-	cvt.u32.u64 	%r74, %rd4;
-	ld.global.u32 	%r75, [%rd27+20];
-	add.s32 	%r95, %r75, %r74;
+	cvt.s64.s32 	%rd92, %r28;
+	add.s64 	%rd93, %rd92, %rd7;
+	shl.b64 	%rd94, %rd93, 6;
+	add.s64 	%rd95, %rd3, %rd94;
+	add.s64 	%rd20, %rd95, 36;
+	ld.global.u32 	%r95, [%rd95+36];
+	setp.eq.s32 	%p22, %r95, 0;
+	mov.u32 	%r120, -1;
+	@%p22 bra 	$L__BB4_23;
 
-$L__BB4_22:
-	st.global.u32 	[%rd25], %r95;
+	cvt.u32.u64 	%r96, %rd6;
+	ld.global.u32 	%r97, [%rd20+20];
+	add.s32 	%r120, %r97, %r96;
 
 $L__BB4_23:
-	add.s32 	%r32, %r28, %r13;
-	add.s32 	%r76, %r32, %r1;
-	mul.wide.s32 	%rd123, %r76, 4;
-	add.s64 	%rd28, %rd1, %rd123;
-	add.s64 	%rd29, %rd26, %rd22;
-	ld.global.u32 	%r33, [%rd29];
-	setp.lt.s32 	%p18, %r33, 0;
-	@%p18 bra 	$L__BB4_27;
+	st.global.u32 	[%rd19], %r120;
 
-	cvt.s64.s32 	%rd124, %r33;
-	add.s64 	%rd125, %rd124, %rd5;
-	shl.b64 	%rd126, %rd125, 6;
-	add.s64 	%rd127, %rd2, %rd126;
-	add.s64 	%rd30, %rd127, 36;
-	ld.global.u32 	%r78, [%rd127+36];
-	setp.eq.s32 	%p19, %r78, 0;
-	mov.u32 	%r96, -1;
-	@%p19 bra 	$L__BB4_26;
+$L__BB4_24:
+	add.s32 	%r31, %r118, %r16;
+	add.s32 	%r98, %r31, %r3;
+	mul.wide.s32 	%rd96, %r98, 4;
+	add.s64 	%rd21, %rd1, %rd96;
+	add.s64 	%rd22, %rd19, %rd18;
+	ld.global.u32 	%r32, [%rd22];
+	setp.lt.s32 	%p23, %r32, 0;
+	@%p23 bra 	$L__BB4_28;
 
-	cvt.u32.u64 	%r79, %rd4;
-	ld.global.u32 	%r80, [%rd30+20];
-	add.s32 	%r96, %r80, %r79;
+	cvt.s64.s32 	%rd97, %r32;
+	add.s64 	%rd98, %rd97, %rd7;
+	shl.b64 	%rd99, %rd98, 6;
+	add.s64 	%rd100, %rd3, %rd99;
+	add.s64 	%rd23, %rd100, 36;
+	ld.global.u32 	%r100, [%rd100+36];
+	setp.eq.s32 	%p24, %r100, 0;
+	mov.u32 	%r121, -1;
+	@%p24 bra 	$L__BB4_27;
 
-$L__BB4_26:
-	st.global.u32 	[%rd28], %r96;
+	cvt.u32.u64 	%r101, %rd6;
+	ld.global.u32 	%r102, [%rd23+20];
+	add.s32 	%r121, %r102, %r101;
 
 $L__BB4_27:
-	add.s32 	%r36, %r32, %r13;
-	add.s32 	%r81, %r36, %r1;
-	mul.wide.s32 	%rd128, %r81, 4;
-	add.s64 	%rd31, %rd1, %rd128;
-	add.s64 	%rd129, %rd29, %rd22;
-	ld.global.u32 	%r37, [%rd129];
-	setp.lt.s32 	%p20, %r37, 0;
-	@%p20 bra 	$L__BB4_31;
+	st.global.u32 	[%rd21], %r121;
 
-	cvt.s64.s32 	%rd130, %r37;
-	add.s64 	%rd131, %rd130, %rd5;
-	shl.b64 	%rd132, %rd131, 6;
-	add.s64 	%rd133, %rd2, %rd132;
-	add.s64 	%rd32, %rd133, 36;
-	ld.global.u32 	%r83, [%rd133+36];
-	setp.eq.s32 	%p21, %r83, 0;
-	mov.u32 	%r97, -1;
-	@%p21 bra 	$L__BB4_30;
+$L__BB4_28:
+	add.s32 	%r35, %r31, %r16;
+	add.s32 	%r103, %r35, %r3;
+	mul.wide.s32 	%rd101, %r103, 4;
+	add.s64 	%rd24, %rd1, %rd101;
+	add.s64 	%rd25, %rd22, %rd18;
+	ld.global.u32 	%r36, [%rd25];
+	setp.lt.s32 	%p25, %r36, 0;
+	@%p25 bra 	$L__BB4_32;
 
-	cvt.u32.u64 	%r84, %rd4;
-	ld.global.u32 	%r85, [%rd32+20];
-	add.s32 	%r97, %r85, %r84;
+	cvt.s64.s32 	%rd102, %r36;
+	add.s64 	%rd103, %rd102, %rd7;
+	shl.b64 	%rd104, %rd103, 6;
+	add.s64 	%rd105, %rd3, %rd104;
+	add.s64 	%rd26, %rd105, 36;
+	ld.global.u32 	%r105, [%rd105+36];
+	setp.eq.s32 	%p26, %r105, 0;
+	mov.u32 	%r122, -1;
+	@%p26 bra 	$L__BB4_31;
 
-$L__BB4_30:
-	st.global.u32 	[%rd31], %r97;
+	cvt.u32.u64 	%r106, %rd6;
+	ld.global.u32 	%r107, [%rd26+20];
+	add.s32 	%r122, %r107, %r106;
 
 $L__BB4_31:
-	add.s32 	%r92, %r36, %r13;
-	setp.lt.s32 	%p22, %r92, %r2;
-	@%p22 bra 	$L__BB4_15;
+	st.global.u32 	[%rd24], %r122;
 
 $L__BB4_32:
+	add.s32 	%r39, %r35, %r16;
+	add.s32 	%r108, %r39, %r3;
+	mul.wide.s32 	%rd106, %r108, 4;
+	add.s64 	%rd27, %rd1, %rd106;
+	add.s64 	%rd107, %rd25, %rd18;
+	ld.global.u32 	%r40, [%rd107];
+	setp.lt.s32 	%p27, %r40, 0;
+	@%p27 bra 	$L__BB4_36;
+
+	cvt.s64.s32 	%rd108, %r40;
+	add.s64 	%rd109, %rd108, %rd7;
+	shl.b64 	%rd110, %rd109, 6;
+	add.s64 	%rd111, %rd3, %rd110;
+	add.s64 	%rd28, %rd111, 36;
+	ld.global.u32 	%r110, [%rd111+36];
+	setp.eq.s32 	%p28, %r110, 0;
+	mov.u32 	%r123, -1;
+	@%p28 bra 	$L__BB4_35;
+
+	cvt.u32.u64 	%r111, %rd6;
+	ld.global.u32 	%r112, [%rd28+20];
+	add.s32 	%r123, %r112, %r111;
+
+$L__BB4_35:
+	st.global.u32 	[%rd27], %r123;
+
+$L__BB4_36:
+	add.s32 	%r118, %r39, %r16;
+	setp.lt.s32 	%p29, %r118, %r4;
+	@%p29 bra 	$L__BB4_20;
+
+$L__BB4_37:
 	ret;
 
 }
