@@ -73,7 +73,7 @@ async function measureLevels([name, recipe], events) {
 async function main() {
   const rows = [];
   for (const entry of CASES) rows.push(await measureTracks(entry));
-  rows.push(await measureLevels(CASES[0], batch(20)), await measureLevels(CASES[1], batch(5)));
+  rows.push(await measureLevels(CASES[0], batch(10)), await measureLevels(CASES[1], batch(2)));
   const header = ['events of', 'hits', 'batch', 'events/s', 'one event (µs)', 'found', 'fakes', 'clones'];
   printTable(`Tracks, from host arrays to host arrays (${cuda.device().name})`, header, rows);
 }

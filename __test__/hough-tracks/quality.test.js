@@ -128,11 +128,15 @@ data.test('the TrackML event: its particles are found, with their charge and dir
   expect(particles.filter((particle) => particle.counts)).toHaveLength(116);
   expect(found).toBeGreaterThanOrEqual(0.95);
   expect(fakes).toBeLessThan(0.05);
-  for (const [index, row] of rowOf) {
+  const errors = [...rowOf].map(([index, row]) => {
     const { charge, phi0, pt, tanLambda } = particles[index];
     expect(tracks.charge[row]).toBe(charge);
-    expect(Math.abs(angleBetween(tracks.phi0[row], phi0))).toBeLessThan(0.02);
     expect(Math.abs(Math.atan(tracks.tanLambda[row]) - Math.atan(tanLambda))).toBeLessThan(0.02);
-    expect(Math.abs(tracks.pt[row] / pt - 1)).toBeLessThan(0.25);
-  }
+    return { phi0: Math.abs(angleBetween(tracks.phi0[row], phi0)), pt: Math.abs(tracks.pt[row] / pt - 1) };
+  });
+  // A forward track of 7 hits spans about 10 cm in radius, which fixes φ0 to about 0.02 and pT hardly at all.
+  const sorted = (name) => errors.map((error) => error[name]).sort((a, b) => a - b);
+  expect(sorted('phi0').at(-1)).toBeLessThan(0.06);
+  expect(sorted('phi0')[errors.length >> 1]).toBeLessThan(0.006);
+  expect(sorted('pt')[errors.length >> 1]).toBeLessThan(0.05);
 });

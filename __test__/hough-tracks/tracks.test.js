@@ -122,7 +122,9 @@ describe('forms of input', () => {
     const before = memoryInfo().live;
     const free = 3 * batch.x.byteLength;
     let peak = 0;
-    jest.spyOn(cuda.Device.prototype, 'memoryInfo').mockImplementation(() => ({ ...memoryInfo(), free, pooled: 0 }));
+    jest
+      .spyOn(cuda.Device.prototype, 'memoryInfo')
+      .mockImplementation(() => ({ ...memoryInfo(), free, pooled: 0 }));
     const alloc = device.alloc.bind(device);
     jest.spyOn(cuda.Device.prototype, 'alloc').mockImplementation((...args) => {
       const array = alloc(...args);
@@ -170,6 +172,7 @@ describe('odd events', () => {
   test.each([
     ['a hit at the origin', fromPoints([{ x: 0, y: 0, z: 0 }])],
     ['50 hits on the axis', fromPoints(Array.from({ length: 50 }, (_, z) => ({ x: 0, y: 0, z })))],
+    ['padding with zeros', byAxis(() => new Float32Array(2000))],
     ['a hit far away', fromPoints([{ x: 1e30, y: -1e6, z: 1e30 }])],
     ['one hit 300 times', blob(300, 0)],
     ['a small, dense blob', blob(500, 0.2)],

@@ -23,6 +23,7 @@ struct Part {
 // Starts as zeros. Its sums are integers, so the order of the atomics does not matter.
 struct Event {
   unsigned long long logRadiusSum, logRadiusSquares;
+  int offAxisHits;  // The hits in those sums.
   float maxRadius;
   int candidateCount, trackCount, truncated;
 };
@@ -38,7 +39,7 @@ struct Track {
   int row;      // Among the event's results.
 };
 
-static_assert(sizeof(Part) == 32 && sizeof(Event) == 32 && sizeof(Track) == 64, "as in slice.js");
+static_assert(sizeof(Part) == 32 && sizeof(Event) == 40 && sizeof(Track) == 64, "as in slice.js");
 
 struct Columns {
   const float *x, *y, *z;

@@ -96,9 +96,9 @@ struct Space {
   float inner, outer;  // Most hits lie between these radii.
   float r0, perR0;
 
-  __device__ Space(const Settings& settings, const Event& event, int hitCount) : settings(settings) {
-    const float mean = event.logRadiusSum * inverse(hitCount);
-    const float deviation = root(fmaxf(event.logRadiusSquares * inverse(hitCount) - mean * mean, 0));
+  __device__ Space(const Settings& settings, const Event& event) : settings(settings) {
+    const float mean = event.logRadiusSum * inverse(event.offAxisHits);
+    const float deviation = root(fmaxf(event.logRadiusSquares * inverse(event.offAxisHits) - mean * mean, 0));
     const float middle = exp2f(mean * LOG_RADIUS_UNIT - 32),
                 ratio = exp2f(1.2f * deviation * LOG_RADIUS_UNIT);
     inner = middle * inverse(ratio);

@@ -18,20 +18,24 @@ struct Report {
 __global__ void survey(Settings settings, const Part* parts, Columns columns, Event* events, Report* report) {
   const Part part = parts[blockIdx.x];
   unsigned long long sum = 0, squares = 0;
+  int count = 0;
   float maxRadius = 0;
   for (int i = part.sector * blockDim.x + threadIdx.x; i < part.hitCount; i += part.sectors() * blockDim.x) {
     const Hit hit = columns[part.firstHit + i];
     if (!isfinite(hit.x) || !isfinite(hit.y) || !isfinite(hit.z)) {
       atomicMax(&report->firstBadHit, 0x7fffffff - (part.firstHit + i));
     }
-    const float radius = clamp(root(hit.radius2()), settings.sigmaXY, 1e9f);
+    // A hit on the axis, which may be padding, says nothing of the chamber.
+    const float radius = fminf(root(hit.radius2()), 1e9f);
+    if (radius < 4 * settings.sigmaXY) continue;
     const unsigned logRadius = __float2uint_rn((__log2f(radius) + 32) / LOG_RADIUS_UNIT);
-    sum += logRadius, squares += logRadius * logRadius;
+    count++, sum += logRadius, squares += logRadius * logRadius;
     maxRadius = fmaxf(maxRadius, radius);
   }
-  sum = warpSum(sum), squares = warpSum(squares), maxRadius = warpMax(maxRadius);
+  count = warpSum(count), sum = warpSum(sum), squares = warpSum(squares), maxRadius = warpMax(maxRadius);
   if (lane() > 0) return;
   Event& event = events[part.event];
+  atomicAdd(&event.offAxisHits, count);
   atomicAdd(&event.logRadiusSum, sum);
   atomicAdd(&event.logRadiusSquares, squares);
   // Positive floats are in the order of their bits.
@@ -45,6 +49,7 @@ __global__ void __launch_bounds__(32, 24)
     search(Settings settings, Part* parts, Columns columns, Event* events, Track* tracks, const int* labels,
            int partCount, int round, int* workspaces, int capacity, Report* report) {
   __shared__ Frame frames[MAX_DEPTH + 1];
+  if (report->firstBadHit) return;
   for (;;) {
     const int index = __shfl_sync(ALL_LANES, lane() == 0 ? atomicAdd(&report->nextPart[round], 1) : 0, 0);
     if (index >= partCount) return;
@@ -53,7 +58,7 @@ __global__ void __launch_bounds__(32, 24)
     const bool isWhole = part.sectorBits == 0;
     // An event that must not be truncated has failed as soon as one of its sectors is.
     const bool failed = lanesWhere(!settings.mayTruncate && *static_cast<volatile int*>(&event.truncated));
-    if (failed || part.hitCount < settings.minHits || (isWhole && round > 0)) continue;
+    if (failed || event.offAxisHits < settings.minHits || (isWhole && round > 0)) continue;
 
     Search search(settings, frames, Workspace(workspaces, capacity), part, event, tracks + part.firstTrack);
     search.gather(columns, round > 0 ? labels : nullptr);

@@ -160,7 +160,7 @@ class Search {
   __device__ Search(const Settings& settings, Frame* frames, Workspace workspace, Part& part, Event& event,
                     Track* tracks)
       : settings(settings),
-        space(settings, event, part.hitCount),
+        space(settings, event),
         frames(frames),
         workspace(workspace),
         part(part),

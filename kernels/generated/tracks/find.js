@@ -57,230 +57,249 @@ const compiled = {
 	.param .u64 _Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_4
 )
 {
-	.reg .pred 	%p<32>;
+	.reg .pred 	%p<38>;
 	.reg .b16 	%rs<9>;
-	.reg .f32 	%f<44>;
-	.reg .b32 	%r<81>;
-	.reg .b64 	%rd<64>;
+	.reg .f32 	%f<45>;
+	.reg .b32 	%r<101>;
+	.reg .b64 	%rd<69>;
 
 
-	mov.u64 	%rd62, 0;
-	ld.param.u64 	%rd23, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_1];
-	ld.param.u64 	%rd19, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_3];
-	ld.param.u64 	%rd20, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_4];
-	ld.param.u64 	%rd18, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_2+16];
-	ld.param.u64 	%rd17, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_2+8];
-	ld.param.u64 	%rd16, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_2];
-	ld.param.f32 	%f10, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_0+4];
-	mov.u32 	%r12, %ctaid.x;
-	cvta.to.global.u64 	%rd24, %rd23;
-	mul.wide.u32 	%rd25, %r12, 32;
-	add.s64 	%rd1, %rd24, %rd25;
+	mov.u64 	%rd65, 0;
+	ld.param.u64 	%rd25, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_1];
+	ld.param.u64 	%rd21, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_3];
+	ld.param.u64 	%rd22, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_4];
+	ld.param.u64 	%rd20, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_2+16];
+	ld.param.u64 	%rd19, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_2+8];
+	ld.param.u64 	%rd18, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_2];
+	ld.param.f32 	%f12, [_Z6survey8SettingsPK4Part7ColumnsP5EventP6Report_param_0+4];
+	mov.u32 	%r18, %ctaid.x;
+	cvta.to.global.u64 	%rd26, %rd25;
+	mul.wide.u32 	%rd27, %r18, 32;
+	add.s64 	%rd1, %rd26, %rd27;
 	ld.global.u32 	%r1, [%rd1];
 	mov.u32 	%r2, %ntid.x;
-	ld.global.u32 	%r13, [%rd1+16];
+	ld.global.u32 	%r19, [%rd1+16];
 	mov.u32 	%r3, %tid.x;
-	mad.lo.s32 	%r80, %r13, %r2, %r3;
+	mad.lo.s32 	%r97, %r19, %r2, %r3;
 	ld.global.u32 	%r5, [%rd1+8];
-	setp.ge.s32 	%p1, %r80, %r5;
+	setp.ge.s32 	%p1, %r97, %r5;
 	mov.f32 	%f43, 0f00000000;
-	mov.u64 	%rd63, %rd62;
-	@%p1 bra 	$L__BB0_7;
+	mov.u32 	%r99, 0;
+	mov.u64 	%rd66, %rd65;
+	@%p1 bra 	$L__BB0_9;
 
 	ld.global.u32 	%r6, [%rd1+4];
-	cvta.to.global.u64 	%rd2, %rd20;
-	ld.global.u32 	%r14, [%rd1+20];
-	shl.b32 	%r7, %r2, %r14;
+	cvta.to.global.u64 	%rd2, %rd22;
+	mul.f32 	%f1, %f12, 0f40800000;
+	ld.global.u32 	%r21, [%rd1+20];
+	shl.b32 	%r7, %r2, %r21;
 
 $L__BB0_2:
-	add.s32 	%r9, %r80, %r6;
-	mul.wide.s32 	%rd31, %r9, 4;
-	add.s64 	%rd28, %rd16, %rd31;
-	// begin inline asm
-	ld.global.nc.f32 %f18, [%rd28];
-	// end inline asm
-	add.s64 	%rd29, %rd17, %rd31;
-	// begin inline asm
-	ld.global.nc.f32 %f19, [%rd29];
-	// end inline asm
-	add.s64 	%rd30, %rd18, %rd31;
+	add.s32 	%r10, %r97, %r6;
+	mul.wide.s32 	%rd33, %r10, 4;
+	add.s64 	%rd30, %rd18, %rd33;
 	// begin inline asm
 	ld.global.nc.f32 %f20, [%rd30];
 	// end inline asm
-	abs.f32 	%f21, %f18;
-	setp.geu.f32 	%p2, %f21, 0f7F800000;
+	add.s64 	%rd31, %rd19, %rd33;
+	// begin inline asm
+	ld.global.nc.f32 %f21, [%rd31];
+	// end inline asm
+	add.s64 	%rd32, %rd20, %rd33;
+	// begin inline asm
+	ld.global.nc.f32 %f22, [%rd32];
+	// end inline asm
+	abs.f32 	%f23, %f20;
+	setp.geu.f32 	%p2, %f23, 0f7F800000;
 	@%p2 bra 	$L__BB0_5;
 
-	abs.f32 	%f22, %f19;
-	setp.geu.f32 	%p3, %f22, 0f7F800000;
+	abs.f32 	%f24, %f21;
+	setp.geu.f32 	%p3, %f24, 0f7F800000;
 	@%p3 bra 	$L__BB0_5;
 
-	abs.f32 	%f23, %f20;
-	setp.lt.f32 	%p4, %f23, 0f7F800000;
+	abs.f32 	%f25, %f22;
+	setp.lt.f32 	%p4, %f25, 0f7F800000;
 	@%p4 bra 	$L__BB0_6;
 
 $L__BB0_5:
-	mov.u32 	%r15, 2147483647;
-	sub.s32 	%r16, %r15, %r9;
-	atom.global.max.s32 	%r17, [%rd2], %r16;
+	mov.u32 	%r22, 2147483647;
+	sub.s32 	%r23, %r22, %r10;
+	atom.global.max.s32 	%r24, [%rd2], %r23;
 
 $L__BB0_6:
-	mul.f32 	%f26, %f19, %f19;
-	fma.rn.f32 	%f24, %f18, %f18, %f26;
+	mul.f32 	%f28, %f21, %f21;
+	fma.rn.f32 	%f26, %f20, %f20, %f28;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f24, %f24;
+	sqrt.approx.ftz.f32 %f26, %f26;
 	// end inline asm
-	max.f32 	%f27, %f24, %f10;
-	mov.f32 	%f28, 0f4E6E6B28;
-	min.f32 	%f29, %f27, %f28;
-	lg2.approx.f32 	%f30, %f29;
+	mov.f32 	%f29, 0f4E6E6B28;
+	min.f32 	%f6, %f26, %f29;
+	setp.lt.f32 	%p5, %f6, %f1;
+	@%p5 bra 	$L__BB0_8;
+
+	lg2.approx.f32 	%f30, %f6;
 	add.f32 	%f31, %f30, 0f42000000;
 	mul.f32 	%f32, %f31, 0f43800000;
-	cvt.rni.u32.f32 	%r18, %f32;
-	cvt.u64.u32 	%rd32, %r18;
-	add.s64 	%rd62, %rd62, %rd32;
-	mul.lo.s32 	%r19, %r18, %r18;
-	cvt.u64.u32 	%rd33, %r19;
-	add.s64 	%rd63, %rd63, %rd33;
-	max.f32 	%f43, %f43, %f29;
-	add.s32 	%r80, %r80, %r7;
-	setp.lt.s32 	%p5, %r80, %r5;
-	@%p5 bra 	$L__BB0_2;
+	cvt.rni.u32.f32 	%r25, %f32;
+	add.s32 	%r99, %r99, 1;
+	cvt.u64.u32 	%rd34, %r25;
+	add.s64 	%rd65, %rd65, %rd34;
+	mul.lo.s32 	%r26, %r25, %r25;
+	cvt.u64.u32 	%rd35, %r26;
+	add.s64 	%rd66, %rd66, %rd35;
+	max.f32 	%f43, %f43, %f6;
 
-$L__BB0_7:
-	cvta.to.global.u64 	%rd12, %rd19;
-	cvt.s64.s32 	%rd13, %r1;
+$L__BB0_8:
+	add.s32 	%r97, %r97, %r7;
+	setp.lt.s32 	%p6, %r97, %r5;
+	@%p6 bra 	$L__BB0_2;
+
+$L__BB0_9:
+	cvta.to.global.u64 	%rd14, %rd21;
+	cvt.s64.s32 	%rd15, %r1;
+	mov.u32 	%r67, 31;
+	mov.u32 	%r68, 16;
+	mov.u32 	%r69, -1;
+	shfl.sync.bfly.b32 	%r70|%p7, %r99, %r68, %r67, %r69;
+	add.s32 	%r71, %r70, %r99;
+	mov.u32 	%r72, 8;
+	shfl.sync.bfly.b32 	%r73|%p8, %r71, %r72, %r67, %r69;
+	add.s32 	%r74, %r73, %r71;
+	mov.u32 	%r75, 4;
+	shfl.sync.bfly.b32 	%r76|%p9, %r74, %r75, %r67, %r69;
+	add.s32 	%r77, %r76, %r74;
+	mov.u32 	%r78, 2;
+	shfl.sync.bfly.b32 	%r79|%p10, %r77, %r78, %r67, %r69;
+	add.s32 	%r80, %r79, %r77;
+	mov.u32 	%r81, 1;
+	shfl.sync.bfly.b32 	%r82|%p11, %r80, %r81, %r67, %r69;
+	add.s32 	%r15, %r82, %r80;
 	// begin inline asm
-	mov.b64 {%r20,%r21}, %rd62;
+	mov.b64 {%r27,%r28}, %rd65;
 	// end inline asm
-	mov.u32 	%r60, 31;
-	mov.u32 	%r61, 16;
-	mov.u32 	%r62, -1;
-	shfl.sync.bfly.b32 	%r23|%p6, %r21, %r61, %r60, %r62;
-	shfl.sync.bfly.b32 	%r22|%p7, %r20, %r61, %r60, %r62;
+	shfl.sync.bfly.b32 	%r30|%p12, %r28, %r68, %r67, %r69;
+	shfl.sync.bfly.b32 	%r29|%p13, %r27, %r68, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd35, {%r22,%r23};
+	mov.b64 %rd37, {%r29,%r30};
 	// end inline asm
-	add.s64 	%rd36, %rd35, %rd62;
+	add.s64 	%rd38, %rd37, %rd65;
 	// begin inline asm
-	mov.b64 {%r24,%r25}, %rd36;
+	mov.b64 {%r31,%r32}, %rd38;
 	// end inline asm
-	mov.u32 	%r63, 8;
-	shfl.sync.bfly.b32 	%r27|%p8, %r25, %r63, %r60, %r62;
-	shfl.sync.bfly.b32 	%r26|%p9, %r24, %r63, %r60, %r62;
+	shfl.sync.bfly.b32 	%r34|%p14, %r32, %r72, %r67, %r69;
+	shfl.sync.bfly.b32 	%r33|%p15, %r31, %r72, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd37, {%r26,%r27};
-	// end inline asm
-	add.s64 	%rd38, %rd37, %rd36;
-	// begin inline asm
-	mov.b64 {%r28,%r29}, %rd38;
-	// end inline asm
-	mov.u32 	%r64, 4;
-	shfl.sync.bfly.b32 	%r31|%p10, %r29, %r64, %r60, %r62;
-	shfl.sync.bfly.b32 	%r30|%p11, %r28, %r64, %r60, %r62;
-	// begin inline asm
-	mov.b64 %rd39, {%r30,%r31};
+	mov.b64 %rd39, {%r33,%r34};
 	// end inline asm
 	add.s64 	%rd40, %rd39, %rd38;
 	// begin inline asm
-	mov.b64 {%r32,%r33}, %rd40;
+	mov.b64 {%r35,%r36}, %rd40;
 	// end inline asm
-	mov.u32 	%r65, 2;
-	shfl.sync.bfly.b32 	%r35|%p12, %r33, %r65, %r60, %r62;
-	shfl.sync.bfly.b32 	%r34|%p13, %r32, %r65, %r60, %r62;
+	shfl.sync.bfly.b32 	%r38|%p16, %r36, %r75, %r67, %r69;
+	shfl.sync.bfly.b32 	%r37|%p17, %r35, %r75, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd41, {%r34,%r35};
+	mov.b64 %rd41, {%r37,%r38};
 	// end inline asm
 	add.s64 	%rd42, %rd41, %rd40;
 	// begin inline asm
-	mov.b64 {%r36,%r37}, %rd42;
+	mov.b64 {%r39,%r40}, %rd42;
 	// end inline asm
-	mov.u32 	%r66, 1;
-	shfl.sync.bfly.b32 	%r39|%p14, %r37, %r66, %r60, %r62;
-	shfl.sync.bfly.b32 	%r38|%p15, %r36, %r66, %r60, %r62;
+	shfl.sync.bfly.b32 	%r42|%p18, %r40, %r78, %r67, %r69;
+	shfl.sync.bfly.b32 	%r41|%p19, %r39, %r78, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd43, {%r38,%r39};
+	mov.b64 %rd43, {%r41,%r42};
 	// end inline asm
-	add.s64 	%rd14, %rd43, %rd42;
+	add.s64 	%rd44, %rd43, %rd42;
 	// begin inline asm
-	mov.b64 {%r40,%r41}, %rd63;
+	mov.b64 {%r43,%r44}, %rd44;
 	// end inline asm
-	shfl.sync.bfly.b32 	%r43|%p16, %r41, %r61, %r60, %r62;
-	shfl.sync.bfly.b32 	%r42|%p17, %r40, %r61, %r60, %r62;
+	shfl.sync.bfly.b32 	%r46|%p20, %r44, %r81, %r67, %r69;
+	shfl.sync.bfly.b32 	%r45|%p21, %r43, %r81, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd45, {%r42,%r43};
+	mov.b64 %rd45, {%r45,%r46};
 	// end inline asm
-	add.s64 	%rd46, %rd45, %rd63;
+	add.s64 	%rd16, %rd45, %rd44;
 	// begin inline asm
-	mov.b64 {%r44,%r45}, %rd46;
+	mov.b64 {%r47,%r48}, %rd66;
 	// end inline asm
-	shfl.sync.bfly.b32 	%r47|%p18, %r45, %r63, %r60, %r62;
-	shfl.sync.bfly.b32 	%r46|%p19, %r44, %r63, %r60, %r62;
+	shfl.sync.bfly.b32 	%r50|%p22, %r48, %r68, %r67, %r69;
+	shfl.sync.bfly.b32 	%r49|%p23, %r47, %r68, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd47, {%r46,%r47};
+	mov.b64 %rd47, {%r49,%r50};
 	// end inline asm
-	add.s64 	%rd48, %rd47, %rd46;
+	add.s64 	%rd48, %rd47, %rd66;
 	// begin inline asm
-	mov.b64 {%r48,%r49}, %rd48;
+	mov.b64 {%r51,%r52}, %rd48;
 	// end inline asm
-	shfl.sync.bfly.b32 	%r51|%p20, %r49, %r64, %r60, %r62;
-	shfl.sync.bfly.b32 	%r50|%p21, %r48, %r64, %r60, %r62;
+	shfl.sync.bfly.b32 	%r54|%p24, %r52, %r72, %r67, %r69;
+	shfl.sync.bfly.b32 	%r53|%p25, %r51, %r72, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd49, {%r50,%r51};
+	mov.b64 %rd49, {%r53,%r54};
 	// end inline asm
 	add.s64 	%rd50, %rd49, %rd48;
 	// begin inline asm
-	mov.b64 {%r52,%r53}, %rd50;
+	mov.b64 {%r55,%r56}, %rd50;
 	// end inline asm
-	shfl.sync.bfly.b32 	%r55|%p22, %r53, %r65, %r60, %r62;
-	shfl.sync.bfly.b32 	%r54|%p23, %r52, %r65, %r60, %r62;
+	shfl.sync.bfly.b32 	%r58|%p26, %r56, %r75, %r67, %r69;
+	shfl.sync.bfly.b32 	%r57|%p27, %r55, %r75, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd51, {%r54,%r55};
+	mov.b64 %rd51, {%r57,%r58};
 	// end inline asm
 	add.s64 	%rd52, %rd51, %rd50;
 	// begin inline asm
-	mov.b64 {%r56,%r57}, %rd52;
+	mov.b64 {%r59,%r60}, %rd52;
 	// end inline asm
-	shfl.sync.bfly.b32 	%r59|%p24, %r57, %r66, %r60, %r62;
-	shfl.sync.bfly.b32 	%r58|%p25, %r56, %r66, %r60, %r62;
+	shfl.sync.bfly.b32 	%r62|%p28, %r60, %r78, %r67, %r69;
+	shfl.sync.bfly.b32 	%r61|%p29, %r59, %r78, %r67, %r69;
 	// begin inline asm
-	mov.b64 %rd53, {%r58,%r59};
+	mov.b64 %rd53, {%r61,%r62};
 	// end inline asm
-	add.s64 	%rd15, %rd53, %rd52;
-	mov.b32 	%r67, %f43;
-	shfl.sync.bfly.b32 	%r68|%p26, %r67, %r61, %r60, %r62;
-	mov.b32 	%f33, %r68;
+	add.s64 	%rd54, %rd53, %rd52;
+	// begin inline asm
+	mov.b64 {%r63,%r64}, %rd54;
+	// end inline asm
+	shfl.sync.bfly.b32 	%r66|%p30, %r64, %r81, %r67, %r69;
+	shfl.sync.bfly.b32 	%r65|%p31, %r63, %r81, %r67, %r69;
+	// begin inline asm
+	mov.b64 %rd55, {%r65,%r66};
+	// end inline asm
+	add.s64 	%rd17, %rd55, %rd54;
+	mov.b32 	%r83, %f43;
+	shfl.sync.bfly.b32 	%r84|%p32, %r83, %r68, %r67, %r69;
+	mov.b32 	%f33, %r84;
 	max.f32 	%f34, %f43, %f33;
-	mov.b32 	%r69, %f34;
-	shfl.sync.bfly.b32 	%r70|%p27, %r69, %r63, %r60, %r62;
-	mov.b32 	%f35, %r70;
+	mov.b32 	%r85, %f34;
+	shfl.sync.bfly.b32 	%r86|%p33, %r85, %r72, %r67, %r69;
+	mov.b32 	%f35, %r86;
 	max.f32 	%f36, %f34, %f35;
-	mov.b32 	%r71, %f36;
-	shfl.sync.bfly.b32 	%r72|%p28, %r71, %r64, %r60, %r62;
-	mov.b32 	%f37, %r72;
+	mov.b32 	%r87, %f36;
+	shfl.sync.bfly.b32 	%r88|%p34, %r87, %r75, %r67, %r69;
+	mov.b32 	%f37, %r88;
 	max.f32 	%f38, %f36, %f37;
-	mov.b32 	%r73, %f38;
-	shfl.sync.bfly.b32 	%r74|%p29, %r73, %r65, %r60, %r62;
-	mov.b32 	%f39, %r74;
+	mov.b32 	%r89, %f38;
+	shfl.sync.bfly.b32 	%r90|%p35, %r89, %r78, %r67, %r69;
+	mov.b32 	%f39, %r90;
 	max.f32 	%f40, %f38, %f39;
-	mov.b32 	%r75, %f40;
-	shfl.sync.bfly.b32 	%r76|%p30, %r75, %r66, %r60, %r62;
-	mov.b32 	%f41, %r76;
-	max.f32 	%f8, %f40, %f41;
-	and.b32  	%r77, %r3, 31;
-	setp.ne.s32 	%p31, %r77, 0;
-	@%p31 bra 	$L__BB0_9;
+	mov.b32 	%r91, %f40;
+	shfl.sync.bfly.b32 	%r92|%p36, %r91, %r81, %r67, %r69;
+	mov.b32 	%f41, %r92;
+	max.f32 	%f10, %f40, %f41;
+	and.b32  	%r93, %r3, 31;
+	setp.ne.s32 	%p37, %r93, 0;
+	@%p37 bra 	$L__BB0_11;
 
-	shl.b64 	%rd54, %rd13, 5;
-	add.s64 	%rd55, %rd12, %rd54;
-	atom.global.add.u64 	%rd56, [%rd55], %rd14;
-	add.s64 	%rd57, %rd55, 8;
-	atom.global.add.u64 	%rd58, [%rd57], %rd15;
-	add.s64 	%rd59, %rd55, 16;
-	mov.b32 	%r78, %f8;
-	atom.global.max.s32 	%r79, [%rd59], %r78;
+	mul.lo.s64 	%rd56, %rd15, 40;
+	add.s64 	%rd57, %rd14, %rd56;
+	add.s64 	%rd58, %rd57, 16;
+	atom.global.add.u32 	%r94, [%rd58], %r15;
+	atom.global.add.u64 	%rd59, [%rd57], %rd16;
+	add.s64 	%rd60, %rd57, 8;
+	atom.global.add.u64 	%rd61, [%rd60], %rd17;
+	add.s64 	%rd62, %rd57, 20;
+	mov.b32 	%r95, %f10;
+	atom.global.max.s32 	%r96, [%rd62], %r95;
 
-$L__BB0_9:
+$L__BB0_11:
 	ret;
 
 }
@@ -301,464 +320,463 @@ $L__BB0_9:
 .maxntid 32, 1, 1
 .minnctapersm 24
 {
-	.reg .pred 	%p<409>;
-	.reg .b16 	%rs<13>;
-	.reg .f32 	%f<2041>;
-	.reg .b32 	%r<1376>;
-	.reg .b64 	%rd<286>;
+	.reg .pred 	%p<410>;
+	.reg .b16 	%rs<17>;
+	.reg .f32 	%f<2047>;
+	.reg .b32 	%r<1381>;
+	.reg .b64 	%rd<302>;
 	// demoted variable
 	.shared .align 4 .b8 _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames[1840];
 
-	ld.param.v4.u8 	{%rs4, %rs5, %rs6, %rs7}, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+32];
+	ld.param.v4.u8 	{%rs8, %rs9, %rs10, %rs11}, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+32];
 	ld.param.u64 	%rd36, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_1];
-	ld.param.u64 	%rd37, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_3];
-	ld.param.u64 	%rd38, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_4];
-	ld.param.u32 	%r291, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_7];
-	ld.param.u64 	%rd40, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_8];
-	ld.param.u32 	%r292, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_9];
-	ld.param.u64 	%rd41, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_10];
-	ld.param.u64 	%rd7, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2];
-	ld.param.u64 	%rd8, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2+8];
-	ld.param.u64 	%rd9, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2+16];
-	cvta.to.global.u64 	%rd1, %rd40;
-	mov.u32 	%r293, %tid.x;
-	and.b32  	%r1, %r293, 31;
-	mov.u32 	%r294, %ctaid.x;
-	cvt.u64.u32 	%rd42, %r294;
-	cvt.s64.s32 	%rd43, %r292;
-	mul.lo.s64 	%rd44, %rd42, %rd43;
-	mul.lo.s64 	%rd45, %rd44, 24;
-	shl.b64 	%rd46, %rd45, 2;
-	add.s64 	%rd2, %rd1, %rd46;
-	shl.b32 	%r295, %r292, 2;
-	cvt.s64.s32 	%rd47, %r295;
-	add.s64 	%rd3, %rd45, %rd47;
-	mul.wide.s32 	%rd48, %r295, 4;
-	add.s64 	%rd4, %rd2, %rd48;
-	shl.b64 	%rd49, %rd3, 2;
-	add.s64 	%rd5, %rd40, %rd49;
-	mul.lo.s32 	%r296, %r292, 11;
-	cvt.s64.s32 	%rd50, %r296;
-	add.s64 	%rd6, %rd3, %rd50;
-	ld.param.f32 	%f1, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
-	ld.param.f32 	%f2, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
-	mul.f32 	%f438, %f2, %f1;
-	mov.f32 	%f439, 0f3F800000;
-	sub.f32 	%f3, %f439, %f438;
-	ld.param.f32 	%f4, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
-	mul.f32 	%f440, %f4, %f1;
-	ld.param.f32 	%f441, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+20];
-	fma.rn.f32 	%f5, %f440, 0f3F000000, %f441;
-	ld.param.f32 	%f463, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
-	add.f32 	%f7, %f463, %f5;
-	ld.param.f32 	%f8, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+4];
-	add.f32 	%f9, %f8, %f8;
-	add.f32 	%f10, %f463, %f463;
-	mov.u32 	%r297, 1;
-	shl.b32 	%r2, %r297, %r1;
-	mov.u32 	%r298, -1;
-	shl.b32 	%r299, %r298, %r1;
-	not.b32 	%r3, %r299;
-	mul.f32 	%f837, %f8, %f8;
-	mul.f32 	%f12, %f463, %f463;
-	add.f32 	%f930, %f1, %f8;
-	add.f32 	%f932, %f441, %f463;
-	shr.u32 	%r300, %r293, 3;
-	and.b32  	%r301, %r300, 1;
-	setp.eq.b32 	%p11, %r301, 1;
-	shr.u32 	%r302, %r293, 2;
+	ld.param.u64 	%rd41, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_4];
+	ld.param.u32 	%r292, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_7];
+	ld.param.u64 	%rd43, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_8];
+	ld.param.u32 	%r293, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_9];
+	ld.param.u64 	%rd44, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_10];
+	ld.param.u64 	%rd39, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2+16];
+	ld.param.u64 	%rd38, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2+8];
+	ld.param.u64 	%rd37, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2];
+	ld.param.u32 	%r290, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+28];
+	ld.param.f32 	%f444, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
+	ld.param.f32 	%f443, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+20];
+	ld.param.f32 	%f442, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
+	ld.param.f32 	%f441, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
+	ld.param.f32 	%f469, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
+	ld.param.f32 	%f439, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+4];
+	cvta.to.global.u64 	%rd1, %rd43;
+	cvta.to.global.u64 	%rd45, %rd44;
+	ld.global.u32 	%r294, [%rd45];
+	setp.ne.s32 	%p11, %r294, 0;
+	@%p11 bra 	$L__BB1_5;
+
+	mov.u32 	%r295, %tid.x;
+	and.b32  	%r2, %r295, 31;
+	mov.u32 	%r296, %ctaid.x;
+	cvt.u64.u32 	%rd46, %r296;
+	cvt.s64.s32 	%rd47, %r293;
+	mul.lo.s64 	%rd48, %rd46, %rd47;
+	mul.lo.s64 	%rd49, %rd48, 24;
+	shl.b64 	%rd50, %rd49, 2;
+	add.s64 	%rd2, %rd1, %rd50;
+	shl.b32 	%r297, %r293, 2;
+	cvt.s64.s32 	%rd51, %r297;
+	add.s64 	%rd52, %rd49, %rd51;
+	mul.wide.s32 	%rd53, %r297, 4;
+	add.s64 	%rd3, %rd2, %rd53;
+	mul.lo.s32 	%r298, %r293, 11;
+	cvt.s64.s32 	%rd54, %r298;
+	add.s64 	%rd4, %rd52, %rd54;
+	mul.f32 	%f445, %f441, %f442;
+	mov.f32 	%f446, 0f3F800000;
+	sub.f32 	%f6, %f446, %f445;
+	mul.f32 	%f447, %f444, %f442;
+	fma.rn.f32 	%f7, %f447, 0f3F000000, %f443;
+	add.f32 	%f8, %f469, %f7;
+	add.f32 	%f9, %f439, %f439;
+	add.f32 	%f10, %f469, %f469;
+	mov.u32 	%r299, 1;
+	shl.b32 	%r3, %r299, %r2;
+	mov.u32 	%r300, -1;
+	shl.b32 	%r301, %r300, %r2;
+	not.b32 	%r4, %r301;
+	mul.f32 	%f843, %f439, %f439;
+	mul.f32 	%f12, %f469, %f469;
+	add.f32 	%f936, %f442, %f439;
+	add.f32 	%f938, %f443, %f469;
+	shr.u32 	%r302, %r295, 3;
 	and.b32  	%r303, %r302, 1;
 	setp.eq.b32 	%p12, %r303, 1;
-	shr.u32 	%r304, %r293, 1;
+	shr.u32 	%r304, %r295, 2;
 	and.b32  	%r305, %r304, 1;
 	setp.eq.b32 	%p13, %r305, 1;
-	and.b32  	%r7, %r293, 1;
-	setp.eq.b32 	%p14, %r7, 1;
-	cvt.u64.u32 	%rd10, %r1;
-	mul.f32 	%f15, %f2, %f2;
-	mul.f32 	%f16, %f8, 0f41400000;
-	ld.param.u32 	%r8, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+28];
-	shr.u32 	%r306, %r8, 31;
-	add.s32 	%r307, %r8, %r306;
-	shr.s32 	%r308, %r307, 1;
-	max.s32 	%r309, %r308, 3;
-	min.s32 	%r9, %r309, 6;
-	mov.f32 	%f442, 0f00000000;
-	sub.f32 	%f17, %f442, %f5;
-	shr.u32 	%r310, %r293, 4;
-	and.b32  	%r311, %r310, 1;
-	setp.eq.b32 	%p15, %r311, 1;
-	selp.b32 	%r312, -1, 0, %p15;
-	xor.b32  	%r10, %r312, 65535;
-	xor.b32  	%r11, %r312, -65536;
-	selp.b32 	%r313, -1, 0, %p11;
-	xor.b32  	%r12, %r313, 16711935;
-	selp.b32 	%r13, 24, 8, %p11;
-	xor.b32  	%r14, %r313, -16711936;
-	selp.b32 	%r314, -1, 0, %p12;
-	xor.b32  	%r15, %r314, 252645135;
-	selp.b32 	%r16, 28, 4, %p12;
-	xor.b32  	%r17, %r314, -252645136;
-	selp.b32 	%r315, -1, 0, %p13;
-	xor.b32  	%r18, %r315, 858993459;
-	selp.b32 	%r19, 30, 2, %p13;
-	xor.b32  	%r20, %r315, -858993460;
-	selp.b32 	%r316, -1, 0, %p14;
-	xor.b32  	%r21, %r316, 1431655765;
-	selp.b32 	%r22, 31, 1, %p14;
-	xor.b32  	%r23, %r316, -1431655766;
-	cvta.to.global.u64 	%rd51, %rd41;
-	cvta.to.global.u64 	%rd55, %rd36;
-	mov.f32 	%f461, %f8;
+	shr.u32 	%r306, %r295, 1;
+	and.b32  	%r307, %r306, 1;
+	setp.eq.b32 	%p14, %r307, 1;
+	and.b32  	%r8, %r295, 1;
+	setp.eq.b32 	%p15, %r8, 1;
+	cvt.u64.u32 	%rd8, %r2;
+	mul.f32 	%f15, %f441, %f441;
+	mul.f32 	%f16, %f439, 0f41400000;
+	shr.u32 	%r308, %r290, 31;
+	add.s32 	%r309, %r290, %r308;
+	shr.s32 	%r310, %r309, 1;
+	max.s32 	%r311, %r310, 3;
+	min.s32 	%r9, %r311, 6;
+	mov.f32 	%f448, 0f00000000;
+	sub.f32 	%f17, %f448, %f7;
+	shr.u32 	%r312, %r295, 4;
+	and.b32  	%r313, %r312, 1;
+	setp.eq.b32 	%p16, %r313, 1;
+	selp.b32 	%r314, -1, 0, %p16;
+	xor.b32  	%r10, %r314, 65535;
+	xor.b32  	%r11, %r314, -65536;
+	selp.b32 	%r315, -1, 0, %p12;
+	xor.b32  	%r12, %r315, 16711935;
+	selp.b32 	%r13, 24, 8, %p12;
+	xor.b32  	%r14, %r315, -16711936;
+	selp.b32 	%r316, -1, 0, %p13;
+	xor.b32  	%r15, %r316, 252645135;
+	selp.b32 	%r16, 28, 4, %p13;
+	xor.b32  	%r17, %r316, -252645136;
+	selp.b32 	%r317, -1, 0, %p14;
+	xor.b32  	%r18, %r317, 858993459;
+	selp.b32 	%r19, 30, 2, %p14;
+	xor.b32  	%r20, %r317, -858993460;
+	selp.b32 	%r318, -1, 0, %p15;
+	xor.b32  	%r21, %r318, 1431655765;
+	selp.b32 	%r22, 31, 1, %p15;
+	xor.b32  	%r23, %r318, -1431655766;
+	cvta.to.global.u64 	%rd59, %rd36;
+	mov.f32 	%f467, %f439;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f461, %f461;
+	rcp.approx.ftz.f32 %f467, %f467;
 	// end inline asm
 	// begin inline asm
-	rcp.approx.ftz.f32 %f837, %f837;
+	rcp.approx.ftz.f32 %f843, %f843;
 	// end inline asm
 	// begin inline asm
-	rcp.approx.ftz.f32 %f930, %f930;
+	rcp.approx.ftz.f32 %f936, %f936;
 	// end inline asm
-	mul.f32 	%f948, %f8, %f930;
+	mul.f32 	%f954, %f439, %f936;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f932, %f932;
+	rcp.approx.ftz.f32 %f938, %f938;
 	// end inline asm
-	mul.f32 	%f949, %f463, %f932;
+	mul.f32 	%f955, %f469, %f938;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f463, %f463;
+	rcp.approx.ftz.f32 %f469, %f469;
 	// end inline asm
-	cvta.to.global.u64 	%rd167, %rd38;
-	bra.uni 	$L__BB1_1;
+	cvta.to.global.u64 	%rd174, %rd41;
+	bra.uni 	$L__BB1_2;
 
-$L__BB1_209:
-	add.s64 	%rd269, %rd62, 28;
-	atom.global.or.b32 	%r1178, [%rd269], 1;
+$L__BB1_210:
+	add.s64 	%rd290, %rd10, 32;
+	atom.global.or.b32 	%r1186, [%rd290], 1;
 
-$L__BB1_1:
-	setp.ne.s32 	%p16, %r1, 0;
-	mov.u32 	%r317, 0;
-	mov.u32 	%r1270, %r317;
-	@%p16 bra 	$L__BB1_3;
+$L__BB1_2:
+	setp.ne.s32 	%p17, %r2, 0;
+	mov.u32 	%r319, 0;
+	mov.u32 	%r1275, %r319;
+	@%p17 bra 	$L__BB1_4;
 
-	mul.wide.s32 	%rd52, %r291, 4;
-	add.s64 	%rd53, %rd51, %rd52;
-	add.s64 	%rd54, %rd53, 4;
-	atom.global.add.u32 	%r1270, [%rd54], 1;
+	mul.wide.s32 	%rd56, %r292, 4;
+	add.s64 	%rd57, %rd45, %rd56;
+	add.s64 	%rd58, %rd57, 4;
+	atom.global.add.u32 	%r1275, [%rd58], 1;
 
-$L__BB1_3:
-	ld.param.u32 	%r1210, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_6];
-	mov.u32 	%r318, 31;
-	mov.u32 	%r320, -1;
-	shfl.sync.idx.b32 	%r26|%p17, %r1270, %r317, %r318, %r320;
-	setp.lt.s32 	%p18, %r26, %r1210;
-	@%p18 bra 	$L__BB1_5;
-	bra.uni 	$L__BB1_4;
-
-$L__BB1_5:
-	setp.ne.s16 	%p20, %rs4, 0;
-	mul.wide.s32 	%rd56, %r26, 32;
-	add.s64 	%rd11, %rd55, %rd56;
-	ld.global.u32 	%r27, [%rd11];
-	ld.global.u32 	%r28, [%rd11+20];
-	mov.pred 	%p403, 0;
-	@%p20 bra 	$L__BB1_7;
-
-	cvta.to.global.u64 	%rd57, %rd37;
-	mul.wide.s32 	%rd58, %r27, 32;
-	add.s64 	%rd59, %rd57, %rd58;
-	ld.volatile.global.u32 	%r321, [%rd59+28];
-	setp.ne.s32 	%p403, %r321, 0;
-
-$L__BB1_7:
+$L__BB1_4:
+	ld.param.u32 	%r1218, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_6];
+	mov.u32 	%r320, 31;
 	mov.u32 	%r322, -1;
-	vote.sync.ballot.b32 	%r323, %p403, %r322;
-	setp.ne.s32 	%p22, %r323, 0;
-	@%p22 bra 	$L__BB1_1;
+	shfl.sync.idx.b32 	%r26|%p18, %r1275, %r319, %r320, %r322;
+	setp.lt.s32 	%p19, %r26, %r1218;
+	@%p19 bra 	$L__BB1_6;
+	bra.uni 	$L__BB1_5;
 
-	setp.eq.s32 	%p23, %r28, 0;
-	ld.global.u32 	%r29, [%rd11+8];
-	setp.lt.s32 	%p24, %r29, %r8;
-	setp.gt.s32 	%p25, %r291, 0;
-	and.pred  	%p26, %p25, %p23;
-	or.pred  	%p27, %p26, %p24;
-	@%p27 bra 	$L__BB1_1;
+$L__BB1_6:
+	ld.param.u64 	%rd294, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_3];
+	setp.ne.s16 	%p21, %rs8, 0;
+	mul.wide.s32 	%rd60, %r26, 32;
+	add.s64 	%rd9, %rd59, %rd60;
+	ld.global.u32 	%r27, [%rd9];
+	ld.global.u32 	%r28, [%rd9+20];
+	cvta.to.global.u64 	%rd61, %rd294;
+	mul.wide.s32 	%rd62, %r27, 40;
+	add.s64 	%rd10, %rd61, %rd62;
+	mov.pred 	%p404, 0;
+	@%p21 bra 	$L__BB1_8;
 
-	ld.param.f32 	%f1873, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
-	ld.param.f32 	%f1872, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
-	ld.param.f32 	%f1871, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
-	ld.global.u32 	%r30, [%rd11+12];
-	cvta.to.global.u64 	%rd60, %rd37;
-	mul.wide.s32 	%rd61, %r27, 32;
-	add.s64 	%rd62, %rd60, %rd61;
-	ld.global.u64 	%rd63, [%rd62];
-	cvt.rn.f32.u64 	%f467, %rd63;
-	cvt.rn.f32.s32 	%f445, %r29;
-	mov.f32 	%f443, %f445;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f443, %f443;
-	// end inline asm
-	mul.f32 	%f468, %f467, %f443;
-	ld.global.u64 	%rd64, [%rd62+8];
-	cvt.rn.f32.u64 	%f469, %rd64;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f445, %f445;
-	// end inline asm
-	mul.f32 	%f470, %f469, %f445;
-	mul.f32 	%f471, %f468, %f468;
-	sub.f32 	%f472, %f470, %f471;
-	mov.f32 	%f473, 0f00000000;
-	max.f32 	%f447, %f472, %f473;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f447, %f447;
-	// end inline asm
-	fma.rn.f32 	%f474, %f468, 0f3B800000, 0fC2000000;
-	ex2.approx.f32 	%f475, %f474;
-	mul.f32 	%f476, %f447, 0f3F99999A;
-	mul.f32 	%f477, %f476, 0f3B800000;
-	ex2.approx.f32 	%f449, %f477;
-	mul.f32 	%f479, %f475, %f449;
+	ld.volatile.global.u32 	%r323, [%rd10+32];
+	setp.ne.s32 	%p404, %r323, 0;
+
+$L__BB1_8:
+	mov.u32 	%r324, -1;
+	vote.sync.ballot.b32 	%r325, %p404, %r324;
+	setp.ne.s32 	%p23, %r325, 0;
+	@%p23 bra 	$L__BB1_2;
+
+	setp.eq.s32 	%p24, %r28, 0;
+	ld.global.u32 	%r29, [%rd10+16];
+	setp.lt.s32 	%p25, %r29, %r290;
+	setp.gt.s32 	%p26, %r292, 0;
+	and.pred  	%p27, %p26, %p24;
+	or.pred  	%p28, %p27, %p25;
+	@%p28 bra 	$L__BB1_2;
+
+	ld.param.f32 	%f1879, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
+	ld.param.f32 	%f1878, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
+	ld.param.f32 	%f1877, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
+	ld.global.u32 	%r30, [%rd9+12];
+	ld.global.u64 	%rd63, [%rd10];
+	cvt.rn.f32.u64 	%f473, %rd63;
+	cvt.rn.f32.s32 	%f451, %r29;
+	mov.f32 	%f449, %f451;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f449, %f449;
 	// end inline asm
-	mul.f32 	%f478, %f475, %f449;
-	ld.global.f32 	%f480, [%rd62+16];
-	min.f32 	%f466, %f479, %f480;
-	mul.f32 	%f452, %f475, 0f3FA00000;
-	mov.f32 	%f451, %f452;
+	mul.f32 	%f474, %f473, %f449;
+	ld.global.u64 	%rd64, [%rd10+8];
+	cvt.rn.f32.u64 	%f475, %rd64;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f451, %f451;
 	// end inline asm
-	ld.global.u32 	%r31, [%rd11+24];
-	mov.f32 	%f481, 0f3F000000;
-	max.f32 	%f455, %f3, %f481;
+	mul.f32 	%f476, %f475, %f451;
+	mul.f32 	%f477, %f474, %f474;
+	sub.f32 	%f478, %f476, %f477;
+	mov.f32 	%f479, 0f00000000;
+	max.f32 	%f453, %f478, %f479;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f453, %f453;
+	// end inline asm
+	fma.rn.f32 	%f480, %f474, 0f3B800000, 0fC2000000;
+	ex2.approx.f32 	%f481, %f480;
+	mul.f32 	%f482, %f453, 0f3F99999A;
+	mul.f32 	%f483, %f482, 0f3B800000;
+	ex2.approx.f32 	%f455, %f483;
+	mul.f32 	%f485, %f481, %f455;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f455, %f455;
 	// end inline asm
-	add.f32 	%f482, %f455, 0f3F800000;
-	mov.f32 	%f483, 0f3F800000;
-	mul.f32 	%f484, %f1871, %f482;
-	mul.f32 	%f21, %f484, 0f3F000000;
-	mul.f32 	%f485, %f1872, %f455;
-	mul.f32 	%f22, %f451, %f451;
-	mul.f32 	%f486, %f22, %f21;
-	fma.rn.f32 	%f23, %f485, 0f3F000000, %f486;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f455, %f455;
-	// end inline asm
-	mul.f32 	%f487, %f1873, %f455;
-	fma.rn.f32 	%f24, %f7, %f451, %f487;
-	ld.global.u32 	%r32, [%rd11+20];
-	fma.rn.f32 	%f488, %f22, 0f00000000, 0f00000000;
-	mul.f32 	%f489, %f466, %f488;
-	mov.f32 	%f457, %f466;
+	mul.f32 	%f484, %f481, %f455;
+	ld.global.f32 	%f486, [%rd10+20];
+	min.f32 	%f472, %f485, %f486;
+	mul.f32 	%f458, %f481, 0f3FA00000;
+	mov.f32 	%f457, %f458;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f457, %f457;
 	// end inline asm
-	fma.rn.f32 	%f490, %f457, 0f00000000, %f489;
-	abs.f32 	%f491, %f490;
-	fma.rn.f32 	%f492, %f22, %f21, %f23;
-	mul.f32 	%f493, %f466, %f492;
-	fma.rn.f32 	%f494, %f493, 0f3F000000, %f491;
-	mov.f32 	%f495, 0f3F666666;
-	min.f32 	%f496, %f494, %f495;
-	mul.f32 	%f497, %f496, %f496;
-	sub.f32 	%f459, %f483, %f497;
+	ld.global.u32 	%r31, [%rd9+24];
+	mov.f32 	%f487, 0f3F000000;
+	max.f32 	%f461, %f6, %f487;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f459, %f459;
+	rcp.approx.ftz.f32 %f461, %f461;
 	// end inline asm
-	fma.rn.f32 	%f498, %f24, 0f3F000000, 0f00000000;
-	add.f32 	%f499, %f498, %f498;
-	mul.f32 	%f500, %f466, %f499;
-	mul.f32 	%f501, %f496, %f500;
-	mul.f32 	%f502, %f459, %f501;
-	div.rn.f32 	%f503, %f502, 0f40400000;
-	mul.f32 	%f504, %f463, %f503;
-	mov.f32 	%f465, %f466;
+	add.f32 	%f488, %f461, 0f3F800000;
+	mov.f32 	%f489, 0f3F800000;
+	mul.f32 	%f490, %f1878, %f488;
+	mul.f32 	%f21, %f490, 0f3F000000;
+	mul.f32 	%f491, %f1877, %f461;
+	mul.f32 	%f22, %f457, %f457;
+	mul.f32 	%f492, %f22, %f21;
+	fma.rn.f32 	%f23, %f491, 0f3F000000, %f492;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f465, %f465;
+	sqrt.approx.ftz.f32 %f461, %f461;
 	// end inline asm
-	mul.f32 	%f27, %f466, %f22;
-	add.f32 	%f505, %f27, %f465;
-	sub.f32 	%f506, %f452, %f478;
-	abs.f32 	%f507, %f506;
-	mul.f32 	%f28, %f478, %f507;
-	mul.f32 	%f508, %f466, %f459;
-	sub.f32 	%f509, %f508, %f452;
-	abs.f32 	%f510, %f509;
-	fma.rn.f32 	%f511, %f466, %f510, %f28;
-	mul.f32 	%f512, %f466, %f504;
-	fma.rn.f32 	%f29, %f461, %f511, %f512;
-	mul.f32 	%f513, %f478, %f451;
-	sub.f32 	%f514, %f483, %f513;
-	mul.f32 	%f30, %f514, %f514;
-	mul.f32 	%f515, %f459, %f505;
-	add.f32 	%f31, %f451, %f451;
-	sub.f32 	%f516, %f515, %f31;
-	fma.rn.f32 	%f517, %f466, %f516, %f30;
-	mul.f32 	%f518, %f505, %f504;
-	fma.rn.f32 	%f32, %f461, %f517, %f518;
-	add.f32 	%f519, %f478, %f466;
-	mul.f32 	%f33, %f519, 0f3F000000;
-	sub.f32 	%f34, %f466, %f478;
-	setp.lt.s32 	%p28, %r32, 1;
-	mov.u32 	%r1273, 0;
-	@%p28 bra 	$L__BB1_12;
+	mul.f32 	%f493, %f1879, %f461;
+	fma.rn.f32 	%f24, %f8, %f457, %f493;
+	ld.global.u32 	%r32, [%rd9+20];
+	fma.rn.f32 	%f494, %f22, 0f00000000, 0f00000000;
+	mul.f32 	%f495, %f472, %f494;
+	mov.f32 	%f463, %f472;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f463, %f463;
+	// end inline asm
+	fma.rn.f32 	%f496, %f463, 0f00000000, %f495;
+	abs.f32 	%f497, %f496;
+	fma.rn.f32 	%f498, %f22, %f21, %f23;
+	mul.f32 	%f499, %f472, %f498;
+	fma.rn.f32 	%f500, %f499, 0f3F000000, %f497;
+	mov.f32 	%f501, 0f3F666666;
+	min.f32 	%f502, %f500, %f501;
+	mul.f32 	%f503, %f502, %f502;
+	sub.f32 	%f465, %f489, %f503;
+	// begin inline asm
+	rsqrt.approx.ftz.f32 %f465, %f465;
+	// end inline asm
+	fma.rn.f32 	%f504, %f24, 0f3F000000, 0f00000000;
+	add.f32 	%f505, %f504, %f504;
+	mul.f32 	%f506, %f472, %f505;
+	mul.f32 	%f507, %f502, %f506;
+	mul.f32 	%f508, %f465, %f507;
+	div.rn.f32 	%f509, %f508, 0f40400000;
+	mul.f32 	%f510, %f469, %f509;
+	mov.f32 	%f471, %f472;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f471, %f471;
+	// end inline asm
+	mul.f32 	%f27, %f472, %f22;
+	add.f32 	%f511, %f27, %f471;
+	sub.f32 	%f512, %f458, %f484;
+	abs.f32 	%f513, %f512;
+	mul.f32 	%f28, %f484, %f513;
+	mul.f32 	%f514, %f472, %f465;
+	sub.f32 	%f515, %f514, %f458;
+	abs.f32 	%f516, %f515;
+	fma.rn.f32 	%f517, %f472, %f516, %f28;
+	mul.f32 	%f518, %f472, %f510;
+	fma.rn.f32 	%f29, %f467, %f517, %f518;
+	mul.f32 	%f519, %f484, %f457;
+	sub.f32 	%f520, %f489, %f519;
+	mul.f32 	%f30, %f520, %f520;
+	mul.f32 	%f521, %f465, %f511;
+	add.f32 	%f31, %f457, %f457;
+	sub.f32 	%f522, %f521, %f31;
+	fma.rn.f32 	%f523, %f472, %f522, %f30;
+	mul.f32 	%f524, %f511, %f510;
+	fma.rn.f32 	%f32, %f467, %f523, %f524;
+	add.f32 	%f525, %f484, %f472;
+	mul.f32 	%f33, %f525, 0f3F000000;
+	sub.f32 	%f34, %f472, %f484;
+	setp.lt.s32 	%p29, %r32, 1;
+	mov.u32 	%r1278, 0;
+	@%p29 bra 	$L__BB1_13;
 
-	mul.f32 	%f520, %f21, %f32;
-	mul.f32 	%f1904, %f520, 0f3F000000;
-	mul.f32 	%f521, %f23, %f29;
-	mul.f32 	%f1903, %f521, 0f3F000000;
-	mul.f32 	%f522, %f34, %f5;
-	mul.f32 	%f523, %f522, 0f3F000000;
-	mul.f32 	%f524, %f451, %f523;
-	mul.f32 	%f1906, %f463, %f524;
-	mul.f32 	%f525, %f33, %f24;
-	mul.f32 	%f1905, %f463, %f525;
-	mul.f32 	%f526, %f33, 0f40490FDB;
-	mul.f32 	%f1902, %f461, %f526;
-	mov.u32 	%r1271, %r32;
-
-$L__BB1_11:
-	.pragma "nounroll";
-	and.b32  	%r326, %r1273, 15;
-	setp.eq.s32 	%p29, %r326, %r32;
-	selp.f32 	%f527, 0fBF800000, %f1902, %p29;
-	setp.gt.f32 	%p30, %f527, %f1903;
-	setp.leu.f32 	%p31, %f527, %f1903;
-	selp.f32 	%f528, %f527, %f1903, %p30;
-	setp.gt.f32 	%p32, %f1903, %f528;
-	or.pred  	%p33, %p32, %p31;
-	selp.u32 	%r327, 1, 0, %p33;
-	selp.f32 	%f529, %f1903, %f528, %p32;
-	setp.gt.f32 	%p34, %f1904, %f529;
-	selp.b32 	%r328, 2, %r327, %p34;
-	selp.f32 	%f530, %f1904, %f529, %p34;
-	setp.gt.f32 	%p35, %f1905, %f530;
-	selp.b32 	%r329, 3, %r328, %p35;
-	selp.f32 	%f531, %f1905, %f530, %p35;
-	setp.gt.f32 	%p36, %f1906, %f531;
-	selp.b32 	%r330, 4, %r329, %p36;
-	setp.eq.s32 	%p37, %r330, 0;
-	mul.f32 	%f532, %f527, 0f3F000000;
-	selp.f32 	%f1902, %f532, %f527, %p37;
-	setp.eq.s32 	%p38, %r330, 1;
-	mov.u32 	%r331, 1;
-	mul.f32 	%f533, %f1903, 0f3F000000;
-	selp.f32 	%f1903, %f533, %f1903, %p38;
-	setp.eq.s32 	%p39, %r330, 2;
-	mul.f32 	%f534, %f1904, 0f3F000000;
-	selp.f32 	%f1904, %f534, %f1904, %p39;
-	setp.eq.s32 	%p40, %r330, 3;
-	mul.f32 	%f535, %f1905, 0f3F000000;
-	selp.f32 	%f1905, %f535, %f1905, %p40;
-	mul.f32 	%f536, %f1906, 0f3F000000;
-	selp.f32 	%f1906, %f536, %f1906, %p36;
-	shl.b32 	%r332, %r330, 2;
-	shl.b32 	%r333, %r331, %r332;
-	add.s32 	%r1273, %r333, %r1273;
-	add.s32 	%r36, %r1271, -1;
-	setp.gt.s32 	%p41, %r1271, 1;
-	mov.u32 	%r1271, %r36;
-	@%p41 bra 	$L__BB1_11;
+	mul.f32 	%f526, %f21, %f32;
+	mul.f32 	%f1910, %f526, 0f3F000000;
+	mul.f32 	%f527, %f23, %f29;
+	mul.f32 	%f1909, %f527, 0f3F000000;
+	mul.f32 	%f528, %f34, %f7;
+	mul.f32 	%f529, %f528, 0f3F000000;
+	mul.f32 	%f530, %f457, %f529;
+	mul.f32 	%f1912, %f469, %f530;
+	mul.f32 	%f531, %f33, %f24;
+	mul.f32 	%f1911, %f469, %f531;
+	mul.f32 	%f532, %f33, 0f40490FDB;
+	mul.f32 	%f1908, %f467, %f532;
+	mov.u32 	%r1276, %r32;
 
 $L__BB1_12:
-	and.b32  	%r38, %r1273, 15;
-	ld.global.u32 	%r39, [%rd11+16];
-	shr.s32 	%r334, %r39, %r38;
-	bfe.u32 	%r335, %r1273, 4, 4;
-	shl.b32 	%r336, %r1273, 19;
-	and.b32  	%r337, %r336, 125829120;
-	mov.u32 	%r338, 1065353216;
-	sub.s32 	%r339, %r338, %r337;
-	mov.b32 	%f537, %r339;
-	mul.f32 	%f50, %f23, %f537;
-	mov.u32 	%r340, -1;
-	shl.b32 	%r341, %r340, %r335;
-	not.b32 	%r342, %r341;
-	and.b32  	%r343, %r334, %r342;
-	shl.b32 	%r344, %r343, 1;
-	or.b32  	%r345, %r344, 1;
-	cvt.rn.f32.s32 	%f538, %r345;
-	sub.f32 	%f540, %f473, %f23;
-	fma.rn.f32 	%f51, %f50, %f538, %f540;
-	shr.s32 	%r346, %r334, %r335;
-	bfe.u32 	%r347, %r1273, 8, 4;
-	shl.b32 	%r348, %r1273, 15;
-	and.b32  	%r349, %r348, 125829120;
-	sub.s32 	%r350, %r338, %r349;
-	mov.b32 	%f541, %r350;
-	mul.f32 	%f52, %f21, %f541;
-	shl.b32 	%r351, %r340, %r347;
-	not.b32 	%r352, %r351;
-	and.b32  	%r353, %r346, %r352;
-	shl.b32 	%r354, %r353, 1;
-	or.b32  	%r355, %r354, 1;
-	cvt.rn.f32.s32 	%f542, %r355;
-	sub.f32 	%f543, %f473, %f21;
-	fma.rn.f32 	%f53, %f52, %f542, %f543;
-	shr.s32 	%r356, %r346, %r347;
-	bfe.u32 	%r357, %r1273, 12, 4;
-	shl.b32 	%r358, %r1273, 11;
-	and.b32  	%r359, %r358, 125829120;
-	sub.s32 	%r360, %r338, %r359;
-	mov.b32 	%f544, %r360;
-	mul.f32 	%f54, %f24, %f544;
-	shl.b32 	%r361, %r340, %r357;
-	not.b32 	%r362, %r361;
-	and.b32  	%r363, %r356, %r362;
-	shl.b32 	%r364, %r363, 1;
-	or.b32  	%r365, %r364, 1;
-	cvt.rn.f32.s32 	%f545, %r365;
-	sub.f32 	%f546, %f473, %f24;
-	fma.rn.f32 	%f55, %f54, %f545, %f546;
-	shr.s32 	%r366, %r356, %r357;
-	bfe.u32 	%r367, %r1273, 16, 4;
-	shl.b32 	%r368, %r1273, 7;
-	and.b32  	%r369, %r368, 125829120;
-	sub.s32 	%r370, %r338, %r369;
-	mov.b32 	%f547, %r370;
-	mul.f32 	%f56, %f5, %f547;
-	shl.b32 	%r371, %r340, %r367;
-	not.b32 	%r372, %r371;
-	and.b32  	%r373, %r366, %r372;
-	shl.b32 	%r374, %r373, 1;
-	or.b32  	%r375, %r374, 1;
-	cvt.rn.f32.s32 	%f548, %r375;
-	fma.rn.f32 	%f57, %f56, %f548, %f17;
-	bar.warp.sync 	-1;
-	@%p16 bra 	$L__BB1_14;
+	.pragma "nounroll";
+	and.b32  	%r328, %r1278, 15;
+	setp.eq.s32 	%p30, %r328, %r32;
+	selp.f32 	%f533, 0fBF800000, %f1908, %p30;
+	setp.gt.f32 	%p31, %f533, %f1909;
+	setp.leu.f32 	%p32, %f533, %f1909;
+	selp.f32 	%f534, %f533, %f1909, %p31;
+	setp.gt.f32 	%p33, %f1909, %f534;
+	or.pred  	%p34, %p33, %p32;
+	selp.u32 	%r329, 1, 0, %p34;
+	selp.f32 	%f535, %f1909, %f534, %p33;
+	setp.gt.f32 	%p35, %f1910, %f535;
+	selp.b32 	%r330, 2, %r329, %p35;
+	selp.f32 	%f536, %f1910, %f535, %p35;
+	setp.gt.f32 	%p36, %f1911, %f536;
+	selp.b32 	%r331, 3, %r330, %p36;
+	selp.f32 	%f537, %f1911, %f536, %p36;
+	setp.gt.f32 	%p37, %f1912, %f537;
+	selp.b32 	%r332, 4, %r331, %p37;
+	setp.eq.s32 	%p38, %r332, 0;
+	mul.f32 	%f538, %f533, 0f3F000000;
+	selp.f32 	%f1908, %f538, %f533, %p38;
+	setp.eq.s32 	%p39, %r332, 1;
+	mov.u32 	%r333, 1;
+	mul.f32 	%f539, %f1909, 0f3F000000;
+	selp.f32 	%f1909, %f539, %f1909, %p39;
+	setp.eq.s32 	%p40, %r332, 2;
+	mul.f32 	%f540, %f1910, 0f3F000000;
+	selp.f32 	%f1910, %f540, %f1910, %p40;
+	setp.eq.s32 	%p41, %r332, 3;
+	mul.f32 	%f541, %f1911, 0f3F000000;
+	selp.f32 	%f1911, %f541, %f1911, %p41;
+	mul.f32 	%f542, %f1912, 0f3F000000;
+	selp.f32 	%f1912, %f542, %f1912, %p37;
+	shl.b32 	%r334, %r332, 2;
+	shl.b32 	%r335, %r333, %r334;
+	add.s32 	%r1278, %r335, %r1278;
+	add.s32 	%r36, %r1276, -1;
+	setp.gt.s32 	%p42, %r1276, 1;
+	mov.u32 	%r1276, %r36;
+	@%p42 bra 	$L__BB1_12;
 
-	shl.b32 	%r376, %r38, 23;
-	sub.s32 	%r378, %r338, %r376;
-	mov.b32 	%f549, %r378;
-	mul.f32 	%f550, %f549, 0f40490FDB;
-	shl.b32 	%r380, %r340, %r38;
-	not.b32 	%r381, %r380;
-	and.b32  	%r382, %r39, %r381;
-	shl.b32 	%r383, %r382, 1;
-	or.b32  	%r384, %r383, 1;
-	cvt.rn.f32.s32 	%f551, %r384;
-	fma.rn.f32 	%f552, %f550, %f551, 0fC0490FDB;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames], %f552;
+$L__BB1_13:
+	and.b32  	%r38, %r1278, 15;
+	ld.global.u32 	%r39, [%rd9+16];
+	shr.s32 	%r336, %r39, %r38;
+	bfe.u32 	%r337, %r1278, 4, 4;
+	shl.b32 	%r338, %r1278, 19;
+	and.b32  	%r339, %r338, 125829120;
+	mov.u32 	%r340, 1065353216;
+	sub.s32 	%r341, %r340, %r339;
+	mov.b32 	%f543, %r341;
+	mul.f32 	%f50, %f23, %f543;
+	mov.u32 	%r342, -1;
+	shl.b32 	%r343, %r342, %r337;
+	not.b32 	%r344, %r343;
+	and.b32  	%r345, %r336, %r344;
+	shl.b32 	%r346, %r345, 1;
+	or.b32  	%r347, %r346, 1;
+	cvt.rn.f32.s32 	%f544, %r347;
+	sub.f32 	%f546, %f479, %f23;
+	fma.rn.f32 	%f51, %f50, %f544, %f546;
+	shr.s32 	%r348, %r336, %r337;
+	bfe.u32 	%r349, %r1278, 8, 4;
+	shl.b32 	%r350, %r1278, 15;
+	and.b32  	%r351, %r350, 125829120;
+	sub.s32 	%r352, %r340, %r351;
+	mov.b32 	%f547, %r352;
+	mul.f32 	%f52, %f21, %f547;
+	shl.b32 	%r353, %r342, %r349;
+	not.b32 	%r354, %r353;
+	and.b32  	%r355, %r348, %r354;
+	shl.b32 	%r356, %r355, 1;
+	or.b32  	%r357, %r356, 1;
+	cvt.rn.f32.s32 	%f548, %r357;
+	sub.f32 	%f549, %f479, %f21;
+	fma.rn.f32 	%f53, %f52, %f548, %f549;
+	shr.s32 	%r358, %r348, %r349;
+	bfe.u32 	%r359, %r1278, 12, 4;
+	shl.b32 	%r360, %r1278, 11;
+	and.b32  	%r361, %r360, 125829120;
+	sub.s32 	%r362, %r340, %r361;
+	mov.b32 	%f550, %r362;
+	mul.f32 	%f54, %f24, %f550;
+	shl.b32 	%r363, %r342, %r359;
+	not.b32 	%r364, %r363;
+	and.b32  	%r365, %r358, %r364;
+	shl.b32 	%r366, %r365, 1;
+	or.b32  	%r367, %r366, 1;
+	cvt.rn.f32.s32 	%f551, %r367;
+	sub.f32 	%f552, %f479, %f24;
+	fma.rn.f32 	%f55, %f54, %f551, %f552;
+	shr.s32 	%r368, %r358, %r359;
+	bfe.u32 	%r369, %r1278, 16, 4;
+	shl.b32 	%r370, %r1278, 7;
+	and.b32  	%r371, %r370, 125829120;
+	sub.s32 	%r372, %r340, %r371;
+	mov.b32 	%f553, %r372;
+	mul.f32 	%f56, %f7, %f553;
+	shl.b32 	%r373, %r342, %r369;
+	not.b32 	%r374, %r373;
+	and.b32  	%r375, %r368, %r374;
+	shl.b32 	%r376, %r375, 1;
+	or.b32  	%r377, %r376, 1;
+	cvt.rn.f32.s32 	%f554, %r377;
+	fma.rn.f32 	%f57, %f56, %f554, %f17;
+	bar.warp.sync 	-1;
+	@%p17 bra 	$L__BB1_15;
+
+	shl.b32 	%r378, %r38, 23;
+	sub.s32 	%r380, %r340, %r378;
+	mov.b32 	%f555, %r380;
+	mul.f32 	%f556, %f555, 0f40490FDB;
+	shl.b32 	%r382, %r342, %r38;
+	not.b32 	%r383, %r382;
+	and.b32  	%r384, %r39, %r383;
+	shl.b32 	%r385, %r384, 1;
+	or.b32  	%r386, %r385, 1;
+	cvt.rn.f32.s32 	%f557, %r386;
+	fma.rn.f32 	%f558, %f556, %f557, 0fC0490FDB;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames], %f558;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+4], %f51;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+8], %f53;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+12], %f55;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+16], %f57;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20], %f550;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20], %f556;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+24], %f50;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+28], %f52;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+32], %f54;
 	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+36], %f56;
 
-$L__BB1_14:
+$L__BB1_15:
 	bar.warp.sync 	-1;
 	ld.shared.f32 	%f58, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+4];
-	mul.f32 	%f553, %f452, %f58;
-	ld.shared.f32 	%f554, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames];
-	sub.f32 	%f555, %f554, %f553;
+	mul.f32 	%f559, %f458, %f58;
+	ld.shared.f32 	%f560, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames];
+	sub.f32 	%f561, %f560, %f559;
 	ld.shared.f32 	%f59, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+8];
-	mul.f32 	%f556, %f31, %f59;
-	sub.f32 	%f60, %f555, %f556;
+	mul.f32 	%f562, %f31, %f59;
+	sub.f32 	%f60, %f561, %f562;
 	ld.shared.f32 	%f61, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+12];
 	ld.shared.f32 	%f62, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+16];
 	ld.shared.f32 	%f63, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20];
@@ -766,3263 +784,3260 @@ $L__BB1_14:
 	ld.shared.f32 	%f65, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+28];
 	ld.shared.f32 	%f66, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+32];
 	ld.shared.f32 	%f67, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+36];
-	cvt.s64.s32 	%rd12, %r30;
-	mov.u32 	%r1274, 1;
-	mov.u32 	%r1275, %r1274;
+	cvt.s64.s32 	%rd11, %r30;
+	mov.u32 	%r1279, 1;
+	mov.u32 	%r1280, %r1279;
 
-$L__BB1_15:
-	shl.b32 	%r387, %r1274, %r1275;
-	or.b32  	%r1274, %r387, %r1274;
-	shl.b32 	%r43, %r1275, 1;
-	setp.lt.s32 	%p43, %r1275, 16;
-	mov.u32 	%r1275, %r43;
-	@%p43 bra 	$L__BB1_15;
+$L__BB1_16:
+	shl.b32 	%r389, %r1279, %r1280;
+	or.b32  	%r1279, %r389, %r1279;
+	shl.b32 	%r43, %r1280, 1;
+	setp.lt.s32 	%p44, %r1280, 16;
+	mov.u32 	%r1280, %r43;
+	@%p44 bra 	$L__BB1_16;
 
-	ld.param.u64 	%rd272, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_5];
-	selp.b64 	%rd68, %rd272, 0, %p25;
-	setp.eq.s64 	%p45, %rd68, 0;
-	ld.global.u32 	%r388, [%rd11+8];
-	add.s32 	%r389, %r388, -1;
-	min.s32 	%r390, %r1, %r389;
-	ld.global.u32 	%r391, [%rd11+4];
-	add.s32 	%r392, %r390, %r391;
-	cvt.s64.s32 	%rd13, %r392;
-	mul.wide.s32 	%rd69, %r392, 4;
-	add.s64 	%rd65, %rd7, %rd69;
+	ld.param.u64 	%rd295, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_5];
+	selp.b64 	%rd68, %rd295, 0, %p26;
+	setp.eq.s64 	%p46, %rd68, 0;
+	ld.global.u32 	%r390, [%rd9+8];
+	add.s32 	%r391, %r390, -1;
+	min.s32 	%r392, %r2, %r391;
+	ld.global.u32 	%r393, [%rd9+4];
+	add.s32 	%r394, %r392, %r393;
+	cvt.s64.s32 	%rd12, %r394;
+	mul.wide.s32 	%rd69, %r394, 4;
+	add.s64 	%rd65, %rd37, %rd69;
 	// begin inline asm
-	ld.global.nc.f32 %f1908, [%rd65];
+	ld.global.nc.f32 %f1914, [%rd65];
 	// end inline asm
-	add.s64 	%rd66, %rd8, %rd69;
+	add.s64 	%rd66, %rd38, %rd69;
 	// begin inline asm
-	ld.global.nc.f32 %f1909, [%rd66];
+	ld.global.nc.f32 %f1915, [%rd66];
 	// end inline asm
-	add.s64 	%rd67, %rd9, %rd69;
+	add.s64 	%rd67, %rd39, %rd69;
 	// begin inline asm
-	ld.global.nc.f32 %f1910, [%rd67];
+	ld.global.nc.f32 %f1916, [%rd67];
 	// end inline asm
-	@%p45 bra 	$L__BB1_18;
+	@%p46 bra 	$L__BB1_19;
 
-	shl.b64 	%rd71, %rd13, 2;
+	shl.b64 	%rd71, %rd12, 2;
 	add.s64 	%rd72, %rd68, %rd71;
-	ld.u32 	%r393, [%rd72];
-	setp.gt.s32 	%p47, %r393, -1;
-	selp.f32 	%f1908, 0f7FFFFFFF, %f1908, %p47;
+	ld.u32 	%r395, [%rd72];
+	setp.gt.s32 	%p48, %r395, -1;
+	selp.f32 	%f1914, 0f7FFFFFFF, %f1914, %p48;
 
-$L__BB1_18:
-	ld.global.u32 	%r1276, [%rd11+8];
-	add.s32 	%r395, %r1276, 31;
-	and.b32  	%r396, %r395, -32;
-	setp.ge.s32 	%p48, %r1, %r396;
-	mov.u32 	%r1333, 0;
-	mov.u32 	%r1287, %r1333;
-	mov.u32 	%r1332, %r31;
-	@%p48 bra 	$L__BB1_28;
+$L__BB1_19:
+	ld.global.u32 	%r1281, [%rd9+8];
+	add.s32 	%r397, %r1281, 31;
+	and.b32  	%r398, %r397, -32;
+	setp.ge.s32 	%p49, %r2, %r398;
+	mov.u32 	%r1338, 0;
+	mov.u32 	%r1292, %r1338;
+	mov.u32 	%r1337, %r31;
+	@%p49 bra 	$L__BB1_29;
 
 	add.f32 	%f81, %f63, %f63;
-	mov.f32 	%f560, 0f40490FDB;
-	sub.f32 	%f561, %f560, %f63;
-	setp.eq.f32 	%p49, %f63, 0f40490FDB;
-	selp.f32 	%f82, 0f40490FDB, %f561, %p49;
+	mov.f32 	%f566, 0f40490FDB;
+	sub.f32 	%f567, %f566, %f63;
+	setp.eq.f32 	%p50, %f63, 0f40490FDB;
+	selp.f32 	%f82, 0f40490FDB, %f567, %p50;
 	add.f32 	%f83, %f66, %f66;
-	sub.f32 	%f562, %f62, %f67;
-	add.f32 	%f84, %f67, %f562;
-	mul.f32 	%f85, %f84, %f451;
-	mov.u32 	%r1277, %r1;
+	sub.f32 	%f568, %f62, %f67;
+	add.f32 	%f84, %f67, %f568;
+	mul.f32 	%f85, %f84, %f457;
+	mov.u32 	%r1282, %r2;
 
-$L__BB1_20:
-	add.s32 	%r398, %r1277, 32;
-	add.s32 	%r399, %r1276, -1;
-	min.s32 	%r400, %r398, %r399;
-	ld.global.u32 	%r401, [%rd11+4];
-	add.s32 	%r402, %r400, %r401;
-	cvt.s64.s32 	%rd15, %r402;
-	mul.wide.s32 	%rd76, %r402, 4;
-	add.s64 	%rd73, %rd7, %rd76;
+$L__BB1_21:
+	add.s32 	%r400, %r1282, 32;
+	add.s32 	%r401, %r1281, -1;
+	min.s32 	%r402, %r400, %r401;
+	ld.global.u32 	%r403, [%rd9+4];
+	add.s32 	%r404, %r402, %r403;
+	cvt.s64.s32 	%rd14, %r404;
+	mul.wide.s32 	%rd76, %r404, 4;
+	add.s64 	%rd73, %rd37, %rd76;
 	// begin inline asm
-	ld.global.nc.f32 %f1911, [%rd73];
+	ld.global.nc.f32 %f1917, [%rd73];
 	// end inline asm
-	add.s64 	%rd74, %rd8, %rd76;
+	add.s64 	%rd74, %rd38, %rd76;
 	// begin inline asm
-	ld.global.nc.f32 %f564, [%rd74];
+	ld.global.nc.f32 %f570, [%rd74];
 	// end inline asm
-	add.s64 	%rd75, %rd9, %rd76;
+	add.s64 	%rd75, %rd39, %rd76;
 	// begin inline asm
-	ld.global.nc.f32 %f565, [%rd75];
+	ld.global.nc.f32 %f571, [%rd75];
 	// end inline asm
-	@%p45 bra 	$L__BB1_22;
+	@%p46 bra 	$L__BB1_23;
 
-	shl.b64 	%rd78, %rd15, 2;
+	shl.b64 	%rd78, %rd14, 2;
 	add.s64 	%rd79, %rd68, %rd78;
-	ld.u32 	%r403, [%rd79];
-	setp.gt.s32 	%p53, %r403, -1;
-	selp.f32 	%f1911, 0f7FFFFFFF, %f1911, %p53;
+	ld.u32 	%r405, [%rd79];
+	setp.gt.s32 	%p54, %r405, -1;
+	selp.f32 	%f1917, 0f7FFFFFFF, %f1917, %p54;
 
-$L__BB1_22:
-	abs.f32 	%f568, %f1908;
-	abs.f32 	%f569, %f1909;
-	setp.gt.f32 	%p55, %f569, %f568;
-	selp.f32 	%f570, %f1908, %f1909, %p55;
-	selp.f32 	%f566, %f1909, %f1908, %p55;
+$L__BB1_23:
+	abs.f32 	%f574, %f1914;
+	abs.f32 	%f575, %f1915;
+	setp.gt.f32 	%p56, %f575, %f574;
+	selp.f32 	%f576, %f1914, %f1915, %p56;
+	selp.f32 	%f572, %f1915, %f1914, %p56;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f566, %f566;
+	rcp.approx.ftz.f32 %f572, %f572;
 	// end inline asm
-	mul.f32 	%f571, %f566, %f570;
-	abs.f32 	%f572, %f571;
-	mul.f32 	%f573, %f572, %f572;
-	fma.rn.f32 	%f574, %f573, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f575, %f573, %f574, 0f3D2FC1FE;
-	fma.rn.f32 	%f576, %f573, %f575, 0fBD9A3174;
-	fma.rn.f32 	%f577, %f573, %f576, 0f3DDA3D83;
-	mul.f32 	%f578, %f572, %f573;
-	fma.rn.f32 	%f579, %f573, %f577, 0fBE117FC7;
-	fma.rn.f32 	%f580, %f573, %f579, 0f3E4CBBE5;
-	fma.rn.f32 	%f581, %f573, %f580, 0fBEAAAA6C;
-	fma.rn.f32 	%f582, %f578, %f581, %f572;
-	mov.f32 	%f583, 0f3FC90FDB;
-	sub.f32 	%f584, %f583, %f582;
-	selp.f32 	%f585, %f584, %f582, %p55;
-	mov.f32 	%f586, 0f40490FDB;
-	sub.f32 	%f587, %f586, %f585;
-	setp.lt.f32 	%p56, %f1908, 0f00000000;
-	selp.f32 	%f588, %f587, %f585, %p56;
-	mov.b32 	%r48, %f1909;
-	and.b32  	%r404, %r48, -2147483648;
-	mov.b32 	%r405, %f588;
-	and.b32  	%r406, %r405, 2147483647;
-	or.b32  	%r49, %r406, %r404;
-	ld.global.u32 	%r407, [%rd11+20];
-	setp.eq.s32 	%p57, %r407, 0;
-	mov.pred 	%p404, -1;
-	@%p57 bra 	$L__BB1_24;
+	mul.f32 	%f577, %f572, %f576;
+	abs.f32 	%f578, %f577;
+	mul.f32 	%f579, %f578, %f578;
+	fma.rn.f32 	%f580, %f579, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f581, %f579, %f580, 0f3D2FC1FE;
+	fma.rn.f32 	%f582, %f579, %f581, 0fBD9A3174;
+	fma.rn.f32 	%f583, %f579, %f582, 0f3DDA3D83;
+	mul.f32 	%f584, %f578, %f579;
+	fma.rn.f32 	%f585, %f579, %f583, 0fBE117FC7;
+	fma.rn.f32 	%f586, %f579, %f585, 0f3E4CBBE5;
+	fma.rn.f32 	%f587, %f579, %f586, 0fBEAAAA6C;
+	fma.rn.f32 	%f588, %f584, %f587, %f578;
+	mov.f32 	%f589, 0f3FC90FDB;
+	sub.f32 	%f590, %f589, %f588;
+	selp.f32 	%f591, %f590, %f588, %p56;
+	mov.f32 	%f592, 0f40490FDB;
+	sub.f32 	%f593, %f592, %f591;
+	setp.lt.f32 	%p57, %f1914, 0f00000000;
+	selp.f32 	%f594, %f593, %f591, %p57;
+	mov.b32 	%r48, %f1915;
+	and.b32  	%r406, %r48, -2147483648;
+	mov.b32 	%r407, %f594;
+	and.b32  	%r408, %r407, 2147483647;
+	or.b32  	%r49, %r408, %r406;
+	ld.global.u32 	%r409, [%rd9+20];
+	setp.eq.s32 	%p58, %r409, 0;
+	mov.pred 	%p405, -1;
+	@%p58 bra 	$L__BB1_25;
 
-	mul.f32 	%f1885, %f451, %f451;
-	mul.f32 	%f603, %f1909, %f1909;
-	fma.rn.f32 	%f590, %f1908, %f1908, %f603;
-	mov.f32 	%f589, %f590;
+	mul.f32 	%f1891, %f457, %f457;
+	mul.f32 	%f609, %f1915, %f1915;
+	fma.rn.f32 	%f596, %f1914, %f1914, %f609;
+	mov.f32 	%f595, %f596;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f589, %f589;
+	rsqrt.approx.ftz.f32 %f595, %f595;
 	// end inline asm
-	mul.f32 	%f604, %f590, %f589;
-	fma.rn.f32 	%f605, %f604, %f1885, %f589;
-	mul.f32 	%f606, %f59, %f605;
-	fma.rn.f32 	%f607, %f604, %f58, %f606;
-	mul.f32 	%f608, %f605, %f65;
-	fma.rn.f32 	%f609, %f604, %f64, %f608;
-	sub.f32 	%f610, %f607, %f609;
-	mov.f32 	%f611, 0fBF800000;
-	max.f32 	%f612, %f610, %f611;
-	mov.f32 	%f613, 0f3F800000;
-	min.f32 	%f614, %f612, %f613;
-	add.f32 	%f615, %f607, %f609;
-	max.f32 	%f616, %f615, %f611;
-	min.f32 	%f617, %f616, %f613;
-	add.f32 	%f618, %f614, %f617;
-	mul.f32 	%f619, %f618, 0f3F000000;
-	abs.f32 	%f620, %f614;
-	sub.f32 	%f591, %f613, %f620;
+	mul.f32 	%f610, %f596, %f595;
+	fma.rn.f32 	%f611, %f610, %f1891, %f595;
+	mul.f32 	%f612, %f59, %f611;
+	fma.rn.f32 	%f613, %f610, %f58, %f612;
+	mul.f32 	%f614, %f611, %f65;
+	fma.rn.f32 	%f615, %f610, %f64, %f614;
+	sub.f32 	%f616, %f613, %f615;
+	mov.f32 	%f617, 0fBF800000;
+	max.f32 	%f618, %f616, %f617;
+	mov.f32 	%f619, 0f3F800000;
+	min.f32 	%f620, %f618, %f619;
+	add.f32 	%f621, %f613, %f615;
+	max.f32 	%f622, %f621, %f617;
+	min.f32 	%f623, %f622, %f619;
+	add.f32 	%f624, %f620, %f623;
+	mul.f32 	%f625, %f624, 0f3F000000;
+	abs.f32 	%f626, %f620;
+	sub.f32 	%f597, %f619, %f626;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f591, %f591;
+	sqrt.approx.ftz.f32 %f597, %f597;
 	// end inline asm
-	mul.f32 	%f621, %f620, 0f3CB14B57;
-	mov.f32 	%f622, 0f3D9FB555;
-	sub.f32 	%f623, %f622, %f621;
-	fma.rn.f32 	%f624, %f620, %f623, 0fBE5A6BBD;
-	fma.rn.f32 	%f625, %f620, %f624, 0f3FC90FDB;
-	mul.f32 	%f627, %f591, %f625;
-	sub.f32 	%f628, %f583, %f627;
-	mov.b32 	%r424, %f614;
-	and.b32  	%r425, %r424, -2147483648;
-	mov.b32 	%r426, %f628;
-	and.b32  	%r427, %r426, 2147483647;
-	or.b32  	%r428, %r427, %r425;
-	mov.b32 	%f629, %r428;
-	abs.f32 	%f630, %f617;
-	sub.f32 	%f593, %f613, %f630;
+	mul.f32 	%f627, %f626, 0f3CB14B57;
+	mov.f32 	%f628, 0f3D9FB555;
+	sub.f32 	%f629, %f628, %f627;
+	fma.rn.f32 	%f630, %f626, %f629, 0fBE5A6BBD;
+	fma.rn.f32 	%f631, %f626, %f630, 0f3FC90FDB;
+	mul.f32 	%f633, %f597, %f631;
+	sub.f32 	%f634, %f589, %f633;
+	mov.b32 	%r426, %f620;
+	and.b32  	%r427, %r426, -2147483648;
+	mov.b32 	%r428, %f634;
+	and.b32  	%r429, %r428, 2147483647;
+	or.b32  	%r430, %r429, %r427;
+	mov.b32 	%f635, %r430;
+	abs.f32 	%f636, %f623;
+	sub.f32 	%f599, %f619, %f636;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f593, %f593;
+	sqrt.approx.ftz.f32 %f599, %f599;
 	// end inline asm
-	mul.f32 	%f631, %f630, 0f3CB14B57;
-	sub.f32 	%f632, %f622, %f631;
-	fma.rn.f32 	%f633, %f630, %f632, 0fBE5A6BBD;
-	fma.rn.f32 	%f634, %f630, %f633, 0f3FC90FDB;
-	mul.f32 	%f635, %f593, %f634;
-	sub.f32 	%f636, %f583, %f635;
-	mov.b32 	%r429, %f617;
-	and.b32  	%r430, %r429, -2147483648;
-	mov.b32 	%r431, %f636;
-	and.b32  	%r432, %r431, 2147483647;
-	or.b32  	%r433, %r432, %r430;
-	mov.b32 	%f637, %r433;
-	add.f32 	%f638, %f629, %f637;
-	mul.f32 	%f639, %f638, 0f3F000000;
-	abs.f32 	%f640, %f619;
-	sub.f32 	%f595, %f613, %f640;
+	mul.f32 	%f637, %f636, 0f3CB14B57;
+	sub.f32 	%f638, %f628, %f637;
+	fma.rn.f32 	%f639, %f636, %f638, 0fBE5A6BBD;
+	fma.rn.f32 	%f640, %f636, %f639, 0f3FC90FDB;
+	mul.f32 	%f641, %f599, %f640;
+	sub.f32 	%f642, %f589, %f641;
+	mov.b32 	%r431, %f623;
+	and.b32  	%r432, %r431, -2147483648;
+	mov.b32 	%r433, %f642;
+	and.b32  	%r434, %r433, 2147483647;
+	or.b32  	%r435, %r434, %r432;
+	mov.b32 	%f643, %r435;
+	add.f32 	%f644, %f635, %f643;
+	mul.f32 	%f645, %f644, 0f3F000000;
+	abs.f32 	%f646, %f625;
+	sub.f32 	%f601, %f619, %f646;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f595, %f595;
+	sqrt.approx.ftz.f32 %f601, %f601;
 	// end inline asm
-	mul.f32 	%f641, %f640, 0f3CB14B57;
-	sub.f32 	%f642, %f622, %f641;
-	fma.rn.f32 	%f643, %f640, %f642, 0fBE5A6BBD;
-	fma.rn.f32 	%f644, %f640, %f643, 0f3FC90FDB;
-	mul.f32 	%f645, %f595, %f644;
-	sub.f32 	%f646, %f583, %f645;
-	mov.b32 	%r434, %f619;
-	and.b32  	%r435, %r434, -2147483648;
-	mov.b32 	%r436, %f646;
-	and.b32  	%r437, %r436, 2147483647;
-	or.b32  	%r438, %r437, %r435;
-	mov.b32 	%f647, %r438;
-	sub.f32 	%f648, %f647, %f639;
-	sub.f32 	%f649, %f617, %f614;
-	sub.f32 	%f650, %f637, %f629;
-	add.f32 	%f597, %f649, 0f358637BD;
+	mul.f32 	%f647, %f646, 0f3CB14B57;
+	sub.f32 	%f648, %f628, %f647;
+	fma.rn.f32 	%f649, %f646, %f648, 0fBE5A6BBD;
+	fma.rn.f32 	%f650, %f646, %f649, 0f3FC90FDB;
+	mul.f32 	%f651, %f601, %f650;
+	sub.f32 	%f652, %f589, %f651;
+	mov.b32 	%r436, %f625;
+	and.b32  	%r437, %r436, -2147483648;
+	mov.b32 	%r438, %f652;
+	and.b32  	%r439, %r438, 2147483647;
+	or.b32  	%r440, %r439, %r437;
+	mov.b32 	%f653, %r440;
+	sub.f32 	%f654, %f653, %f645;
+	sub.f32 	%f655, %f623, %f620;
+	sub.f32 	%f656, %f643, %f635;
+	add.f32 	%f603, %f655, 0f358637BD;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f597, %f597;
+	rcp.approx.ftz.f32 %f603, %f603;
 	// end inline asm
-	mul.f32 	%f651, %f597, %f650;
-	max.f32 	%f652, %f651, %f613;
-	abs.f32 	%f653, %f648;
-	mul.f32 	%f654, %f653, 0f3F19999A;
-	mul.f32 	%f655, %f649, 0f3CF5C28F;
-	mul.f32 	%f656, %f649, %f655;
-	fma.rn.f32 	%f657, %f649, %f656, %f654;
-	mul.f32 	%f658, %f589, %f9;
-	fma.rn.f32 	%f659, %f652, %f658, %f657;
-	add.f32 	%f660, %f659, 0f38D1B717;
-	fma.rn.f32 	%f661, %f648, 0f3F000000, %f639;
-	sub.f32 	%f662, %f607, %f619;
-	fma.rn.f32 	%f663, %f662, %f652, %f661;
-	mov.b32 	%f664, %r49;
-	sub.f32 	%f665, %f664, %f60;
-	sub.f32 	%f666, %f665, %f663;
-	mul.f32 	%f667, %f604, %f652;
-	sub.f32 	%f668, %f452, %f667;
-	mul.f32 	%f669, %f605, %f652;
-	sub.f32 	%f670, %f31, %f669;
-	mov.f32 	%f599, %f81;
+	mul.f32 	%f657, %f603, %f656;
+	max.f32 	%f658, %f657, %f619;
+	abs.f32 	%f659, %f654;
+	mul.f32 	%f660, %f659, 0f3F19999A;
+	mul.f32 	%f661, %f655, 0f3CF5C28F;
+	mul.f32 	%f662, %f655, %f661;
+	fma.rn.f32 	%f663, %f655, %f662, %f660;
+	mul.f32 	%f664, %f595, %f9;
+	fma.rn.f32 	%f665, %f658, %f664, %f663;
+	add.f32 	%f666, %f665, 0f38D1B717;
+	fma.rn.f32 	%f667, %f654, 0f3F000000, %f645;
+	sub.f32 	%f668, %f613, %f625;
+	fma.rn.f32 	%f669, %f668, %f658, %f667;
+	mov.b32 	%f670, %r49;
+	sub.f32 	%f671, %f670, %f60;
+	sub.f32 	%f672, %f671, %f669;
+	mul.f32 	%f673, %f610, %f658;
+	sub.f32 	%f674, %f458, %f673;
+	mul.f32 	%f675, %f611, %f658;
+	sub.f32 	%f676, %f31, %f675;
+	mov.f32 	%f605, %f81;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f599, %f599;
+	rcp.approx.ftz.f32 %f605, %f605;
 	// end inline asm
-	add.f32 	%f671, %f668, %f668;
-	mul.f32 	%f672, %f671, %f64;
-	add.f32 	%f673, %f670, %f670;
-	mul.f32 	%f674, %f673, %f65;
-	abs.f32 	%f675, %f672;
-	abs.f32 	%f676, %f674;
-	add.f32 	%f677, %f675, %f676;
-	fma.rn.f32 	%f678, %f677, 0f3F000000, %f660;
-	setp.gt.f32 	%p59, %f678, %f82;
-	mov.f32 	%f679, 0f00000000;
-	mul.f32 	%f680, %f674, 0f00000000;
-	fma.rn.f32 	%f681, %f672, 0f00000000, %f680;
-	mul.f32 	%f682, %f681, 0f3F000000;
-	sub.f32 	%f683, %f666, %f682;
-	mul.f32 	%f684, %f599, %f678;
-	fma.rn.f32 	%f685, %f674, 0f00000000, %f683;
-	fma.rn.f32 	%f686, %f672, 0f00000000, %f685;
-	mul.f32 	%f687, %f686, 0f3E22F983;
-	cvt.rni.f32.f32 	%f688, %f687;
-	fma.rn.f32 	%f689, %f688, 0fC0C90FDB, %f686;
-	fma.rn.f32 	%f690, %f599, %f689, 0f3FC00000;
-	add.f32 	%f691, %f684, %f690;
-	add.f32 	%f692, %f691, 0f3F800000;
-	mov.f32 	%f693, 0f40400000;
-	min.f32 	%f694, %f692, %f693;
-	cvt.rzi.u32.f32 	%r411, %f694;
-	sub.f32 	%f695, %f690, %f684;
-	mov.u32 	%r421, 0;
-	mov.u32 	%r422, 1;
+	add.f32 	%f677, %f674, %f674;
+	mul.f32 	%f678, %f677, %f64;
+	add.f32 	%f679, %f676, %f676;
+	mul.f32 	%f680, %f679, %f65;
+	abs.f32 	%f681, %f678;
+	abs.f32 	%f682, %f680;
+	add.f32 	%f683, %f681, %f682;
+	fma.rn.f32 	%f684, %f683, 0f3F000000, %f666;
+	setp.gt.f32 	%p60, %f684, %f82;
+	mov.f32 	%f685, 0f00000000;
+	mul.f32 	%f686, %f680, 0f00000000;
+	fma.rn.f32 	%f687, %f678, 0f00000000, %f686;
+	mul.f32 	%f688, %f687, 0f3F000000;
+	sub.f32 	%f689, %f672, %f688;
+	mul.f32 	%f690, %f605, %f684;
+	fma.rn.f32 	%f691, %f680, 0f00000000, %f689;
+	fma.rn.f32 	%f692, %f678, 0f00000000, %f691;
+	mul.f32 	%f693, %f692, 0f3E22F983;
+	cvt.rni.f32.f32 	%f694, %f693;
+	fma.rn.f32 	%f695, %f694, 0fC0C90FDB, %f692;
+	fma.rn.f32 	%f696, %f605, %f695, 0f3FC00000;
+	add.f32 	%f697, %f690, %f696;
+	add.f32 	%f698, %f697, 0f3F800000;
+	mov.f32 	%f699, 0f40400000;
+	min.f32 	%f700, %f698, %f699;
+	cvt.rzi.u32.f32 	%r413, %f700;
+	sub.f32 	%f701, %f696, %f690;
+	mov.u32 	%r423, 0;
+	mov.u32 	%r424, 1;
 	// begin inline asm
-	shf.l.clamp.b32 %r408, %r421, %r422, %r411;
+	shf.l.clamp.b32 %r410, %r423, %r424, %r413;
 	// end inline asm
-	min.f32 	%f696, %f695, %f693;
-	cvt.rzi.u32.f32 	%r415, %f696;
+	min.f32 	%f702, %f701, %f699;
+	cvt.rzi.u32.f32 	%r417, %f702;
 	// begin inline asm
-	shf.l.clamp.b32 %r412, %r421, %r422, %r415;
+	shf.l.clamp.b32 %r414, %r423, %r424, %r417;
 	// end inline asm
-	sub.s32 	%r439, %r408, %r412;
-	shr.u32 	%r440, %r439, 2;
-	or.b32  	%r441, %r440, %r439;
-	selp.b32 	%r442, %r441, 0, %p49;
-	shr.u32 	%r443, %r439, 1;
-	or.b32  	%r444, %r442, %r443;
-	and.b32  	%r445, %r444, 1;
-	selp.b32 	%r446, 1, %r445, %p59;
-	neg.f32 	%f697, %f629;
-	max.f32 	%f698, %f697, %f637;
-	mul.f32 	%f699, %f698, %f698;
-	fma.rn.f32 	%f700, %f699, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f701, %f699, %f700, 0f3F800000;
-	neg.f32 	%f702, %f637;
-	max.f32 	%f703, %f629, %f702;
-	max.f32 	%f704, %f703, %f679;
+	sub.s32 	%r441, %r410, %r414;
+	shr.u32 	%r442, %r441, 2;
+	or.b32  	%r443, %r442, %r441;
+	selp.b32 	%r444, %r443, 0, %p50;
+	shr.u32 	%r445, %r441, 1;
+	or.b32  	%r446, %r444, %r445;
+	and.b32  	%r447, %r446, 1;
+	selp.b32 	%r448, 1, %r447, %p60;
+	neg.f32 	%f703, %f635;
+	max.f32 	%f704, %f703, %f643;
 	mul.f32 	%f705, %f704, %f704;
 	fma.rn.f32 	%f706, %f705, 0f3BF95D4F, 0fBE2A0903;
 	fma.rn.f32 	%f707, %f705, %f706, 0f3F800000;
-	add.f32 	%f708, %f701, %f707;
-	mul.f32 	%f709, %f589, %f708;
-	mul.f32 	%f710, %f709, 0f3F000000;
-	sub.f32 	%f711, %f707, %f701;
-	mul.f32 	%f712, %f589, %f711;
-	mul.f32 	%f713, %f712, 0f3F000000;
-	mov.f32 	%f601, %f83;
+	neg.f32 	%f708, %f643;
+	max.f32 	%f709, %f635, %f708;
+	max.f32 	%f710, %f709, %f685;
+	mul.f32 	%f711, %f710, %f710;
+	fma.rn.f32 	%f712, %f711, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f713, %f711, %f712, 0f3F800000;
+	add.f32 	%f714, %f707, %f713;
+	mul.f32 	%f715, %f595, %f714;
+	mul.f32 	%f716, %f715, 0f3F000000;
+	sub.f32 	%f717, %f713, %f707;
+	mul.f32 	%f718, %f595, %f717;
+	mul.f32 	%f719, %f718, 0f3F000000;
+	mov.f32 	%f607, %f83;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f601, %f601;
+	rcp.approx.ftz.f32 %f607, %f607;
 	// end inline asm
-	sub.f32 	%f714, %f710, %f451;
-	abs.f32 	%f715, %f714;
-	add.f32 	%f716, %f715, %f713;
-	mul.f32 	%f717, %f67, %f716;
-	fma.rn.f32 	%f718, %f10, %f710, %f717;
-	sub.f32 	%f719, %f1910, %f84;
-	fma.rn.f32 	%f720, %f710, %f719, %f85;
-	sub.f32 	%f721, %f720, %f61;
-	add.f32 	%f722, %f66, %f721;
-	mul.f32 	%f723, %f601, %f722;
-	abs.f32 	%f724, %f719;
-	fma.rn.f32 	%f725, %f713, %f724, %f718;
-	mul.f32 	%f726, %f601, %f725;
-	add.f32 	%f727, %f723, %f726;
-	add.f32 	%f728, %f727, 0f3F800000;
-	min.f32 	%f729, %f728, %f613;
-	cvt.rzi.u32.f32 	%r419, %f729;
-	sub.f32 	%f730, %f723, %f726;
+	sub.f32 	%f720, %f716, %f457;
+	abs.f32 	%f721, %f720;
+	add.f32 	%f722, %f721, %f719;
+	mul.f32 	%f723, %f67, %f722;
+	fma.rn.f32 	%f724, %f10, %f716, %f723;
+	sub.f32 	%f725, %f1916, %f84;
+	fma.rn.f32 	%f726, %f716, %f725, %f85;
+	sub.f32 	%f727, %f726, %f61;
+	add.f32 	%f728, %f66, %f727;
+	mul.f32 	%f729, %f607, %f728;
+	abs.f32 	%f730, %f725;
+	fma.rn.f32 	%f731, %f719, %f730, %f724;
+	mul.f32 	%f732, %f607, %f731;
+	add.f32 	%f733, %f729, %f732;
+	add.f32 	%f734, %f733, 0f3F800000;
+	min.f32 	%f735, %f734, %f619;
+	cvt.rzi.u32.f32 	%r421, %f735;
+	sub.f32 	%f736, %f729, %f732;
 	// begin inline asm
-	shf.l.clamp.b32 %r416, %r421, %r422, %r419;
+	shf.l.clamp.b32 %r418, %r423, %r424, %r421;
 	// end inline asm
-	min.f32 	%f731, %f730, %f613;
-	cvt.rzi.u32.f32 	%r423, %f731;
+	min.f32 	%f737, %f736, %f619;
+	cvt.rzi.u32.f32 	%r425, %f737;
 	// begin inline asm
-	shf.l.clamp.b32 %r420, %r421, %r422, %r423;
+	shf.l.clamp.b32 %r422, %r423, %r424, %r425;
 	// end inline asm
-	sub.s32 	%r447, %r416, %r420;
-	abs.f32 	%f732, %f607;
-	sub.f32 	%f733, %f732, %f609;
-	add.f32 	%f734, %f658, 0f3F800000;
-	setp.le.f32 	%p60, %f733, %f734;
-	mul.lo.s32 	%r448, %r1274, %r446;
-	and.b32  	%r449, %r448, %r447;
-	setp.ne.s32 	%p61, %r449, 0;
-	and.pred  	%p404, %p60, %p61;
+	sub.s32 	%r449, %r418, %r422;
+	abs.f32 	%f738, %f613;
+	sub.f32 	%f739, %f738, %f615;
+	add.f32 	%f740, %f664, 0f3F800000;
+	setp.le.f32 	%p61, %f739, %f740;
+	mul.lo.s32 	%r450, %r1279, %r448;
+	and.b32  	%r451, %r450, %r449;
+	setp.ne.s32 	%p62, %r451, 0;
+	and.pred  	%p405, %p61, %p62;
 
-$L__BB1_24:
-	ld.param.u32 	%r1211, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_9];
-	ld.global.u32 	%r451, [%rd11+8];
-	setp.lt.s32 	%p62, %r1277, %r451;
-	and.pred  	%p63, %p404, %p62;
-	mov.u32 	%r1332, -1;
-	vote.sync.ballot.b32 	%r50, %p63, %r1332;
-	popc.b32 	%r452, %r50;
-	add.s32 	%r51, %r452, %r1287;
-	setp.gt.s32 	%p65, %r51, %r1211;
-	@%p65 bra 	$L__BB1_28;
+$L__BB1_25:
+	ld.param.u32 	%r1219, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_9];
+	ld.global.u32 	%r453, [%rd9+8];
+	setp.lt.s32 	%p63, %r1282, %r453;
+	and.pred  	%p64, %p405, %p63;
+	mov.u32 	%r1337, -1;
+	vote.sync.ballot.b32 	%r50, %p64, %r1337;
+	popc.b32 	%r454, %r50;
+	add.s32 	%r51, %r454, %r1292;
+	setp.gt.s32 	%p66, %r51, %r1219;
+	@%p66 bra 	$L__BB1_29;
 
-	and.b32  	%r453, %r50, %r2;
-	setp.eq.s32 	%p66, %r453, 0;
-	@%p66 bra 	$L__BB1_27;
+	and.b32  	%r455, %r50, %r3;
+	setp.eq.s32 	%p67, %r455, 0;
+	@%p67 bra 	$L__BB1_28;
 
-	and.b32  	%r454, %r50, %r3;
-	popc.b32 	%r455, %r454;
-	add.s32 	%r456, %r455, %r1287;
-	mul.wide.s32 	%rd80, %r456, 16;
+	and.b32  	%r456, %r50, %r4;
+	popc.b32 	%r457, %r456;
+	add.s32 	%r458, %r457, %r1292;
+	mul.wide.s32 	%rd80, %r458, 16;
 	add.s64 	%rd81, %rd2, %rd80;
-	mov.b32 	%r457, %f1910;
-	mov.b32 	%r458, %f1908;
-	st.global.v4.u32 	[%rd81], {%r458, %r48, %r457, %r49};
-
-$L__BB1_27:
-	ld.global.u32 	%r1276, [%rd11+8];
-	add.s32 	%r459, %r1276, 31;
-	and.b32  	%r460, %r459, -32;
-	setp.lt.s32 	%p67, %r398, %r460;
-	mov.u32 	%r1277, %r398;
-	mov.f32 	%f1908, %f1911;
-	mov.f32 	%f1909, %f564;
-	mov.f32 	%f1910, %f565;
-	mov.u32 	%r1287, %r51;
-	mov.u32 	%r1332, %r31;
-	@%p67 bra 	$L__BB1_20;
+	mov.b32 	%r459, %f1916;
+	mov.b32 	%r460, %f1914;
+	st.global.v4.u32 	[%rd81], {%r460, %r48, %r459, %r49};
 
 $L__BB1_28:
+	ld.global.u32 	%r1281, [%rd9+8];
+	add.s32 	%r461, %r1281, 31;
+	and.b32  	%r462, %r461, -32;
+	setp.lt.s32 	%p68, %r400, %r462;
+	mov.u32 	%r1282, %r400;
+	mov.f32 	%f1914, %f1917;
+	mov.f32 	%f1915, %f570;
+	mov.f32 	%f1916, %f571;
+	mov.u32 	%r1292, %r51;
+	mov.u32 	%r1337, %r31;
+	@%p68 bra 	$L__BB1_21;
+
+$L__BB1_29:
 	bar.warp.sync 	-1;
-	add.s32 	%r462, %r291, 1;
-	selp.b32 	%r56, 3, %r462, %p23;
-	setp.le.s32 	%p69, %r56, %r291;
-	@%p69 bra 	$L__BB1_207;
+	add.s32 	%r464, %r292, 1;
+	selp.b32 	%r56, 3, %r464, %p24;
+	setp.le.s32 	%p70, %r56, %r292;
+	@%p70 bra 	$L__BB1_208;
 
-	mov.u32 	%r1333, 0;
-	mov.u32 	%r1281, %r291;
+	mov.u32 	%r1338, 0;
+	mov.u32 	%r1286, %r292;
 
-$L__BB1_30:
+$L__BB1_31:
 	.pragma "nounroll";
-	mov.u32 	%r60, %r1287;
-	setp.lt.s32 	%p70, %r1333, 1;
-	@%p70 bra 	$L__BB1_50;
+	mov.u32 	%r60, %r1292;
+	setp.lt.s32 	%p71, %r1338, 1;
+	@%p71 bra 	$L__BB1_51;
 
-	setp.lt.s32 	%p71, %r60, 1;
-	mov.u32 	%r1287, 0;
-	@%p71 bra 	$L__BB1_50;
+	setp.lt.s32 	%p72, %r60, 1;
+	mov.u32 	%r1292, 0;
+	@%p72 bra 	$L__BB1_51;
 
 	add.s32 	%r62, %r60, -1;
-	mov.u32 	%r1285, %r1287;
+	mov.u32 	%r1290, %r1292;
 
-$L__BB1_33:
-	add.s32 	%r65, %r1285, %r1;
-	min.s32 	%r469, %r65, %r62;
-	mul.wide.s32 	%rd82, %r469, 16;
+$L__BB1_34:
+	add.s32 	%r65, %r1290, %r2;
+	min.s32 	%r471, %r65, %r62;
+	mul.wide.s32 	%rd82, %r471, 16;
 	add.s64 	%rd83, %rd2, %rd82;
-	ld.global.v4.f32 	{%f735, %f736, %f737, %f738}, [%rd83];
-	add.s32 	%r470, %r65, 32;
-	min.s32 	%r471, %r470, %r62;
-	mul.wide.s32 	%rd84, %r471, 16;
-	add.s64 	%rd85, %rd2, %rd84;
-	ld.global.v4.f32 	{%f739, %f740, %f741, %f742}, [%rd85];
-	add.s32 	%r472, %r65, 64;
+	ld.global.v4.f32 	{%f741, %f742, %f743, %f744}, [%rd83];
+	add.s32 	%r472, %r65, 32;
 	min.s32 	%r473, %r472, %r62;
-	mul.wide.s32 	%rd86, %r473, 16;
-	add.s64 	%rd87, %rd2, %rd86;
-	ld.global.v4.f32 	{%f743, %f744, %f745, %f746}, [%rd87];
-	add.s32 	%r474, %r65, 96;
+	mul.wide.s32 	%rd84, %r473, 16;
+	add.s64 	%rd85, %rd2, %rd84;
+	ld.global.v4.f32 	{%f745, %f746, %f747, %f748}, [%rd85];
+	add.s32 	%r474, %r65, 64;
 	min.s32 	%r475, %r474, %r62;
-	mul.wide.s32 	%rd88, %r475, 16;
+	mul.wide.s32 	%rd86, %r475, 16;
+	add.s64 	%rd87, %rd2, %rd86;
+	ld.global.v4.f32 	{%f749, %f750, %f751, %f752}, [%rd87];
+	add.s32 	%r476, %r65, 96;
+	min.s32 	%r477, %r476, %r62;
+	mul.wide.s32 	%rd88, %r477, 16;
 	add.s64 	%rd89, %rd2, %rd88;
-	ld.global.v4.f32 	{%f747, %f748, %f749, %f750}, [%rd89];
-	setp.ge.s32 	%p72, %r1285, %r60;
-	@%p72 bra 	$L__BB1_37;
+	ld.global.v4.f32 	{%f753, %f754, %f755, %f756}, [%rd89];
+	setp.ge.s32 	%p73, %r1290, %r60;
+	@%p73 bra 	$L__BB1_38;
 
-	setp.num.f32 	%p73, %f735, %f735;
-	setp.gt.s32 	%p74, %r60, %r65;
-	and.pred  	%p75, %p74, %p73;
-	mov.u32 	%r476, -1;
-	vote.sync.ballot.b32 	%r66, %p75, %r476;
+	setp.num.f32 	%p74, %f741, %f741;
+	setp.gt.s32 	%p75, %r60, %r65;
+	and.pred  	%p76, %p75, %p74;
+	mov.u32 	%r478, -1;
+	vote.sync.ballot.b32 	%r66, %p76, %r478;
 	bar.warp.sync 	-1;
-	and.b32  	%r477, %r66, %r2;
-	setp.eq.s32 	%p77, %r477, 0;
-	@%p77 bra 	$L__BB1_36;
+	and.b32  	%r479, %r66, %r3;
+	setp.eq.s32 	%p78, %r479, 0;
+	@%p78 bra 	$L__BB1_37;
 
-	and.b32  	%r478, %r66, %r3;
-	popc.b32 	%r479, %r478;
-	add.s32 	%r480, %r479, %r1287;
-	mul.wide.s32 	%rd90, %r480, 16;
+	and.b32  	%r480, %r66, %r4;
+	popc.b32 	%r481, %r480;
+	add.s32 	%r482, %r481, %r1292;
+	mul.wide.s32 	%rd90, %r482, 16;
 	add.s64 	%rd91, %rd2, %rd90;
-	st.global.v4.f32 	[%rd91], {%f735, %f736, %f737, %f738};
-
-$L__BB1_36:
-	popc.b32 	%r481, %r66;
-	add.s32 	%r1287, %r481, %r1287;
+	st.global.v4.f32 	[%rd91], {%f741, %f742, %f743, %f744};
 
 $L__BB1_37:
-	add.s32 	%r69, %r1285, 32;
-	setp.ge.s32 	%p78, %r69, %r60;
-	@%p78 bra 	$L__BB1_41;
+	popc.b32 	%r483, %r66;
+	add.s32 	%r1292, %r483, %r1292;
 
-	add.s32 	%r482, %r69, %r1;
-	setp.gt.s32 	%p79, %r60, %r482;
-	setp.num.f32 	%p80, %f739, %f739;
-	and.pred  	%p81, %p79, %p80;
-	mov.u32 	%r483, -1;
-	vote.sync.ballot.b32 	%r70, %p81, %r483;
+$L__BB1_38:
+	add.s32 	%r69, %r1290, 32;
+	setp.ge.s32 	%p79, %r69, %r60;
+	@%p79 bra 	$L__BB1_42;
+
+	add.s32 	%r484, %r69, %r2;
+	setp.gt.s32 	%p80, %r60, %r484;
+	setp.num.f32 	%p81, %f745, %f745;
+	and.pred  	%p82, %p80, %p81;
+	mov.u32 	%r485, -1;
+	vote.sync.ballot.b32 	%r70, %p82, %r485;
 	bar.warp.sync 	-1;
-	and.b32  	%r484, %r70, %r2;
-	setp.eq.s32 	%p83, %r484, 0;
-	@%p83 bra 	$L__BB1_40;
+	and.b32  	%r486, %r70, %r3;
+	setp.eq.s32 	%p84, %r486, 0;
+	@%p84 bra 	$L__BB1_41;
 
-	and.b32  	%r485, %r70, %r3;
-	popc.b32 	%r486, %r485;
-	add.s32 	%r487, %r486, %r1287;
-	mul.wide.s32 	%rd92, %r487, 16;
+	and.b32  	%r487, %r70, %r4;
+	popc.b32 	%r488, %r487;
+	add.s32 	%r489, %r488, %r1292;
+	mul.wide.s32 	%rd92, %r489, 16;
 	add.s64 	%rd93, %rd2, %rd92;
-	st.global.v4.f32 	[%rd93], {%f739, %f740, %f741, %f742};
-
-$L__BB1_40:
-	popc.b32 	%r488, %r70;
-	add.s32 	%r1287, %r488, %r1287;
+	st.global.v4.f32 	[%rd93], {%f745, %f746, %f747, %f748};
 
 $L__BB1_41:
-	add.s32 	%r73, %r1285, 64;
-	setp.ge.s32 	%p84, %r73, %r60;
-	@%p84 bra 	$L__BB1_45;
+	popc.b32 	%r490, %r70;
+	add.s32 	%r1292, %r490, %r1292;
 
-	add.s32 	%r489, %r73, %r1;
-	setp.gt.s32 	%p85, %r60, %r489;
-	setp.num.f32 	%p86, %f743, %f743;
-	and.pred  	%p87, %p85, %p86;
-	mov.u32 	%r490, -1;
-	vote.sync.ballot.b32 	%r74, %p87, %r490;
+$L__BB1_42:
+	add.s32 	%r73, %r1290, 64;
+	setp.ge.s32 	%p85, %r73, %r60;
+	@%p85 bra 	$L__BB1_46;
+
+	add.s32 	%r491, %r73, %r2;
+	setp.gt.s32 	%p86, %r60, %r491;
+	setp.num.f32 	%p87, %f749, %f749;
+	and.pred  	%p88, %p86, %p87;
+	mov.u32 	%r492, -1;
+	vote.sync.ballot.b32 	%r74, %p88, %r492;
 	bar.warp.sync 	-1;
-	and.b32  	%r491, %r74, %r2;
-	setp.eq.s32 	%p89, %r491, 0;
-	@%p89 bra 	$L__BB1_44;
+	and.b32  	%r493, %r74, %r3;
+	setp.eq.s32 	%p90, %r493, 0;
+	@%p90 bra 	$L__BB1_45;
 
-	and.b32  	%r492, %r74, %r3;
-	popc.b32 	%r493, %r492;
-	add.s32 	%r494, %r493, %r1287;
-	mul.wide.s32 	%rd94, %r494, 16;
+	and.b32  	%r494, %r74, %r4;
+	popc.b32 	%r495, %r494;
+	add.s32 	%r496, %r495, %r1292;
+	mul.wide.s32 	%rd94, %r496, 16;
 	add.s64 	%rd95, %rd2, %rd94;
-	st.global.v4.f32 	[%rd95], {%f743, %f744, %f745, %f746};
-
-$L__BB1_44:
-	popc.b32 	%r495, %r74;
-	add.s32 	%r1287, %r495, %r1287;
+	st.global.v4.f32 	[%rd95], {%f749, %f750, %f751, %f752};
 
 $L__BB1_45:
-	add.s32 	%r77, %r1285, 96;
-	setp.ge.s32 	%p90, %r77, %r60;
-	@%p90 bra 	$L__BB1_49;
+	popc.b32 	%r497, %r74;
+	add.s32 	%r1292, %r497, %r1292;
 
-	add.s32 	%r496, %r77, %r1;
-	setp.gt.s32 	%p91, %r60, %r496;
-	setp.num.f32 	%p92, %f747, %f747;
-	and.pred  	%p93, %p91, %p92;
-	mov.u32 	%r497, -1;
-	vote.sync.ballot.b32 	%r78, %p93, %r497;
+$L__BB1_46:
+	add.s32 	%r77, %r1290, 96;
+	setp.ge.s32 	%p91, %r77, %r60;
+	@%p91 bra 	$L__BB1_50;
+
+	add.s32 	%r498, %r77, %r2;
+	setp.gt.s32 	%p92, %r60, %r498;
+	setp.num.f32 	%p93, %f753, %f753;
+	and.pred  	%p94, %p92, %p93;
+	mov.u32 	%r499, -1;
+	vote.sync.ballot.b32 	%r78, %p94, %r499;
 	bar.warp.sync 	-1;
-	and.b32  	%r498, %r78, %r2;
-	setp.eq.s32 	%p95, %r498, 0;
-	@%p95 bra 	$L__BB1_48;
+	and.b32  	%r500, %r78, %r3;
+	setp.eq.s32 	%p96, %r500, 0;
+	@%p96 bra 	$L__BB1_49;
 
-	and.b32  	%r499, %r78, %r3;
-	popc.b32 	%r500, %r499;
-	add.s32 	%r501, %r500, %r1287;
-	mul.wide.s32 	%rd96, %r501, 16;
+	and.b32  	%r501, %r78, %r4;
+	popc.b32 	%r502, %r501;
+	add.s32 	%r503, %r502, %r1292;
+	mul.wide.s32 	%rd96, %r503, 16;
 	add.s64 	%rd97, %rd2, %rd96;
-	st.global.v4.f32 	[%rd97], {%f747, %f748, %f749, %f750};
-
-$L__BB1_48:
-	popc.b32 	%r502, %r78;
-	add.s32 	%r1287, %r502, %r1287;
+	st.global.v4.f32 	[%rd97], {%f753, %f754, %f755, %f756};
 
 $L__BB1_49:
-	add.s32 	%r1285, %r1285, 128;
-	setp.lt.s32 	%p96, %r1285, %r60;
-	@%p96 bra 	$L__BB1_33;
+	popc.b32 	%r504, %r78;
+	add.s32 	%r1292, %r504, %r1292;
 
 $L__BB1_50:
-	mov.u32 	%r1214, 2;
-	sub.s32 	%r1213, %r1214, %r1281;
-	shl.b32 	%r1212, %r8, %r1213;
-	setp.lt.s32 	%p97, %r1332, 0;
-	setp.lt.s32 	%p98, %r1287, %r1212;
-	or.pred  	%p99, %p97, %p98;
-	@%p99 bra 	$L__BB1_206;
+	add.s32 	%r1290, %r1290, 128;
+	setp.lt.s32 	%p97, %r1290, %r60;
+	@%p97 bra 	$L__BB1_34;
 
-	setp.ge.s32 	%p100, %r1, %r1287;
-	@%p100 bra 	$L__BB1_58;
+$L__BB1_51:
+	mov.u32 	%r1222, 2;
+	sub.s32 	%r1221, %r1222, %r1286;
+	shl.b32 	%r1220, %r290, %r1221;
+	setp.lt.s32 	%p98, %r1337, 0;
+	setp.lt.s32 	%p99, %r1292, %r1220;
+	or.pred  	%p100, %p98, %p99;
+	@%p100 bra 	$L__BB1_207;
 
-	not.b32 	%r503, %r1;
-	add.s32 	%r83, %r1287, %r503;
-	shr.u32 	%r504, %r83, 5;
-	add.s32 	%r505, %r504, 1;
-	and.b32  	%r84, %r505, 3;
-	setp.eq.s32 	%p101, %r84, 0;
-	mov.u32 	%r1292, %r1;
-	@%p101 bra 	$L__BB1_56;
+	setp.ge.s32 	%p101, %r2, %r1292;
+	@%p101 bra 	$L__BB1_59;
 
-	add.s64 	%rd99, %rd2, %rd48;
-	mul.wide.u32 	%rd100, %r1, 4;
+	not.b32 	%r505, %r2;
+	add.s32 	%r83, %r1292, %r505;
+	shr.u32 	%r506, %r83, 5;
+	add.s32 	%r507, %r506, 1;
+	and.b32  	%r84, %r507, 3;
+	setp.eq.s32 	%p102, %r84, 0;
+	mov.u32 	%r1297, %r2;
+	@%p102 bra 	$L__BB1_57;
+
+	add.s64 	%rd99, %rd2, %rd53;
+	mul.wide.u32 	%rd100, %r2, 4;
 	add.s64 	%rd101, %rd99, %rd100;
-	st.global.u32 	[%rd101], %r1;
-	or.b32  	%r1292, %r1, 32;
-	setp.eq.s32 	%p102, %r84, 1;
-	@%p102 bra 	$L__BB1_56;
+	st.global.u32 	[%rd101], %r2;
+	or.b32  	%r1297, %r2, 32;
+	setp.eq.s32 	%p103, %r84, 1;
+	@%p103 bra 	$L__BB1_57;
 
-	or.b32  	%r508, %r1, 32;
-	st.global.u32 	[%rd101+128], %r508;
-	or.b32  	%r1292, %r1, 64;
-	setp.eq.s32 	%p103, %r84, 2;
-	@%p103 bra 	$L__BB1_56;
+	or.b32  	%r510, %r2, 32;
+	st.global.u32 	[%rd101+128], %r510;
+	or.b32  	%r1297, %r2, 64;
+	setp.eq.s32 	%p104, %r84, 2;
+	@%p104 bra 	$L__BB1_57;
 
-	or.b32  	%r510, %r1, 64;
-	st.global.u32 	[%rd101+256], %r510;
-	or.b32  	%r1292, %r1, 96;
-
-$L__BB1_56:
-	setp.lt.u32 	%p104, %r83, 96;
-	@%p104 bra 	$L__BB1_58;
+	or.b32  	%r512, %r2, 64;
+	st.global.u32 	[%rd101+256], %r512;
+	or.b32  	%r1297, %r2, 96;
 
 $L__BB1_57:
-	mul.wide.s32 	%rd110, %r1292, 4;
-	add.s64 	%rd111, %rd4, %rd110;
-	st.global.u32 	[%rd111], %r1292;
-	add.s32 	%r511, %r1292, 32;
-	st.global.u32 	[%rd111+128], %r511;
-	add.s32 	%r512, %r1292, 64;
-	st.global.u32 	[%rd111+256], %r512;
-	add.s32 	%r513, %r1292, 96;
-	st.global.u32 	[%rd111+384], %r513;
-	add.s32 	%r1292, %r1292, 128;
-	setp.lt.s32 	%p105, %r1292, %r1287;
-	@%p105 bra 	$L__BB1_57;
+	setp.lt.u32 	%p105, %r83, 96;
+	@%p105 bra 	$L__BB1_59;
 
 $L__BB1_58:
-	mov.u32 	%r1217, 2;
-	sub.s32 	%r1216, %r1217, %r1281;
-	shl.b32 	%r1215, %r8, %r1216;
-	bar.warp.sync 	-1;
-	mul.lo.s32 	%r515, %r1215, 3;
-	shr.s32 	%r516, %r515, 31;
-	shr.u32 	%r517, %r516, 30;
-	add.s32 	%r518, %r515, %r517;
-	shr.s32 	%r519, %r518, 2;
-	max.s32 	%r91, %r8, %r519;
-	shr.u32 	%r520, %r91, 31;
-	add.s32 	%r521, %r91, %r520;
-	shr.s32 	%r92, %r521, 1;
-	max.s32 	%r93, %r92, 3;
-	mov.u32 	%r1369, 0;
-	mov.u32 	%r1364, %r1287;
-	mov.u64 	%rd284, %rd4;
-	mov.u64 	%rd285, %rd5;
+	mul.wide.s32 	%rd110, %r1297, 4;
+	add.s64 	%rd111, %rd3, %rd110;
+	st.global.u32 	[%rd111], %r1297;
+	add.s32 	%r513, %r1297, 32;
+	st.global.u32 	[%rd111+128], %r513;
+	add.s32 	%r514, %r1297, 64;
+	st.global.u32 	[%rd111+256], %r514;
+	add.s32 	%r515, %r1297, 96;
+	st.global.u32 	[%rd111+384], %r515;
+	add.s32 	%r1297, %r1297, 128;
+	setp.lt.s32 	%p106, %r1297, %r1292;
+	@%p106 bra 	$L__BB1_58;
 
 $L__BB1_59:
-	mul.f32 	%f1875, %f451, %f451;
-	mul.f32 	%f1874, %f466, %f1875;
-	mul.wide.s32 	%rd112, %r1369, 184;
-	mov.u64 	%rd113, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
-	add.s64 	%rd19, %rd113, %rd112;
+	mov.u32 	%r1225, 2;
+	sub.s32 	%r1224, %r1225, %r1286;
+	shl.b32 	%r1223, %r290, %r1224;
+	bar.warp.sync 	-1;
+	mul.lo.s32 	%r517, %r1223, 3;
+	shr.s32 	%r518, %r517, 31;
+	shr.u32 	%r519, %r518, 30;
+	add.s32 	%r520, %r517, %r519;
+	shr.s32 	%r521, %r520, 2;
+	max.s32 	%r91, %r290, %r521;
+	shr.u32 	%r522, %r91, 31;
+	add.s32 	%r523, %r91, %r522;
+	shr.s32 	%r92, %r523, 1;
+	max.s32 	%r93, %r92, 3;
+	shl.b64 	%rd118, %rd52, 2;
+	add.s64 	%rd301, %rd43, %rd118;
+	mov.u32 	%r1374, 0;
+	mov.u32 	%r1369, %r1292;
+	mov.u64 	%rd300, %rd3;
+
+$L__BB1_60:
+	mul.f32 	%f1881, %f457, %f457;
+	mul.f32 	%f1880, %f472, %f1881;
+	mul.wide.s32 	%rd119, %r1374, 184;
+	mov.u64 	%rd120, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
+	add.s64 	%rd19, %rd120, %rd119;
 	ld.shared.f32 	%f122, [%rd19+8];
 	ld.shared.f32 	%f123, [%rd19+4];
-	fma.rn.f32 	%f124, %f1875, %f122, %f123;
-	mul.f32 	%f761, %f466, %f124;
-	mov.f32 	%f751, %f466;
+	fma.rn.f32 	%f124, %f1881, %f122, %f123;
+	mul.f32 	%f767, %f472, %f124;
+	mov.f32 	%f757, %f472;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f751, %f751;
+	rcp.approx.ftz.f32 %f757, %f757;
 	// end inline asm
-	fma.rn.f32 	%f762, %f122, %f751, %f761;
-	abs.f32 	%f763, %f762;
-	ld.shared.f32 	%f764, [%rd19+28];
-	ld.shared.f32 	%f765, [%rd19+24];
-	fma.rn.f32 	%f766, %f1875, %f764, %f765;
-	mul.f32 	%f767, %f466, %f766;
-	fma.rn.f32 	%f768, %f767, 0f3F000000, %f763;
-	mov.f32 	%f769, 0f3F666666;
-	min.f32 	%f770, %f768, %f769;
-	mul.f32 	%f771, %f770, %f770;
-	mov.f32 	%f772, 0f3F800000;
-	sub.f32 	%f753, %f772, %f771;
+	fma.rn.f32 	%f768, %f122, %f757, %f767;
+	abs.f32 	%f769, %f768;
+	ld.shared.f32 	%f770, [%rd19+28];
+	ld.shared.f32 	%f771, [%rd19+24];
+	fma.rn.f32 	%f772, %f1881, %f770, %f771;
+	mul.f32 	%f773, %f472, %f772;
+	fma.rn.f32 	%f774, %f773, 0f3F000000, %f769;
+	mov.f32 	%f775, 0f3F666666;
+	min.f32 	%f776, %f774, %f775;
+	mul.f32 	%f777, %f776, %f776;
+	mov.f32 	%f778, 0f3F800000;
+	sub.f32 	%f759, %f778, %f777;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f753, %f753;
+	rsqrt.approx.ftz.f32 %f759, %f759;
 	// end inline asm
 	ld.shared.f32 	%f125, [%rd19+12];
-	abs.f32 	%f773, %f125;
-	ld.shared.f32 	%f774, [%rd19+32];
-	fma.rn.f32 	%f775, %f774, 0f3F000000, %f773;
-	add.f32 	%f776, %f775, %f775;
-	mul.f32 	%f777, %f466, %f776;
-	mul.f32 	%f778, %f770, %f777;
-	mul.f32 	%f779, %f753, %f778;
-	div.rn.f32 	%f780, %f779, 0f40400000;
-	mul.f32 	%f781, %f463, %f780;
-	mov.f32 	%f759, %f466;
+	abs.f32 	%f779, %f125;
+	ld.shared.f32 	%f780, [%rd19+32];
+	fma.rn.f32 	%f781, %f780, 0f3F000000, %f779;
+	add.f32 	%f782, %f781, %f781;
+	mul.f32 	%f783, %f472, %f782;
+	mul.f32 	%f784, %f776, %f783;
+	mul.f32 	%f785, %f759, %f784;
+	div.rn.f32 	%f786, %f785, 0f40400000;
+	mul.f32 	%f787, %f469, %f786;
+	mov.f32 	%f765, %f472;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f759, %f759;
+	rcp.approx.ftz.f32 %f765, %f765;
 	// end inline asm
-	add.f32 	%f782, %f1874, %f759;
-	mul.f32 	%f783, %f466, %f753;
-	sub.f32 	%f784, %f783, %f452;
-	abs.f32 	%f785, %f784;
-	fma.rn.f32 	%f786, %f466, %f785, %f28;
-	mul.f32 	%f787, %f466, %f781;
-	fma.rn.f32 	%f788, %f461, %f786, %f787;
-	mul.f32 	%f789, %f753, %f782;
-	sub.f32 	%f790, %f789, %f31;
-	fma.rn.f32 	%f791, %f466, %f790, %f30;
-	mul.f32 	%f792, %f782, %f781;
-	fma.rn.f32 	%f793, %f461, %f791, %f792;
-	ld.shared.f32 	%f794, [%rd19+20];
-	mul.f32 	%f795, %f33, %f794;
-	mul.f32 	%f2039, %f461, %f795;
-	mul.f32 	%f796, %f765, %f788;
-	mul.f32 	%f2038, %f796, 0f3F000000;
-	mul.f32 	%f797, %f764, %f793;
-	mul.f32 	%f2037, %f797, 0f3F000000;
-	mul.f32 	%f798, %f33, %f774;
-	mul.f32 	%f2036, %f463, %f798;
-	ld.shared.f32 	%f799, [%rd19+36];
-	mul.f32 	%f800, %f34, %f799;
-	mul.f32 	%f801, %f800, 0f3F000000;
-	mul.f32 	%f802, %f451, %f801;
-	mul.f32 	%f2035, %f463, %f802;
-	add.f32 	%f803, %f2039, %f2038;
-	add.f32 	%f804, %f2037, %f803;
-	add.f32 	%f805, %f2036, %f804;
-	add.f32 	%f806, %f2035, %f805;
-	setp.lt.f32 	%p107, %f806, 0f41000000;
-	setp.eq.s32 	%p108, %r1369, 9;
-	or.pred  	%p5, %p108, %p107;
-	setp.geu.f32 	%p109, %f806, 0f43480000;
-	setp.lt.s32 	%p110, %r1369, 1;
-	mov.pred 	%p405, 0;
-	or.pred  	%p111, %p110, %p109;
-	@%p111 bra 	$L__BB1_61;
+	add.f32 	%f788, %f1880, %f765;
+	mul.f32 	%f789, %f472, %f759;
+	sub.f32 	%f790, %f789, %f458;
+	abs.f32 	%f791, %f790;
+	fma.rn.f32 	%f792, %f472, %f791, %f28;
+	mul.f32 	%f793, %f472, %f787;
+	fma.rn.f32 	%f794, %f467, %f792, %f793;
+	mul.f32 	%f795, %f759, %f788;
+	sub.f32 	%f796, %f795, %f31;
+	fma.rn.f32 	%f797, %f472, %f796, %f30;
+	mul.f32 	%f798, %f788, %f787;
+	fma.rn.f32 	%f799, %f467, %f797, %f798;
+	ld.shared.f32 	%f800, [%rd19+20];
+	mul.f32 	%f801, %f33, %f800;
+	mul.f32 	%f2045, %f467, %f801;
+	mul.f32 	%f802, %f771, %f794;
+	mul.f32 	%f2044, %f802, 0f3F000000;
+	mul.f32 	%f803, %f770, %f799;
+	mul.f32 	%f2043, %f803, 0f3F000000;
+	mul.f32 	%f804, %f33, %f780;
+	mul.f32 	%f2042, %f469, %f804;
+	ld.shared.f32 	%f805, [%rd19+36];
+	mul.f32 	%f806, %f34, %f805;
+	mul.f32 	%f807, %f806, 0f3F000000;
+	mul.f32 	%f808, %f457, %f807;
+	mul.f32 	%f2041, %f469, %f808;
+	add.f32 	%f809, %f2045, %f2044;
+	add.f32 	%f810, %f2043, %f809;
+	add.f32 	%f811, %f2042, %f810;
+	add.f32 	%f812, %f2041, %f811;
+	setp.lt.f32 	%p108, %f812, 0f41000000;
+	setp.eq.s32 	%p109, %r1374, 9;
+	or.pred  	%p5, %p109, %p108;
+	setp.geu.f32 	%p110, %f812, 0f43480000;
+	setp.lt.s32 	%p111, %r1374, 1;
+	mov.pred 	%p406, 0;
+	or.pred  	%p112, %p111, %p110;
+	@%p112 bra 	$L__BB1_62;
 
-	mul.lo.s32 	%r526, %r1364, 5;
-	ld.shared.u32 	%r527, [%rd19+-136];
-	shl.b32 	%r528, %r527, 2;
-	setp.ge.s32 	%p405, %r526, %r528;
+	mul.lo.s32 	%r530, %r1369, 5;
+	ld.shared.u32 	%r531, [%rd19+-136];
+	shl.b32 	%r532, %r531, 2;
+	setp.ge.s32 	%p406, %r530, %r532;
 
-$L__BB1_61:
-	mov.pred 	%p407, 0;
-	or.pred  	%p113, %p5, %p405;
-	not.pred 	%p114, %p113;
-	@%p114 bra 	$L__BB1_141;
+$L__BB1_62:
+	mov.pred 	%p408, 0;
+	or.pred  	%p114, %p5, %p406;
+	not.pred 	%p115, %p114;
+	@%p115 bra 	$L__BB1_142;
 
-	ld.global.f32 	%f131, [%rd62+16];
-	mul.f32 	%f811, %f452, %f123;
-	ld.shared.f32 	%f812, [%rd19];
-	sub.f32 	%f813, %f812, %f811;
-	mul.f32 	%f814, %f31, %f122;
-	sub.f32 	%f815, %f813, %f814;
-	sin.approx.f32 	%f816, %f815;
-	cos.approx.f32 	%f817, %f815;
-	mul.f32 	%f818, %f817, %f817;
-	fma.rn.f32 	%f819, %f816, %f816, %f818;
-	mul.f32 	%f820, %f124, 0fC0800000;
-	fma.rn.f32 	%f807, %f122, %f820, %f819;
+	ld.global.f32 	%f131, [%rd10+20];
+	mul.f32 	%f817, %f458, %f123;
+	ld.shared.f32 	%f818, [%rd19];
+	sub.f32 	%f819, %f818, %f817;
+	mul.f32 	%f820, %f31, %f122;
+	sub.f32 	%f821, %f819, %f820;
+	sin.approx.f32 	%f822, %f821;
+	cos.approx.f32 	%f823, %f821;
+	mul.f32 	%f824, %f823, %f823;
+	fma.rn.f32 	%f825, %f822, %f822, %f824;
+	mul.f32 	%f826, %f124, 0fC0800000;
+	fma.rn.f32 	%f813, %f122, %f826, %f825;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f807, %f807;
+	rsqrt.approx.ftz.f32 %f813, %f813;
 	// end inline asm
-	mul.f32 	%f821, %f816, %f807;
-	neg.f32 	%f2034, %f821;
-	mul.f32 	%f2033, %f817, %f807;
-	mul.f32 	%f2032, %f124, %f807;
-	mul.f32 	%f2031, %f122, %f807;
-	ld.shared.f32 	%f2030, [%rd19+16];
-	mul.f32 	%f822, %f451, %f2030;
-	sub.f32 	%f2029, %f125, %f822;
-	add.s32 	%r530, %r1364, 31;
-	and.b32  	%r531, %r530, -32;
-	cvt.s64.s32 	%rd20, %r531;
-	mov.f32 	%f1912, 0f5368D4A5;
-	mov.u32 	%r1298, 0;
-	mov.f32 	%f1913, %f1912;
-	mov.f32 	%f1920, %f452;
-	mov.u32 	%r1317, %r1332;
+	mul.f32 	%f827, %f822, %f813;
+	neg.f32 	%f2040, %f827;
+	mul.f32 	%f2039, %f823, %f813;
+	mul.f32 	%f2038, %f124, %f813;
+	mul.f32 	%f2037, %f122, %f813;
+	ld.shared.f32 	%f2036, [%rd19+16];
+	mul.f32 	%f828, %f457, %f2036;
+	sub.f32 	%f2035, %f125, %f828;
+	add.s32 	%r534, %r1369, 31;
+	and.b32  	%r535, %r534, -32;
+	cvt.s64.s32 	%rd20, %r535;
+	mov.f32 	%f1918, 0f5368D4A5;
+	mov.u32 	%r1303, 0;
+	mov.f32 	%f1919, %f1918;
+	mov.f32 	%f1926, %f458;
+	mov.u32 	%r1322, %r1337;
 
-$L__BB1_63:
-	shr.s32 	%r1230, %r1364, 31;
-	shr.u32 	%r1229, %r1230, 22;
-	add.s32 	%r1228, %r1364, %r1229;
-	shr.s32 	%r1227, %r1228, 10;
-	not.b32 	%r1226, %r1227;
-	add.s32 	%r1317, %r1317, %r1226;
-	add.f32 	%f828, %f2032, %f2032;
-	abs.f32 	%f829, %f828;
-	mov.f32 	%f830, 0f2B8CBCCC;
-	max.f32 	%f831, %f829, %f830;
-	mov.b32 	%r536, %f2032;
-	and.b32  	%r537, %r536, -2147483648;
-	mov.b32 	%r538, %f831;
-	and.b32  	%r539, %r538, 2147483647;
-	or.b32  	%r540, %r539, %r537;
-	mov.b32 	%f824, %r540;
-	mov.f32 	%f823, %f824;
+$L__BB1_64:
+	shr.s32 	%r1238, %r1369, 31;
+	shr.u32 	%r1237, %r1238, 22;
+	add.s32 	%r1236, %r1369, %r1237;
+	shr.s32 	%r1235, %r1236, 10;
+	not.b32 	%r1234, %r1235;
+	add.s32 	%r1322, %r1322, %r1234;
+	add.f32 	%f834, %f2038, %f2038;
+	abs.f32 	%f835, %f834;
+	mov.f32 	%f836, 0f2B8CBCCC;
+	max.f32 	%f837, %f835, %f836;
+	mov.b32 	%r540, %f2038;
+	and.b32  	%r541, %r540, -2147483648;
+	mov.b32 	%r542, %f837;
+	and.b32  	%r543, %r542, 2147483647;
+	or.b32  	%r544, %r543, %r541;
+	mov.b32 	%f830, %r544;
+	mov.f32 	%f829, %f830;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f823, %f823;
+	rcp.approx.ftz.f32 %f829, %f829;
 	// end inline asm
-	mul.f32 	%f832, %f2034, %f2034;
-	fma.rn.f32 	%f825, %f2033, %f2033, %f832;
+	mul.f32 	%f838, %f2040, %f2040;
+	fma.rn.f32 	%f831, %f2039, %f2039, %f838;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f825, %f825;
+	sqrt.approx.ftz.f32 %f831, %f831;
 	// end inline asm
-	add.f32 	%f833, %f825, 0f3F800000;
-	mul.f32 	%f834, %f831, 0f3F828F5C;
-	mul.f32 	%f835, %f131, %f834;
-	setp.geu.f32 	%p115, %f833, %f835;
-	mov.f32 	%f1921, 0f7FFFFFFF;
-	@%p115 bra 	$L__BB1_65;
+	add.f32 	%f839, %f831, 0f3F800000;
+	mul.f32 	%f840, %f837, 0f3F828F5C;
+	mul.f32 	%f841, %f131, %f840;
+	setp.geu.f32 	%p116, %f839, %f841;
+	mov.f32 	%f1927, 0f7FFFFFFF;
+	@%p116 bra 	$L__BB1_66;
 
-	abs.f32 	%f836, %f823;
-	mul.f32 	%f1921, %f836, 0f40C90FDB;
+	abs.f32 	%f842, %f829;
+	mul.f32 	%f1927, %f842, 0f40C90FDB;
 
-$L__BB1_65:
-	mul.f32 	%f860, %f8, %f2029;
-	fma.rn.f32 	%f839, %f860, %f860, %f12;
+$L__BB1_66:
+	mul.f32 	%f866, %f439, %f2035;
+	fma.rn.f32 	%f845, %f866, %f866, %f12;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f839, %f839;
+	rcp.approx.ftz.f32 %f845, %f845;
 	// end inline asm
-	mov.f32 	%f841, %f1913;
+	mov.f32 	%f847, %f1919;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f841, %f841;
+	rcp.approx.ftz.f32 %f847, %f847;
 	// end inline asm
-	mov.f32 	%f843, %f1912;
+	mov.f32 	%f849, %f1918;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f843, %f843;
+	rcp.approx.ftz.f32 %f849, %f849;
 	// end inline asm
-	setp.lt.s32 	%p116, %r1364, 1;
-	mov.f32 	%f859, 0f00000000;
-	mov.f32 	%f1937, %f859;
-	mov.f32 	%f1938, %f859;
-	mov.f32 	%f1939, %f859;
-	mov.f32 	%f1940, %f859;
-	mov.f32 	%f1941, %f859;
-	mov.f32 	%f1942, %f859;
-	mov.f32 	%f1943, %f859;
-	mov.f32 	%f1944, %f859;
-	mov.f32 	%f1945, %f859;
-	mov.f32 	%f1946, %f859;
-	mov.f32 	%f1947, %f859;
-	mov.f32 	%f1948, %f859;
-	mov.f32 	%f1949, %f859;
-	mov.f32 	%f1950, %f859;
-	mov.f32 	%f1951, %f859;
-	@%p116 bra 	$L__BB1_71;
+	setp.lt.s32 	%p117, %r1369, 1;
+	mov.f32 	%f865, 0f00000000;
+	mov.f32 	%f1943, %f865;
+	mov.f32 	%f1944, %f865;
+	mov.f32 	%f1945, %f865;
+	mov.f32 	%f1946, %f865;
+	mov.f32 	%f1947, %f865;
+	mov.f32 	%f1948, %f865;
+	mov.f32 	%f1949, %f865;
+	mov.f32 	%f1950, %f865;
+	mov.f32 	%f1951, %f865;
+	mov.f32 	%f1952, %f865;
+	mov.f32 	%f1953, %f865;
+	mov.f32 	%f1954, %f865;
+	mov.f32 	%f1955, %f865;
+	mov.f32 	%f1956, %f865;
+	mov.f32 	%f1957, %f865;
+	@%p117 bra 	$L__BB1_72;
 
-	mul.f32 	%f157, %f839, %f843;
-	mul.f32 	%f158, %f837, %f841;
-	mov.u32 	%r1300, 0;
+	mul.f32 	%f157, %f845, %f849;
+	mul.f32 	%f158, %f843, %f847;
+	mov.u32 	%r1305, 0;
 
-$L__BB1_67:
-	add.s32 	%r104, %r1300, %r1;
-	setp.ge.s32 	%p117, %r104, %r1364;
-	mov.f32 	%f1953, 0f00000000;
-	mov.f32 	%f1952, 0f7FFFFFFF;
-	@%p117 bra 	$L__BB1_70;
+$L__BB1_68:
+	add.s32 	%r104, %r1305, %r2;
+	setp.ge.s32 	%p118, %r104, %r1369;
+	mov.f32 	%f1959, 0f00000000;
+	mov.f32 	%f1958, 0f7FFFFFFF;
+	@%p118 bra 	$L__BB1_71;
 
-	mul.f32 	%f880, %f1920, %f1920;
-	mul.f32 	%f1888, %f2034, %f2034;
-	fma.rn.f32 	%f1887, %f2033, %f2033, %f1888;
-	mul.wide.s32 	%rd117, %r104, 4;
-	add.s64 	%rd118, %rd284, %rd117;
-	ld.global.u32 	%r542, [%rd118];
-	mul.wide.s32 	%rd119, %r542, 16;
-	add.s64 	%rd120, %rd2, %rd119;
-	ld.global.v4.f32 	{%f882, %f883, %f884, %f885}, [%rd120];
-	mul.f32 	%f889, %f882, %f2033;
-	mul.f32 	%f890, %f883, %f2034;
-	sub.f32 	%f174, %f889, %f890;
-	mul.f32 	%f891, %f174, %f824;
-	mul.f32 	%f892, %f882, %f2034;
-	fma.rn.f32 	%f893, %f883, %f2033, %f892;
-	mul.f32 	%f894, %f893, %f824;
-	sub.f32 	%f895, %f1887, %f894;
-	abs.f32 	%f896, %f891;
-	abs.f32 	%f897, %f895;
-	setp.gt.f32 	%p118, %f896, %f897;
-	selp.f32 	%f898, %f895, %f891, %p118;
-	selp.f32 	%f878, %f891, %f895, %p118;
+	mul.f32 	%f886, %f1926, %f1926;
+	mul.f32 	%f1894, %f2040, %f2040;
+	fma.rn.f32 	%f1893, %f2039, %f2039, %f1894;
+	mul.wide.s32 	%rd124, %r104, 4;
+	add.s64 	%rd125, %rd300, %rd124;
+	ld.global.u32 	%r546, [%rd125];
+	mul.wide.s32 	%rd126, %r546, 16;
+	add.s64 	%rd127, %rd2, %rd126;
+	ld.global.v4.f32 	{%f888, %f889, %f890, %f891}, [%rd127];
+	mul.f32 	%f895, %f888, %f2039;
+	mul.f32 	%f896, %f889, %f2040;
+	sub.f32 	%f174, %f895, %f896;
+	mul.f32 	%f897, %f174, %f830;
+	mul.f32 	%f898, %f888, %f2040;
+	fma.rn.f32 	%f899, %f889, %f2039, %f898;
+	mul.f32 	%f900, %f899, %f830;
+	sub.f32 	%f901, %f1893, %f900;
+	abs.f32 	%f902, %f897;
+	abs.f32 	%f903, %f901;
+	setp.gt.f32 	%p119, %f902, %f903;
+	selp.f32 	%f904, %f901, %f897, %p119;
+	selp.f32 	%f884, %f897, %f901, %p119;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f878, %f878;
+	rcp.approx.ftz.f32 %f884, %f884;
 	// end inline asm
-	mul.f32 	%f899, %f878, %f898;
-	abs.f32 	%f900, %f899;
-	mul.f32 	%f901, %f900, %f900;
-	fma.rn.f32 	%f902, %f901, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f903, %f901, %f902, 0f3D2FC1FE;
-	fma.rn.f32 	%f904, %f901, %f903, 0fBD9A3174;
-	fma.rn.f32 	%f905, %f901, %f904, 0f3DDA3D83;
-	mul.f32 	%f906, %f900, %f901;
-	fma.rn.f32 	%f907, %f901, %f905, 0fBE117FC7;
-	fma.rn.f32 	%f908, %f901, %f907, 0f3E4CBBE5;
-	fma.rn.f32 	%f909, %f901, %f908, 0fBEAAAA6C;
-	fma.rn.f32 	%f910, %f906, %f909, %f900;
-	mov.f32 	%f911, 0f3FC90FDB;
-	sub.f32 	%f912, %f911, %f910;
-	selp.f32 	%f913, %f912, %f910, %p118;
-	setp.lt.f32 	%p119, %f895, 0f00000000;
-	mov.f32 	%f914, 0f40490FDB;
-	sub.f32 	%f915, %f914, %f913;
-	selp.f32 	%f916, %f915, %f913, %p119;
-	mov.b32 	%r543, %f891;
-	and.b32  	%r544, %r543, -2147483648;
-	mov.b32 	%r545, %f916;
-	and.b32  	%r546, %r545, 2147483647;
-	or.b32  	%r547, %r546, %r544;
-	mov.b32 	%f917, %r547;
-	mul.f32 	%f918, %f823, %f917;
-	setp.lt.f32 	%p120, %f918, 0f00000000;
-	add.f32 	%f919, %f1921, %f918;
-	selp.f32 	%f175, %f919, %f918, %p120;
-	mul.f32 	%f920, %f883, %f883;
-	fma.rn.f32 	%f176, %f882, %f882, %f920;
-	mul.f32 	%f921, %f176, %f2032;
-	sub.f32 	%f922, %f893, %f921;
-	sub.f32 	%f177, %f922, %f2031;
-	sub.f32 	%f923, %f884, %f2030;
-	mul.f32 	%f924, %f2029, %f175;
-	sub.f32 	%f178, %f923, %f924;
+	mul.f32 	%f905, %f884, %f904;
+	abs.f32 	%f906, %f905;
+	mul.f32 	%f907, %f906, %f906;
+	fma.rn.f32 	%f908, %f907, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f909, %f907, %f908, 0f3D2FC1FE;
+	fma.rn.f32 	%f910, %f907, %f909, 0fBD9A3174;
+	fma.rn.f32 	%f911, %f907, %f910, 0f3DDA3D83;
+	mul.f32 	%f912, %f906, %f907;
+	fma.rn.f32 	%f913, %f907, %f911, 0fBE117FC7;
+	fma.rn.f32 	%f914, %f907, %f913, 0f3E4CBBE5;
+	fma.rn.f32 	%f915, %f907, %f914, 0fBEAAAA6C;
+	fma.rn.f32 	%f916, %f912, %f915, %f906;
+	mov.f32 	%f917, 0f3FC90FDB;
+	sub.f32 	%f918, %f917, %f916;
+	selp.f32 	%f919, %f918, %f916, %p119;
+	setp.lt.f32 	%p120, %f901, 0f00000000;
+	mov.f32 	%f920, 0f40490FDB;
+	sub.f32 	%f921, %f920, %f919;
+	selp.f32 	%f922, %f921, %f919, %p120;
+	mov.b32 	%r547, %f897;
+	and.b32  	%r548, %r547, -2147483648;
+	mov.b32 	%r549, %f922;
+	and.b32  	%r550, %r549, 2147483647;
+	or.b32  	%r551, %r550, %r548;
+	mov.b32 	%f923, %r551;
+	mul.f32 	%f924, %f829, %f923;
+	setp.lt.f32 	%p121, %f924, 0f00000000;
+	add.f32 	%f925, %f1927, %f924;
+	selp.f32 	%f175, %f925, %f924, %p121;
+	mul.f32 	%f926, %f889, %f889;
+	fma.rn.f32 	%f176, %f888, %f888, %f926;
+	mul.f32 	%f927, %f176, %f2038;
+	sub.f32 	%f928, %f899, %f927;
+	sub.f32 	%f177, %f928, %f2037;
+	sub.f32 	%f929, %f890, %f2036;
+	mul.f32 	%f930, %f2035, %f175;
+	sub.f32 	%f178, %f929, %f930;
 	mul.f32 	%f179, %f177, %f177;
 	mul.f32 	%f180, %f178, %f178;
-	mul.f32 	%f925, %f157, %f180;
-	fma.rn.f32 	%f1952, %f158, %f179, %f925;
+	mul.f32 	%f931, %f157, %f180;
+	fma.rn.f32 	%f1958, %f158, %f179, %f931;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f880, %f880;
+	rcp.approx.ftz.f32 %f886, %f886;
 	// end inline asm
-	fma.rn.f32 	%f926, %f176, %f880, 0fBF800000;
-	abs.f32 	%f1953, %f926;
-	setp.geu.f32 	%p121, %f1952, 0f41600000;
-	@%p121 bra 	$L__BB1_70;
+	fma.rn.f32 	%f932, %f176, %f886, 0fBF800000;
+	abs.f32 	%f1959, %f932;
+	setp.geu.f32 	%p122, %f1958, 0f41600000;
+	@%p122 bra 	$L__BB1_71;
 
-	mul.f32 	%f1890, %f1920, %f1920;
-	add.f32 	%f1951, %f1951, 0f3F800000;
-	sub.f32 	%f927, %f174, %f1920;
-	add.f32 	%f1950, %f1950, %f927;
-	sub.f32 	%f928, %f176, %f1890;
-	add.f32 	%f1949, %f928, %f1949;
-	add.f32 	%f1948, %f177, %f1948;
-	fma.rn.f32 	%f1947, %f927, %f927, %f1947;
-	fma.rn.f32 	%f1946, %f927, %f928, %f1946;
-	fma.rn.f32 	%f1945, %f928, %f928, %f1945;
-	fma.rn.f32 	%f1944, %f177, %f927, %f1944;
-	fma.rn.f32 	%f1943, %f177, %f928, %f1943;
-	add.f32 	%f1942, %f179, %f1942;
-	sub.f32 	%f929, %f175, %f1920;
-	add.f32 	%f1941, %f1941, %f929;
-	add.f32 	%f1940, %f178, %f1940;
-	fma.rn.f32 	%f1939, %f929, %f929, %f1939;
-	fma.rn.f32 	%f1938, %f178, %f929, %f1938;
-	add.f32 	%f1937, %f180, %f1937;
-
-$L__BB1_70:
-	setp.lt.f32 	%p122, %f1953, 0f3DA3D70A;
-	setp.lt.f32 	%p123, %f1952, 0f41600000;
-	and.pred  	%p124, %p123, %p122;
-	mov.u32 	%r548, -1;
-	vote.sync.ballot.b32 	%r549, %p124, %r548;
-	setp.lt.f32 	%p126, %f1952, 0f42280000;
-	setp.ge.f32 	%p127, %f1952, 0f41600000;
-	and.pred  	%p128, %p127, %p126;
-	vote.sync.ballot.b32 	%r550, %p128, %r548;
-	add.s32 	%r1300, %r1300, 32;
-	setp.lt.s32 	%p130, %r1300, %r1364;
-	@%p130 bra 	$L__BB1_67;
+	mul.f32 	%f1896, %f1926, %f1926;
+	add.f32 	%f1957, %f1957, 0f3F800000;
+	sub.f32 	%f933, %f174, %f1926;
+	add.f32 	%f1956, %f1956, %f933;
+	sub.f32 	%f934, %f176, %f1896;
+	add.f32 	%f1955, %f934, %f1955;
+	add.f32 	%f1954, %f177, %f1954;
+	fma.rn.f32 	%f1953, %f933, %f933, %f1953;
+	fma.rn.f32 	%f1952, %f933, %f934, %f1952;
+	fma.rn.f32 	%f1951, %f934, %f934, %f1951;
+	fma.rn.f32 	%f1950, %f177, %f933, %f1950;
+	fma.rn.f32 	%f1949, %f177, %f934, %f1949;
+	add.f32 	%f1948, %f179, %f1948;
+	sub.f32 	%f935, %f175, %f1926;
+	add.f32 	%f1947, %f1947, %f935;
+	add.f32 	%f1946, %f178, %f1946;
+	fma.rn.f32 	%f1945, %f935, %f935, %f1945;
+	fma.rn.f32 	%f1944, %f178, %f935, %f1944;
+	add.f32 	%f1943, %f180, %f1943;
 
 $L__BB1_71:
-	mul.f32 	%f1883, %f1920, %f1920;
-	mov.u32 	%r1222, %tid.x;
-	ld.param.f32 	%f1878, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
-	mul.f32 	%f1877, %f1878, %f932;
-	mul.f32 	%f1876, %f8, %f930;
-	and.b32  	%r1221, %r1222, 1;
-	and.b32  	%r1220, %r1222, 2;
-	and.b32  	%r1219, %r1222, 4;
-	and.b32  	%r1218, %r1222, 8;
-	setp.ne.s32 	%p132, %r1218, 0;
-	mov.u32 	%r551, 0;
-	selp.f32 	%f950, %f1943, %f1951, %p132;
-	selp.f32 	%f951, %f1951, %f1943, %p132;
-	mov.b32 	%r552, %f951;
-	mov.u32 	%r553, 3;
-	mov.u32 	%r554, 31;
-	mov.u32 	%r555, 8;
-	mov.u32 	%r556, -1;
-	shfl.sync.bfly.b32 	%r557|%p133, %r552, %r555, %r554, %r556;
-	mov.b32 	%f952, %r557;
-	add.f32 	%f953, %f950, %f952;
-	selp.f32 	%f954, %f1942, %f1950, %p132;
-	selp.f32 	%f955, %f1950, %f1942, %p132;
-	mov.b32 	%r558, %f955;
-	shfl.sync.bfly.b32 	%r559|%p134, %r558, %r555, %r554, %r556;
-	mov.b32 	%f956, %r559;
-	add.f32 	%f957, %f954, %f956;
-	selp.f32 	%f958, %f1941, %f1949, %p132;
-	selp.f32 	%f959, %f1949, %f1941, %p132;
-	mov.b32 	%r560, %f959;
-	shfl.sync.bfly.b32 	%r561|%p135, %r560, %r555, %r554, %r556;
-	mov.b32 	%f960, %r561;
-	add.f32 	%f961, %f958, %f960;
-	selp.f32 	%f962, %f1940, %f1948, %p132;
-	selp.f32 	%f963, %f1948, %f1940, %p132;
-	mov.b32 	%r562, %f963;
-	shfl.sync.bfly.b32 	%r563|%p136, %r562, %r555, %r554, %r556;
-	mov.b32 	%f964, %r563;
-	add.f32 	%f965, %f962, %f964;
-	selp.f32 	%f966, %f1939, %f1947, %p132;
-	selp.f32 	%f967, %f1947, %f1939, %p132;
-	mov.b32 	%r564, %f967;
-	shfl.sync.bfly.b32 	%r565|%p137, %r564, %r555, %r554, %r556;
-	mov.b32 	%f968, %r565;
-	add.f32 	%f969, %f966, %f968;
-	selp.f32 	%f970, %f1938, %f1946, %p132;
-	selp.f32 	%f971, %f1946, %f1938, %p132;
-	mov.b32 	%r566, %f971;
-	shfl.sync.bfly.b32 	%r567|%p138, %r566, %r555, %r554, %r556;
-	mov.b32 	%f972, %r567;
-	add.f32 	%f973, %f970, %f972;
-	selp.f32 	%f974, %f1937, %f1945, %p132;
-	selp.f32 	%f975, %f1945, %f1937, %p132;
-	mov.b32 	%r568, %f975;
-	shfl.sync.bfly.b32 	%r569|%p139, %r568, %r555, %r554, %r556;
-	mov.b32 	%f976, %r569;
-	add.f32 	%f977, %f974, %f976;
-	selp.f32 	%f978, 0f00000000, %f1944, %p132;
-	mov.b32 	%r570, %f1944;
-	selp.b32 	%r571, %r570, 0, %p132;
-	shfl.sync.bfly.b32 	%r572|%p140, %r571, %r555, %r554, %r556;
-	mov.b32 	%f980, %r572;
-	add.f32 	%f981, %f978, %f980;
-	setp.ne.s32 	%p141, %r1219, 0;
-	selp.f32 	%f982, %f969, %f953, %p141;
-	selp.f32 	%f983, %f953, %f969, %p141;
-	mov.b32 	%r573, %f983;
-	mov.u32 	%r574, 4;
-	shfl.sync.bfly.b32 	%r575|%p142, %r573, %r574, %r554, %r556;
-	mov.b32 	%f984, %r575;
-	add.f32 	%f985, %f982, %f984;
-	selp.f32 	%f986, %f973, %f957, %p141;
-	selp.f32 	%f987, %f957, %f973, %p141;
-	mov.b32 	%r576, %f987;
-	shfl.sync.bfly.b32 	%r577|%p143, %r576, %r574, %r554, %r556;
-	mov.b32 	%f988, %r577;
-	add.f32 	%f989, %f986, %f988;
-	selp.f32 	%f990, %f977, %f961, %p141;
-	selp.f32 	%f991, %f961, %f977, %p141;
-	mov.b32 	%r578, %f991;
-	shfl.sync.bfly.b32 	%r579|%p144, %r578, %r574, %r554, %r556;
-	mov.b32 	%f992, %r579;
-	add.f32 	%f993, %f990, %f992;
-	selp.f32 	%f994, %f981, %f965, %p141;
-	selp.f32 	%f995, %f965, %f981, %p141;
-	mov.b32 	%r580, %f995;
-	shfl.sync.bfly.b32 	%r581|%p145, %r580, %r574, %r554, %r556;
-	mov.b32 	%f996, %r581;
-	add.f32 	%f997, %f994, %f996;
-	mul.f32 	%f998, %f1876, %f1876;
-	mul.f32 	%f999, %f1877, %f1877;
-	setp.ne.s32 	%p146, %r1220, 0;
-	selp.f32 	%f1000, %f993, %f985, %p146;
-	selp.f32 	%f1001, %f985, %f993, %p146;
-	mov.b32 	%r582, %f1001;
-	mov.u32 	%r583, 2;
-	shfl.sync.bfly.b32 	%r584|%p147, %r582, %r583, %r554, %r556;
-	mov.b32 	%f1002, %r584;
+	setp.lt.f32 	%p123, %f1959, 0f3DA3D70A;
+	setp.lt.f32 	%p124, %f1958, 0f41600000;
+	and.pred  	%p125, %p124, %p123;
+	mov.u32 	%r552, -1;
+	vote.sync.ballot.b32 	%r553, %p125, %r552;
+	setp.lt.f32 	%p127, %f1958, 0f42280000;
+	setp.ge.f32 	%p128, %f1958, 0f41600000;
+	and.pred  	%p129, %p128, %p127;
+	vote.sync.ballot.b32 	%r554, %p129, %r552;
+	add.s32 	%r1305, %r1305, 32;
+	setp.lt.s32 	%p131, %r1305, %r1369;
+	@%p131 bra 	$L__BB1_68;
+
+$L__BB1_72:
+	mul.f32 	%f1889, %f1926, %f1926;
+	mov.u32 	%r1230, %tid.x;
+	ld.param.f32 	%f1884, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
+	mul.f32 	%f1883, %f1884, %f938;
+	mul.f32 	%f1882, %f439, %f936;
+	and.b32  	%r1229, %r1230, 1;
+	and.b32  	%r1228, %r1230, 2;
+	and.b32  	%r1227, %r1230, 4;
+	and.b32  	%r1226, %r1230, 8;
+	setp.ne.s32 	%p133, %r1226, 0;
+	mov.u32 	%r555, 0;
+	selp.f32 	%f956, %f1949, %f1957, %p133;
+	selp.f32 	%f957, %f1957, %f1949, %p133;
+	mov.b32 	%r556, %f957;
+	mov.u32 	%r557, 3;
+	mov.u32 	%r558, 31;
+	mov.u32 	%r559, 8;
+	mov.u32 	%r560, -1;
+	shfl.sync.bfly.b32 	%r561|%p134, %r556, %r559, %r558, %r560;
+	mov.b32 	%f958, %r561;
+	add.f32 	%f959, %f956, %f958;
+	selp.f32 	%f960, %f1948, %f1956, %p133;
+	selp.f32 	%f961, %f1956, %f1948, %p133;
+	mov.b32 	%r562, %f961;
+	shfl.sync.bfly.b32 	%r563|%p135, %r562, %r559, %r558, %r560;
+	mov.b32 	%f962, %r563;
+	add.f32 	%f963, %f960, %f962;
+	selp.f32 	%f964, %f1947, %f1955, %p133;
+	selp.f32 	%f965, %f1955, %f1947, %p133;
+	mov.b32 	%r564, %f965;
+	shfl.sync.bfly.b32 	%r565|%p136, %r564, %r559, %r558, %r560;
+	mov.b32 	%f966, %r565;
+	add.f32 	%f967, %f964, %f966;
+	selp.f32 	%f968, %f1946, %f1954, %p133;
+	selp.f32 	%f969, %f1954, %f1946, %p133;
+	mov.b32 	%r566, %f969;
+	shfl.sync.bfly.b32 	%r567|%p137, %r566, %r559, %r558, %r560;
+	mov.b32 	%f970, %r567;
+	add.f32 	%f971, %f968, %f970;
+	selp.f32 	%f972, %f1945, %f1953, %p133;
+	selp.f32 	%f973, %f1953, %f1945, %p133;
+	mov.b32 	%r568, %f973;
+	shfl.sync.bfly.b32 	%r569|%p138, %r568, %r559, %r558, %r560;
+	mov.b32 	%f974, %r569;
+	add.f32 	%f975, %f972, %f974;
+	selp.f32 	%f976, %f1944, %f1952, %p133;
+	selp.f32 	%f977, %f1952, %f1944, %p133;
+	mov.b32 	%r570, %f977;
+	shfl.sync.bfly.b32 	%r571|%p139, %r570, %r559, %r558, %r560;
+	mov.b32 	%f978, %r571;
+	add.f32 	%f979, %f976, %f978;
+	selp.f32 	%f980, %f1943, %f1951, %p133;
+	selp.f32 	%f981, %f1951, %f1943, %p133;
+	mov.b32 	%r572, %f981;
+	shfl.sync.bfly.b32 	%r573|%p140, %r572, %r559, %r558, %r560;
+	mov.b32 	%f982, %r573;
+	add.f32 	%f983, %f980, %f982;
+	selp.f32 	%f984, 0f00000000, %f1950, %p133;
+	mov.b32 	%r574, %f1950;
+	selp.b32 	%r575, %r574, 0, %p133;
+	shfl.sync.bfly.b32 	%r576|%p141, %r575, %r559, %r558, %r560;
+	mov.b32 	%f986, %r576;
+	add.f32 	%f987, %f984, %f986;
+	setp.ne.s32 	%p142, %r1227, 0;
+	selp.f32 	%f988, %f975, %f959, %p142;
+	selp.f32 	%f989, %f959, %f975, %p142;
+	mov.b32 	%r577, %f989;
+	mov.u32 	%r578, 4;
+	shfl.sync.bfly.b32 	%r579|%p143, %r577, %r578, %r558, %r560;
+	mov.b32 	%f990, %r579;
+	add.f32 	%f991, %f988, %f990;
+	selp.f32 	%f992, %f979, %f963, %p142;
+	selp.f32 	%f993, %f963, %f979, %p142;
+	mov.b32 	%r580, %f993;
+	shfl.sync.bfly.b32 	%r581|%p144, %r580, %r578, %r558, %r560;
+	mov.b32 	%f994, %r581;
+	add.f32 	%f995, %f992, %f994;
+	selp.f32 	%f996, %f983, %f967, %p142;
+	selp.f32 	%f997, %f967, %f983, %p142;
+	mov.b32 	%r582, %f997;
+	shfl.sync.bfly.b32 	%r583|%p145, %r582, %r578, %r558, %r560;
+	mov.b32 	%f998, %r583;
+	add.f32 	%f999, %f996, %f998;
+	selp.f32 	%f1000, %f987, %f971, %p142;
+	selp.f32 	%f1001, %f971, %f987, %p142;
+	mov.b32 	%r584, %f1001;
+	shfl.sync.bfly.b32 	%r585|%p146, %r584, %r578, %r558, %r560;
+	mov.b32 	%f1002, %r585;
 	add.f32 	%f1003, %f1000, %f1002;
-	selp.f32 	%f1004, %f997, %f989, %p146;
-	selp.f32 	%f1005, %f989, %f997, %p146;
-	mov.b32 	%r585, %f1005;
-	shfl.sync.bfly.b32 	%r586|%p148, %r585, %r583, %r554, %r556;
-	mov.b32 	%f1006, %r586;
-	add.f32 	%f1007, %f1004, %f1006;
-	setp.ne.s32 	%p149, %r1221, 0;
-	selp.f32 	%f1008, %f1007, %f1003, %p149;
-	selp.f32 	%f1009, %f1003, %f1007, %p149;
-	mov.b32 	%r587, %f1009;
-	mov.u32 	%r588, 1;
-	shfl.sync.bfly.b32 	%r589|%p150, %r587, %r588, %r554, %r556;
-	mov.b32 	%f1010, %r589;
-	add.f32 	%f1011, %f1008, %f1010;
-	mov.b32 	%r590, %f1011;
-	mov.u32 	%r591, 16;
-	shfl.sync.bfly.b32 	%r592|%p151, %r590, %r591, %r554, %r556;
-	mov.b32 	%f1012, %r592;
-	add.f32 	%f1013, %f1011, %f1012;
-	mov.b32 	%r593, %f1013;
-	shfl.sync.idx.b32 	%r594|%p152, %r593, %r551, %r554, %r556;
-	shfl.sync.idx.b32 	%r595|%p153, %r593, %r588, %r554, %r556;
-	shfl.sync.idx.b32 	%r596|%p154, %r593, %r583, %r554, %r556;
-	shfl.sync.idx.b32 	%r597|%p155, %r593, %r553, %r554, %r556;
-	shfl.sync.idx.b32 	%r598|%p156, %r593, %r574, %r554, %r556;
-	mov.u32 	%r599, 5;
-	shfl.sync.idx.b32 	%r600|%p157, %r593, %r599, %r554, %r556;
-	mov.u32 	%r601, 6;
-	shfl.sync.idx.b32 	%r602|%p158, %r593, %r601, %r554, %r556;
-	mov.u32 	%r603, 7;
-	shfl.sync.idx.b32 	%r604|%p159, %r593, %r603, %r554, %r556;
-	shfl.sync.idx.b32 	%r605|%p160, %r593, %r555, %r554, %r556;
-	mov.u32 	%r606, 9;
-	shfl.sync.idx.b32 	%r607|%p161, %r593, %r606, %r554, %r556;
-	mov.u32 	%r608, 10;
-	shfl.sync.idx.b32 	%r609|%p162, %r593, %r608, %r554, %r556;
-	mov.u32 	%r610, 11;
-	shfl.sync.idx.b32 	%r611|%p163, %r593, %r610, %r554, %r556;
-	mov.u32 	%r612, 12;
-	shfl.sync.idx.b32 	%r613|%p164, %r593, %r612, %r554, %r556;
-	mov.u32 	%r614, 13;
-	shfl.sync.idx.b32 	%r615|%p165, %r593, %r614, %r554, %r556;
-	mov.u32 	%r616, 14;
-	shfl.sync.idx.b32 	%r617|%p166, %r593, %r616, %r554, %r556;
-	mov.u32 	%r618, 15;
-	shfl.sync.idx.b32 	%r619|%p167, %r593, %r618, %r554, %r556;
-	mov.b32 	%f935, %r594;
-	cvt.rzi.s32.f32 	%r1331, %f935;
-	mov.b32 	%f1014, %r596;
-	mov.f32 	%f934, %f935;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f934, %f934;
-	// end inline asm
-	fma.rn.f32 	%f2028, %f934, %f1014, %f1883;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f2028, %f2028;
-	// end inline asm
-	sub.f32 	%f1015, %f859, %f1920;
-	mul.f32 	%f1016, %f998, %f1015;
-	mov.b32 	%f1017, %r595;
-	add.f32 	%f1018, %f1016, %f1017;
-	sub.f32 	%f1019, %f859, %f1883;
-	mul.f32 	%f1020, %f998, %f1019;
-	add.f32 	%f1021, %f1020, %f1014;
-	neg.f32 	%f1022, %f2031;
-	mul.f32 	%f1023, %f998, %f1022;
-	mov.b32 	%f1024, %r597;
-	add.f32 	%f1025, %f1023, %f1024;
-	mov.b32 	%f1026, %r598;
-	fma.rn.f32 	%f1027, %f1015, %f1016, %f1026;
-	mov.b32 	%f1028, %r600;
-	fma.rn.f32 	%f1029, %f1016, %f1019, %f1028;
-	mov.b32 	%f1030, %r602;
-	fma.rn.f32 	%f1031, %f1019, %f1020, %f1030;
-	mul.f32 	%f1032, %f1016, %f2031;
-	mov.b32 	%f1033, %r604;
-	sub.f32 	%f1034, %f1033, %f1032;
-	mul.f32 	%f1035, %f1020, %f2031;
-	mov.b32 	%f1036, %r605;
-	sub.f32 	%f1037, %f1036, %f1035;
-	mul.f32 	%f1038, %f1023, %f2031;
-	mov.b32 	%f1039, %r607;
-	sub.f32 	%f1040, %f1039, %f1038;
-	add.f32 	%f938, %f998, %f935;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f938, %f938;
-	// end inline asm
-	mul.f32 	%f1041, %f1018, %f1018;
-	mul.f32 	%f1042, %f938, %f1041;
-	sub.f32 	%f1043, %f1027, %f1042;
-	mul.f32 	%f1044, %f1018, %f1021;
-	mul.f32 	%f1045, %f938, %f1044;
-	sub.f32 	%f1046, %f1029, %f1045;
-	mul.f32 	%f1047, %f1021, %f1021;
-	mul.f32 	%f1048, %f938, %f1047;
-	sub.f32 	%f1049, %f1031, %f1048;
-	mul.f32 	%f1050, %f1018, %f1025;
-	mul.f32 	%f1051, %f938, %f1050;
-	sub.f32 	%f1052, %f1034, %f1051;
-	mul.f32 	%f1053, %f1025, %f1021;
-	mul.f32 	%f1054, %f938, %f1053;
-	sub.f32 	%f1055, %f1037, %f1054;
-	mul.f32 	%f1056, %f1043, %f1049;
-	mul.f32 	%f1057, %f1046, %f1046;
-	sub.f32 	%f940, %f1056, %f1057;
+	mul.f32 	%f1004, %f1882, %f1882;
+	mul.f32 	%f1005, %f1883, %f1883;
+	setp.ne.s32 	%p147, %r1228, 0;
+	selp.f32 	%f1006, %f999, %f991, %p147;
+	selp.f32 	%f1007, %f991, %f999, %p147;
+	mov.b32 	%r586, %f1007;
+	mov.u32 	%r587, 2;
+	shfl.sync.bfly.b32 	%r588|%p148, %r586, %r587, %r558, %r560;
+	mov.b32 	%f1008, %r588;
+	add.f32 	%f1009, %f1006, %f1008;
+	selp.f32 	%f1010, %f1003, %f995, %p147;
+	selp.f32 	%f1011, %f995, %f1003, %p147;
+	mov.b32 	%r589, %f1011;
+	shfl.sync.bfly.b32 	%r590|%p149, %r589, %r587, %r558, %r560;
+	mov.b32 	%f1012, %r590;
+	add.f32 	%f1013, %f1010, %f1012;
+	setp.ne.s32 	%p150, %r1229, 0;
+	selp.f32 	%f1014, %f1013, %f1009, %p150;
+	selp.f32 	%f1015, %f1009, %f1013, %p150;
+	mov.b32 	%r591, %f1015;
+	mov.u32 	%r592, 1;
+	shfl.sync.bfly.b32 	%r593|%p151, %r591, %r592, %r558, %r560;
+	mov.b32 	%f1016, %r593;
+	add.f32 	%f1017, %f1014, %f1016;
+	mov.b32 	%r594, %f1017;
+	mov.u32 	%r595, 16;
+	shfl.sync.bfly.b32 	%r596|%p152, %r594, %r595, %r558, %r560;
+	mov.b32 	%f1018, %r596;
+	add.f32 	%f1019, %f1017, %f1018;
+	mov.b32 	%r597, %f1019;
+	shfl.sync.idx.b32 	%r598|%p153, %r597, %r555, %r558, %r560;
+	shfl.sync.idx.b32 	%r599|%p154, %r597, %r592, %r558, %r560;
+	shfl.sync.idx.b32 	%r600|%p155, %r597, %r587, %r558, %r560;
+	shfl.sync.idx.b32 	%r601|%p156, %r597, %r557, %r558, %r560;
+	shfl.sync.idx.b32 	%r602|%p157, %r597, %r578, %r558, %r560;
+	mov.u32 	%r603, 5;
+	shfl.sync.idx.b32 	%r604|%p158, %r597, %r603, %r558, %r560;
+	mov.u32 	%r605, 6;
+	shfl.sync.idx.b32 	%r606|%p159, %r597, %r605, %r558, %r560;
+	mov.u32 	%r607, 7;
+	shfl.sync.idx.b32 	%r608|%p160, %r597, %r607, %r558, %r560;
+	shfl.sync.idx.b32 	%r609|%p161, %r597, %r559, %r558, %r560;
+	mov.u32 	%r610, 9;
+	shfl.sync.idx.b32 	%r611|%p162, %r597, %r610, %r558, %r560;
+	mov.u32 	%r612, 10;
+	shfl.sync.idx.b32 	%r613|%p163, %r597, %r612, %r558, %r560;
+	mov.u32 	%r614, 11;
+	shfl.sync.idx.b32 	%r615|%p164, %r597, %r614, %r558, %r560;
+	mov.u32 	%r616, 12;
+	shfl.sync.idx.b32 	%r617|%p165, %r597, %r616, %r558, %r560;
+	mov.u32 	%r618, 13;
+	shfl.sync.idx.b32 	%r619|%p166, %r597, %r618, %r558, %r560;
+	mov.u32 	%r620, 14;
+	shfl.sync.idx.b32 	%r621|%p167, %r597, %r620, %r558, %r560;
+	mov.u32 	%r622, 15;
+	shfl.sync.idx.b32 	%r623|%p168, %r597, %r622, %r558, %r560;
+	mov.b32 	%f941, %r598;
+	cvt.rzi.s32.f32 	%r1336, %f941;
+	mov.b32 	%f1020, %r600;
+	mov.f32 	%f940, %f941;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f940, %f940;
 	// end inline asm
-	mul.f32 	%f1058, %f1049, %f1052;
-	mul.f32 	%f1059, %f1046, %f1055;
-	sub.f32 	%f1060, %f1058, %f1059;
-	mul.f32 	%f1061, %f940, %f1060;
-	mul.f32 	%f1062, %f1043, %f1055;
-	mul.f32 	%f1063, %f1046, %f1052;
-	sub.f32 	%f1064, %f1062, %f1063;
-	mul.f32 	%f1065, %f940, %f1064;
-	mul.f32 	%f1066, %f1018, %f1061;
-	sub.f32 	%f1067, %f1025, %f1066;
-	mul.f32 	%f1068, %f1021, %f1065;
-	sub.f32 	%f1069, %f1067, %f1068;
-	mul.f32 	%f1070, %f938, %f1069;
-	fma.rn.f32 	%f1071, %f1920, %f1065, %f1061;
-	mul.f32 	%f1072, %f1920, %f1071;
-	sub.f32 	%f1073, %f1070, %f1072;
-	mul.f32 	%f1074, %f1061, %f2033;
-	sub.f32 	%f1075, %f2034, %f1074;
-	fma.rn.f32 	%f1076, %f1061, %f2034, %f2033;
-	add.f32 	%f1077, %f1065, %f2032;
-	add.f32 	%f1078, %f2031, %f1073;
-	mul.f32 	%f1079, %f1075, %f1075;
-	fma.rn.f32 	%f1080, %f1076, %f1076, %f1079;
-	mul.f32 	%f1081, %f1077, 0fC0800000;
-	fma.rn.f32 	%f942, %f1081, %f1078, %f1080;
+	fma.rn.f32 	%f2034, %f940, %f1020, %f1889;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f942, %f942;
+	sqrt.approx.ftz.f32 %f2034, %f2034;
 	// end inline asm
-	mul.f32 	%f2034, %f1075, %f942;
-	mul.f32 	%f2033, %f1076, %f942;
-	mul.f32 	%f2032, %f1077, %f942;
-	mul.f32 	%f2031, %f942, %f1078;
-	mul.f32 	%f1082, %f1025, %f1025;
-	mul.f32 	%f1083, %f938, %f1082;
-	sub.f32 	%f1084, %f1040, %f1083;
-	mul.f32 	%f1085, %f1052, %f1061;
-	sub.f32 	%f1086, %f1084, %f1085;
-	mul.f32 	%f1087, %f1055, %f1065;
-	sub.f32 	%f1088, %f1086, %f1087;
-	abs.f32 	%f1089, %f1088;
-	mul.f32 	%f2027, %f1089, %f837;
-	mul.f32 	%f1090, %f999, %f1015;
-	mov.b32 	%f1091, %r609;
-	add.f32 	%f1092, %f1090, %f1091;
-	neg.f32 	%f1093, %f2030;
-	mul.f32 	%f1094, %f999, %f1093;
-	mov.b32 	%f1095, %r611;
-	add.f32 	%f1096, %f1094, %f1095;
-	mov.b32 	%f1097, %r613;
-	fma.rn.f32 	%f1098, %f1015, %f1090, %f1097;
-	mul.f32 	%f1099, %f1090, %f2030;
-	mov.b32 	%f1100, %r615;
-	sub.f32 	%f1101, %f1100, %f1099;
-	mul.f32 	%f1102, %f1094, %f2030;
-	mov.b32 	%f1103, %r617;
-	sub.f32 	%f1104, %f1103, %f1102;
-	add.f32 	%f944, %f999, %f935;
+	sub.f32 	%f1021, %f865, %f1926;
+	mul.f32 	%f1022, %f1004, %f1021;
+	mov.b32 	%f1023, %r599;
+	add.f32 	%f1024, %f1022, %f1023;
+	sub.f32 	%f1025, %f865, %f1889;
+	mul.f32 	%f1026, %f1004, %f1025;
+	add.f32 	%f1027, %f1026, %f1020;
+	neg.f32 	%f1028, %f2037;
+	mul.f32 	%f1029, %f1004, %f1028;
+	mov.b32 	%f1030, %r601;
+	add.f32 	%f1031, %f1029, %f1030;
+	mov.b32 	%f1032, %r602;
+	fma.rn.f32 	%f1033, %f1021, %f1022, %f1032;
+	mov.b32 	%f1034, %r604;
+	fma.rn.f32 	%f1035, %f1022, %f1025, %f1034;
+	mov.b32 	%f1036, %r606;
+	fma.rn.f32 	%f1037, %f1025, %f1026, %f1036;
+	mul.f32 	%f1038, %f1022, %f2037;
+	mov.b32 	%f1039, %r608;
+	sub.f32 	%f1040, %f1039, %f1038;
+	mul.f32 	%f1041, %f1026, %f2037;
+	mov.b32 	%f1042, %r609;
+	sub.f32 	%f1043, %f1042, %f1041;
+	mul.f32 	%f1044, %f1029, %f2037;
+	mov.b32 	%f1045, %r611;
+	sub.f32 	%f1046, %f1045, %f1044;
+	add.f32 	%f944, %f1004, %f941;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f944, %f944;
 	// end inline asm
-	mul.f32 	%f1105, %f1092, %f1096;
-	mul.f32 	%f1106, %f944, %f1105;
-	sub.f32 	%f1107, %f1101, %f1106;
-	mul.f32 	%f1108, %f1092, %f1092;
-	mul.f32 	%f1109, %f944, %f1108;
-	sub.f32 	%f946, %f1098, %f1109;
+	mul.f32 	%f1047, %f1024, %f1024;
+	mul.f32 	%f1048, %f944, %f1047;
+	sub.f32 	%f1049, %f1033, %f1048;
+	mul.f32 	%f1050, %f1024, %f1027;
+	mul.f32 	%f1051, %f944, %f1050;
+	sub.f32 	%f1052, %f1035, %f1051;
+	mul.f32 	%f1053, %f1027, %f1027;
+	mul.f32 	%f1054, %f944, %f1053;
+	sub.f32 	%f1055, %f1037, %f1054;
+	mul.f32 	%f1056, %f1024, %f1031;
+	mul.f32 	%f1057, %f944, %f1056;
+	sub.f32 	%f1058, %f1040, %f1057;
+	mul.f32 	%f1059, %f1031, %f1027;
+	mul.f32 	%f1060, %f944, %f1059;
+	sub.f32 	%f1061, %f1043, %f1060;
+	mul.f32 	%f1062, %f1049, %f1055;
+	mul.f32 	%f1063, %f1052, %f1052;
+	sub.f32 	%f946, %f1062, %f1063;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f946, %f946;
 	// end inline asm
-	mul.f32 	%f1110, %f946, %f1107;
-	add.f32 	%f2029, %f2029, %f1110;
-	mul.f32 	%f1111, %f1110, %f1092;
-	sub.f32 	%f1112, %f1096, %f1111;
-	fma.rn.f32 	%f1113, %f944, %f1112, %f2030;
-	mul.f32 	%f1114, %f1110, %f1920;
-	sub.f32 	%f2030, %f1113, %f1114;
-	mul.f32 	%f1115, %f1096, %f1096;
-	mul.f32 	%f1116, %f944, %f1115;
-	sub.f32 	%f1117, %f1104, %f1116;
-	mul.f32 	%f1118, %f1107, %f1110;
-	sub.f32 	%f1119, %f1117, %f1118;
-	abs.f32 	%f1120, %f1119;
-	mul.f32 	%f2026, %f1120, %f839;
-	setp.lt.s32 	%p168, %r1331, %r93;
-	mov.pred 	%p406, -1;
-	@%p168 bra 	$L__BB1_137;
-
-	mov.pred 	%p406, -1;
-	add.f32 	%f1121, %f2027, %f2026;
-	add.f32 	%f1122, %f2032, %f1121;
-	setp.geu.f32 	%p170, %f1122, 0f7149F2CA;
-	@%p170 bra 	$L__BB1_137;
-
-	mul.lo.s32 	%r620, %r1331, 3;
-	cvt.rn.f32.s32 	%f1123, %r620;
+	mul.f32 	%f1064, %f1055, %f1058;
+	mul.f32 	%f1065, %f1052, %f1061;
+	sub.f32 	%f1066, %f1064, %f1065;
+	mul.f32 	%f1067, %f946, %f1066;
+	mul.f32 	%f1068, %f1049, %f1061;
+	mul.f32 	%f1069, %f1052, %f1058;
+	sub.f32 	%f1070, %f1068, %f1069;
+	mul.f32 	%f1071, %f946, %f1070;
+	mul.f32 	%f1072, %f1024, %f1067;
+	sub.f32 	%f1073, %f1031, %f1072;
+	mul.f32 	%f1074, %f1027, %f1071;
+	sub.f32 	%f1075, %f1073, %f1074;
+	mul.f32 	%f1076, %f944, %f1075;
+	fma.rn.f32 	%f1077, %f1926, %f1071, %f1067;
+	mul.f32 	%f1078, %f1926, %f1077;
+	sub.f32 	%f1079, %f1076, %f1078;
+	mul.f32 	%f1080, %f1067, %f2039;
+	sub.f32 	%f1081, %f2040, %f1080;
+	fma.rn.f32 	%f1082, %f1067, %f2040, %f2039;
+	add.f32 	%f1083, %f1071, %f2038;
+	add.f32 	%f1084, %f2037, %f1079;
+	mul.f32 	%f1085, %f1081, %f1081;
+	fma.rn.f32 	%f1086, %f1082, %f1082, %f1085;
+	mul.f32 	%f1087, %f1083, 0fC0800000;
+	fma.rn.f32 	%f948, %f1087, %f1084, %f1086;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1123, %f1123;
+	rsqrt.approx.ftz.f32 %f948, %f948;
 	// end inline asm
-	mul.f32 	%f1125, %f2027, %f1123;
-	div.rn.f32 	%f1126, %f1913, 0f40400000;
-	min.f32 	%f1127, %f1125, %f1126;
-	mov.f32 	%f1128, 0f3F800000;
-	max.f32 	%f1913, %f1127, %f1128;
-	setp.eq.s32 	%p171, %r1298, 0;
-	@%p171 bra 	$L__BB1_75;
+	mul.f32 	%f2040, %f1081, %f948;
+	mul.f32 	%f2039, %f1082, %f948;
+	mul.f32 	%f2038, %f1083, %f948;
+	mul.f32 	%f2037, %f948, %f1084;
+	mul.f32 	%f1088, %f1031, %f1031;
+	mul.f32 	%f1089, %f944, %f1088;
+	sub.f32 	%f1090, %f1046, %f1089;
+	mul.f32 	%f1091, %f1058, %f1067;
+	sub.f32 	%f1092, %f1090, %f1091;
+	mul.f32 	%f1093, %f1061, %f1071;
+	sub.f32 	%f1094, %f1092, %f1093;
+	abs.f32 	%f1095, %f1094;
+	mul.f32 	%f2033, %f1095, %f843;
+	mul.f32 	%f1096, %f1005, %f1021;
+	mov.b32 	%f1097, %r613;
+	add.f32 	%f1098, %f1096, %f1097;
+	neg.f32 	%f1099, %f2036;
+	mul.f32 	%f1100, %f1005, %f1099;
+	mov.b32 	%f1101, %r615;
+	add.f32 	%f1102, %f1100, %f1101;
+	mov.b32 	%f1103, %r617;
+	fma.rn.f32 	%f1104, %f1021, %f1096, %f1103;
+	mul.f32 	%f1105, %f1096, %f2036;
+	mov.b32 	%f1106, %r619;
+	sub.f32 	%f1107, %f1106, %f1105;
+	mul.f32 	%f1108, %f1100, %f2036;
+	mov.b32 	%f1109, %r621;
+	sub.f32 	%f1110, %f1109, %f1108;
+	add.f32 	%f950, %f1005, %f941;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f950, %f950;
+	// end inline asm
+	mul.f32 	%f1111, %f1098, %f1102;
+	mul.f32 	%f1112, %f950, %f1111;
+	sub.f32 	%f1113, %f1107, %f1112;
+	mul.f32 	%f1114, %f1098, %f1098;
+	mul.f32 	%f1115, %f950, %f1114;
+	sub.f32 	%f952, %f1104, %f1115;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f952, %f952;
+	// end inline asm
+	mul.f32 	%f1116, %f952, %f1113;
+	add.f32 	%f2035, %f2035, %f1116;
+	mul.f32 	%f1117, %f1116, %f1098;
+	sub.f32 	%f1118, %f1102, %f1117;
+	fma.rn.f32 	%f1119, %f950, %f1118, %f2036;
+	mul.f32 	%f1120, %f1116, %f1926;
+	sub.f32 	%f2036, %f1119, %f1120;
+	mul.f32 	%f1121, %f1102, %f1102;
+	mul.f32 	%f1122, %f950, %f1121;
+	sub.f32 	%f1123, %f1110, %f1122;
+	mul.f32 	%f1124, %f1113, %f1116;
+	sub.f32 	%f1125, %f1123, %f1124;
+	abs.f32 	%f1126, %f1125;
+	mul.f32 	%f2032, %f1126, %f845;
+	setp.lt.s32 	%p169, %r1336, %r93;
+	mov.pred 	%p407, -1;
+	@%p169 bra 	$L__BB1_138;
 
-	mul.f32 	%f1129, %f2026, %f1123;
-	div.rn.f32 	%f1130, %f1912, 0f40400000;
-	min.f32 	%f1131, %f1129, %f1130;
-	max.f32 	%f1912, %f1131, %f1128;
+	mov.pred 	%p407, -1;
+	add.f32 	%f1127, %f2033, %f2032;
+	add.f32 	%f1128, %f2038, %f1127;
+	setp.geu.f32 	%p171, %f1128, 0f7149F2CA;
+	@%p171 bra 	$L__BB1_138;
 
-$L__BB1_75:
-	setp.neu.f32 	%p172, %f1912, 0f3F800000;
-	setp.neu.f32 	%p173, %f1913, 0f3F800000;
-	or.pred  	%p174, %p172, %p173;
-	add.s32 	%r1298, %r1298, 1;
-	setp.lt.u32 	%p175, %r1298, 10;
-	and.pred  	%p176, %p174, %p175;
-	mov.f32 	%f1920, %f2028;
-	@%p176 bra 	$L__BB1_63;
+	mul.lo.s32 	%r624, %r1336, 3;
+	cvt.rn.f32.s32 	%f1129, %r624;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1129, %f1129;
+	// end inline asm
+	mul.f32 	%f1131, %f2033, %f1129;
+	div.rn.f32 	%f1132, %f1919, 0f40400000;
+	min.f32 	%f1133, %f1131, %f1132;
+	mov.f32 	%f1134, 0f3F800000;
+	max.f32 	%f1919, %f1133, %f1134;
+	setp.eq.s32 	%p172, %r1303, 0;
+	@%p172 bra 	$L__BB1_76;
 
-	mov.u32 	%r1301, 0;
-	mov.u32 	%r1319, %r1301;
-	mov.f32 	%f1976, %f2028;
-	mov.u32 	%r1303, %r1331;
-	mov.u32 	%r1309, %r1301;
+	mul.f32 	%f1135, %f2032, %f1129;
+	div.rn.f32 	%f1136, %f1918, 0f40400000;
+	min.f32 	%f1137, %f1135, %f1136;
+	max.f32 	%f1918, %f1137, %f1134;
 
-$L__BB1_77:
-	mul.lo.s32 	%r624, %r1319, 5;
-	shl.b32 	%r625, %r1303, 2;
-	setp.le.s32 	%p177, %r625, %r624;
-	@%p177 bra 	$L__BB1_106;
+$L__BB1_76:
+	setp.neu.f32 	%p173, %f1918, 0f3F800000;
+	setp.neu.f32 	%p174, %f1919, 0f3F800000;
+	or.pred  	%p175, %p173, %p174;
+	add.s32 	%r1303, %r1303, 1;
+	setp.lt.u32 	%p176, %r1303, 10;
+	and.pred  	%p177, %p175, %p176;
+	mov.f32 	%f1926, %f2034;
+	@%p177 bra 	$L__BB1_64;
 
-	setp.lt.s32 	%p178, %r1287, 1;
-	mov.u32 	%r1309, 0;
+	mov.u32 	%r1306, 0;
+	mov.u32 	%r1324, %r1306;
+	mov.f32 	%f1982, %f2034;
+	mov.u32 	%r1308, %r1336;
+	mov.u32 	%r1314, %r1306;
+
+$L__BB1_78:
+	mul.lo.s32 	%r628, %r1324, 5;
+	shl.b32 	%r629, %r1308, 2;
+	setp.le.s32 	%p178, %r629, %r628;
+	@%p178 bra 	$L__BB1_107;
+
+	setp.lt.s32 	%p179, %r1292, 1;
+	mov.u32 	%r1314, 0;
 	bar.warp.sync 	-1;
-	@%p178 bra 	$L__BB1_105;
+	@%p179 bra 	$L__BB1_106;
 
-	add.s32 	%r113, %r1287, -1;
-	mov.u32 	%r1306, %r1309;
+	add.s32 	%r113, %r1292, -1;
+	mov.u32 	%r1311, %r1314;
 
-$L__BB1_80:
-	add.s32 	%r116, %r1306, %r1;
-	add.s32 	%r629, %r116, 32;
-	min.s32 	%r630, %r629, %r113;
-	mul.wide.s32 	%rd121, %r630, 16;
-	add.s64 	%rd122, %rd2, %rd121;
-	ld.global.v4.f32 	{%f1133, %f1134, %f1135, %f1136}, [%rd122];
-	add.s32 	%r631, %r116, 64;
-	min.s32 	%r632, %r631, %r113;
-	mul.wide.s32 	%rd123, %r632, 16;
-	add.s64 	%rd124, %rd2, %rd123;
-	ld.global.v4.f32 	{%f1137, %f1138, %f1139, %f1140}, [%rd124];
-	add.s32 	%r633, %r116, 96;
+$L__BB1_81:
+	add.s32 	%r116, %r1311, %r2;
+	add.s32 	%r633, %r116, 32;
 	min.s32 	%r634, %r633, %r113;
-	mul.wide.s32 	%rd125, %r634, 16;
-	add.s64 	%rd126, %rd2, %rd125;
-	ld.global.v4.f32 	{%f1141, %f1142, %f1143, %f1144}, [%rd126];
-	setp.ge.s32 	%p179, %r1306, %r1287;
-	@%p179 bra 	$L__BB1_86;
+	mul.wide.s32 	%rd128, %r634, 16;
+	add.s64 	%rd129, %rd2, %rd128;
+	ld.global.v4.f32 	{%f1139, %f1140, %f1141, %f1142}, [%rd129];
+	add.s32 	%r635, %r116, 64;
+	min.s32 	%r636, %r635, %r113;
+	mul.wide.s32 	%rd130, %r636, 16;
+	add.s64 	%rd131, %rd2, %rd130;
+	ld.global.v4.f32 	{%f1143, %f1144, %f1145, %f1146}, [%rd131];
+	add.s32 	%r637, %r116, 96;
+	min.s32 	%r638, %r637, %r113;
+	mul.wide.s32 	%rd132, %r638, 16;
+	add.s64 	%rd133, %rd2, %rd132;
+	ld.global.v4.f32 	{%f1147, %f1148, %f1149, %f1150}, [%rd133];
+	setp.ge.s32 	%p180, %r1311, %r1292;
+	@%p180 bra 	$L__BB1_87;
 
-	setp.le.s32 	%p180, %r1287, %r116;
-	mov.u32 	%r1308, 0;
-	@%p180 bra 	$L__BB1_83;
+	setp.le.s32 	%p181, %r1292, %r116;
+	mov.u32 	%r1313, 0;
+	@%p181 bra 	$L__BB1_84;
 
-	min.s32 	%r636, %r116, %r113;
-	mul.wide.s32 	%rd127, %r636, 16;
-	add.s64 	%rd128, %rd2, %rd127;
-	ld.global.v4.f32 	{%f1145, %f1146, %f1147, %f1148}, [%rd128];
-	mul.f32 	%f1151, %f2033, %f1146;
-	fma.rn.f32 	%f1152, %f2034, %f1145, %f1151;
-	mul.f32 	%f1153, %f1146, %f1146;
-	fma.rn.f32 	%f1154, %f1145, %f1145, %f1153;
-	mul.f32 	%f1155, %f2032, %f1154;
-	sub.f32 	%f1156, %f1152, %f1155;
-	sub.f32 	%f1157, %f1156, %f2031;
-	abs.f32 	%f1158, %f1157;
-	setp.lt.f32 	%p181, %f1158, %f16;
-	selp.u32 	%r1308, 1, 0, %p181;
+	min.s32 	%r640, %r116, %r113;
+	mul.wide.s32 	%rd134, %r640, 16;
+	add.s64 	%rd135, %rd2, %rd134;
+	ld.global.v4.f32 	{%f1151, %f1152, %f1153, %f1154}, [%rd135];
+	mul.f32 	%f1157, %f2039, %f1152;
+	fma.rn.f32 	%f1158, %f2040, %f1151, %f1157;
+	mul.f32 	%f1159, %f1152, %f1152;
+	fma.rn.f32 	%f1160, %f1151, %f1151, %f1159;
+	mul.f32 	%f1161, %f2038, %f1160;
+	sub.f32 	%f1162, %f1158, %f1161;
+	sub.f32 	%f1163, %f1162, %f2037;
+	abs.f32 	%f1164, %f1163;
+	setp.lt.f32 	%p182, %f1164, %f16;
+	selp.u32 	%r1313, 1, 0, %p182;
 
-$L__BB1_83:
-	setp.ne.s32 	%p182, %r1308, 0;
-	mov.u32 	%r637, -1;
-	vote.sync.ballot.b32 	%r119, %p182, %r637;
-	and.b32  	%r638, %r119, %r2;
-	setp.eq.s32 	%p184, %r638, 0;
-	@%p184 bra 	$L__BB1_85;
+$L__BB1_84:
+	setp.ne.s32 	%p183, %r1313, 0;
+	mov.u32 	%r641, -1;
+	vote.sync.ballot.b32 	%r119, %p183, %r641;
+	and.b32  	%r642, %r119, %r3;
+	setp.eq.s32 	%p185, %r642, 0;
+	@%p185 bra 	$L__BB1_86;
 
-	and.b32  	%r639, %r119, %r3;
-	popc.b32 	%r640, %r639;
-	add.s32 	%r641, %r640, %r1309;
-	cvt.s64.s32 	%rd129, %r641;
-	add.s64 	%rd130, %rd129, %rd20;
-	shl.b64 	%rd131, %rd130, 2;
-	add.s64 	%rd132, %rd284, %rd131;
-	st.global.u32 	[%rd132], %r116;
-
-$L__BB1_85:
-	popc.b32 	%r642, %r119;
-	add.s32 	%r1309, %r642, %r1309;
+	and.b32  	%r643, %r119, %r4;
+	popc.b32 	%r644, %r643;
+	add.s32 	%r645, %r644, %r1314;
+	cvt.s64.s32 	%rd136, %r645;
+	add.s64 	%rd137, %rd136, %rd20;
+	shl.b64 	%rd138, %rd137, 2;
+	add.s64 	%rd139, %rd300, %rd138;
+	st.global.u32 	[%rd139], %r116;
 
 $L__BB1_86:
-	add.s32 	%r122, %r1306, 32;
-	setp.ge.s32 	%p185, %r122, %r1287;
-	@%p185 bra 	$L__BB1_92;
+	popc.b32 	%r646, %r119;
+	add.s32 	%r1314, %r646, %r1314;
 
-	add.s32 	%r123, %r122, %r1;
-	setp.le.s32 	%p186, %r1287, %r123;
-	mov.u32 	%r1310, 0;
-	@%p186 bra 	$L__BB1_89;
+$L__BB1_87:
+	add.s32 	%r122, %r1311, 32;
+	setp.ge.s32 	%p186, %r122, %r1292;
+	@%p186 bra 	$L__BB1_93;
 
-	mul.f32 	%f1159, %f2033, %f1134;
-	fma.rn.f32 	%f1160, %f2034, %f1133, %f1159;
-	mul.f32 	%f1161, %f1134, %f1134;
-	fma.rn.f32 	%f1162, %f1133, %f1133, %f1161;
-	mul.f32 	%f1163, %f2032, %f1162;
-	sub.f32 	%f1164, %f1160, %f1163;
-	sub.f32 	%f1165, %f1164, %f2031;
-	abs.f32 	%f1166, %f1165;
-	setp.lt.f32 	%p187, %f1166, %f16;
-	selp.u32 	%r1310, 1, 0, %p187;
+	add.s32 	%r123, %r122, %r2;
+	setp.le.s32 	%p187, %r1292, %r123;
+	mov.u32 	%r1315, 0;
+	@%p187 bra 	$L__BB1_90;
 
-$L__BB1_89:
-	setp.ne.s32 	%p188, %r1310, 0;
-	mov.u32 	%r644, -1;
-	vote.sync.ballot.b32 	%r126, %p188, %r644;
-	and.b32  	%r645, %r126, %r2;
-	setp.eq.s32 	%p190, %r645, 0;
-	@%p190 bra 	$L__BB1_91;
+	mul.f32 	%f1165, %f2039, %f1140;
+	fma.rn.f32 	%f1166, %f2040, %f1139, %f1165;
+	mul.f32 	%f1167, %f1140, %f1140;
+	fma.rn.f32 	%f1168, %f1139, %f1139, %f1167;
+	mul.f32 	%f1169, %f2038, %f1168;
+	sub.f32 	%f1170, %f1166, %f1169;
+	sub.f32 	%f1171, %f1170, %f2037;
+	abs.f32 	%f1172, %f1171;
+	setp.lt.f32 	%p188, %f1172, %f16;
+	selp.u32 	%r1315, 1, 0, %p188;
 
-	and.b32  	%r646, %r126, %r3;
-	popc.b32 	%r647, %r646;
-	add.s32 	%r648, %r647, %r1309;
-	cvt.s64.s32 	%rd133, %r648;
-	add.s64 	%rd134, %rd133, %rd20;
-	shl.b64 	%rd135, %rd134, 2;
-	add.s64 	%rd136, %rd284, %rd135;
-	st.global.u32 	[%rd136], %r123;
+$L__BB1_90:
+	setp.ne.s32 	%p189, %r1315, 0;
+	mov.u32 	%r648, -1;
+	vote.sync.ballot.b32 	%r126, %p189, %r648;
+	and.b32  	%r649, %r126, %r3;
+	setp.eq.s32 	%p191, %r649, 0;
+	@%p191 bra 	$L__BB1_92;
 
-$L__BB1_91:
-	popc.b32 	%r649, %r126;
-	add.s32 	%r1309, %r649, %r1309;
+	and.b32  	%r650, %r126, %r4;
+	popc.b32 	%r651, %r650;
+	add.s32 	%r652, %r651, %r1314;
+	cvt.s64.s32 	%rd140, %r652;
+	add.s64 	%rd141, %rd140, %rd20;
+	shl.b64 	%rd142, %rd141, 2;
+	add.s64 	%rd143, %rd300, %rd142;
+	st.global.u32 	[%rd143], %r123;
 
 $L__BB1_92:
-	add.s32 	%r129, %r1306, 64;
-	setp.ge.s32 	%p191, %r129, %r1287;
-	@%p191 bra 	$L__BB1_98;
+	popc.b32 	%r653, %r126;
+	add.s32 	%r1314, %r653, %r1314;
 
-	add.s32 	%r130, %r129, %r1;
-	setp.le.s32 	%p192, %r1287, %r130;
-	mov.u32 	%r1312, 0;
-	@%p192 bra 	$L__BB1_95;
+$L__BB1_93:
+	add.s32 	%r129, %r1311, 64;
+	setp.ge.s32 	%p192, %r129, %r1292;
+	@%p192 bra 	$L__BB1_99;
 
-	mul.f32 	%f1167, %f2033, %f1138;
-	fma.rn.f32 	%f1168, %f2034, %f1137, %f1167;
-	mul.f32 	%f1169, %f1138, %f1138;
-	fma.rn.f32 	%f1170, %f1137, %f1137, %f1169;
-	mul.f32 	%f1171, %f2032, %f1170;
-	sub.f32 	%f1172, %f1168, %f1171;
-	sub.f32 	%f1173, %f1172, %f2031;
-	abs.f32 	%f1174, %f1173;
-	setp.lt.f32 	%p193, %f1174, %f16;
-	selp.u32 	%r1312, 1, 0, %p193;
+	add.s32 	%r130, %r129, %r2;
+	setp.le.s32 	%p193, %r1292, %r130;
+	mov.u32 	%r1317, 0;
+	@%p193 bra 	$L__BB1_96;
 
-$L__BB1_95:
-	setp.ne.s32 	%p194, %r1312, 0;
-	mov.u32 	%r651, -1;
-	vote.sync.ballot.b32 	%r133, %p194, %r651;
-	and.b32  	%r652, %r133, %r2;
-	setp.eq.s32 	%p196, %r652, 0;
-	@%p196 bra 	$L__BB1_97;
+	mul.f32 	%f1173, %f2039, %f1144;
+	fma.rn.f32 	%f1174, %f2040, %f1143, %f1173;
+	mul.f32 	%f1175, %f1144, %f1144;
+	fma.rn.f32 	%f1176, %f1143, %f1143, %f1175;
+	mul.f32 	%f1177, %f2038, %f1176;
+	sub.f32 	%f1178, %f1174, %f1177;
+	sub.f32 	%f1179, %f1178, %f2037;
+	abs.f32 	%f1180, %f1179;
+	setp.lt.f32 	%p194, %f1180, %f16;
+	selp.u32 	%r1317, 1, 0, %p194;
 
-	and.b32  	%r653, %r133, %r3;
-	popc.b32 	%r654, %r653;
-	add.s32 	%r655, %r654, %r1309;
-	cvt.s64.s32 	%rd137, %r655;
-	add.s64 	%rd138, %rd137, %rd20;
-	shl.b64 	%rd139, %rd138, 2;
-	add.s64 	%rd140, %rd284, %rd139;
-	st.global.u32 	[%rd140], %r130;
+$L__BB1_96:
+	setp.ne.s32 	%p195, %r1317, 0;
+	mov.u32 	%r655, -1;
+	vote.sync.ballot.b32 	%r133, %p195, %r655;
+	and.b32  	%r656, %r133, %r3;
+	setp.eq.s32 	%p197, %r656, 0;
+	@%p197 bra 	$L__BB1_98;
 
-$L__BB1_97:
-	popc.b32 	%r656, %r133;
-	add.s32 	%r1309, %r656, %r1309;
+	and.b32  	%r657, %r133, %r4;
+	popc.b32 	%r658, %r657;
+	add.s32 	%r659, %r658, %r1314;
+	cvt.s64.s32 	%rd144, %r659;
+	add.s64 	%rd145, %rd144, %rd20;
+	shl.b64 	%rd146, %rd145, 2;
+	add.s64 	%rd147, %rd300, %rd146;
+	st.global.u32 	[%rd147], %r130;
 
 $L__BB1_98:
-	add.s32 	%r136, %r1306, 96;
-	setp.ge.s32 	%p197, %r136, %r1287;
-	@%p197 bra 	$L__BB1_104;
+	popc.b32 	%r660, %r133;
+	add.s32 	%r1314, %r660, %r1314;
 
-	add.s32 	%r137, %r136, %r1;
-	setp.le.s32 	%p198, %r1287, %r137;
-	mov.u32 	%r1314, 0;
-	@%p198 bra 	$L__BB1_101;
+$L__BB1_99:
+	add.s32 	%r136, %r1311, 96;
+	setp.ge.s32 	%p198, %r136, %r1292;
+	@%p198 bra 	$L__BB1_105;
 
-	mul.f32 	%f1175, %f2033, %f1142;
-	fma.rn.f32 	%f1176, %f2034, %f1141, %f1175;
-	mul.f32 	%f1177, %f1142, %f1142;
-	fma.rn.f32 	%f1178, %f1141, %f1141, %f1177;
-	mul.f32 	%f1179, %f2032, %f1178;
-	sub.f32 	%f1180, %f1176, %f1179;
-	sub.f32 	%f1181, %f1180, %f2031;
-	abs.f32 	%f1182, %f1181;
-	setp.lt.f32 	%p199, %f1182, %f16;
-	selp.u32 	%r1314, 1, 0, %p199;
+	add.s32 	%r137, %r136, %r2;
+	setp.le.s32 	%p199, %r1292, %r137;
+	mov.u32 	%r1319, 0;
+	@%p199 bra 	$L__BB1_102;
 
-$L__BB1_101:
-	setp.ne.s32 	%p200, %r1314, 0;
-	mov.u32 	%r658, -1;
-	vote.sync.ballot.b32 	%r140, %p200, %r658;
-	and.b32  	%r659, %r140, %r2;
-	setp.eq.s32 	%p202, %r659, 0;
-	@%p202 bra 	$L__BB1_103;
+	mul.f32 	%f1181, %f2039, %f1148;
+	fma.rn.f32 	%f1182, %f2040, %f1147, %f1181;
+	mul.f32 	%f1183, %f1148, %f1148;
+	fma.rn.f32 	%f1184, %f1147, %f1147, %f1183;
+	mul.f32 	%f1185, %f2038, %f1184;
+	sub.f32 	%f1186, %f1182, %f1185;
+	sub.f32 	%f1187, %f1186, %f2037;
+	abs.f32 	%f1188, %f1187;
+	setp.lt.f32 	%p200, %f1188, %f16;
+	selp.u32 	%r1319, 1, 0, %p200;
 
-	and.b32  	%r660, %r140, %r3;
-	popc.b32 	%r661, %r660;
-	add.s32 	%r662, %r661, %r1309;
-	cvt.s64.s32 	%rd141, %r662;
-	add.s64 	%rd142, %rd141, %rd20;
-	shl.b64 	%rd143, %rd142, 2;
-	add.s64 	%rd144, %rd284, %rd143;
-	st.global.u32 	[%rd144], %r137;
+$L__BB1_102:
+	setp.ne.s32 	%p201, %r1319, 0;
+	mov.u32 	%r662, -1;
+	vote.sync.ballot.b32 	%r140, %p201, %r662;
+	and.b32  	%r663, %r140, %r3;
+	setp.eq.s32 	%p203, %r663, 0;
+	@%p203 bra 	$L__BB1_104;
 
-$L__BB1_103:
-	popc.b32 	%r663, %r140;
-	add.s32 	%r1309, %r663, %r1309;
+	and.b32  	%r664, %r140, %r4;
+	popc.b32 	%r665, %r664;
+	add.s32 	%r666, %r665, %r1314;
+	cvt.s64.s32 	%rd148, %r666;
+	add.s64 	%rd149, %rd148, %rd20;
+	shl.b64 	%rd150, %rd149, 2;
+	add.s64 	%rd151, %rd300, %rd150;
+	st.global.u32 	[%rd151], %r137;
 
 $L__BB1_104:
-	add.s32 	%r1306, %r1306, 128;
-	setp.lt.s32 	%p203, %r1306, %r1287;
-	@%p203 bra 	$L__BB1_80;
+	popc.b32 	%r667, %r140;
+	add.s32 	%r1314, %r667, %r1314;
 
 $L__BB1_105:
-	shr.s32 	%r1209, %r1287, 31;
-	shr.u32 	%r1208, %r1209, 22;
-	add.s32 	%r1207, %r1287, %r1208;
-	shr.s32 	%r1206, %r1207, 10;
-	not.b32 	%r1205, %r1206;
-	bar.warp.sync 	-1;
-	add.s32 	%r1317, %r1317, %r1205;
-	mov.u32 	%r1319, %r1303;
+	add.s32 	%r1311, %r1311, 128;
+	setp.lt.s32 	%p204, %r1311, %r1292;
+	@%p204 bra 	$L__BB1_81;
 
 $L__BB1_106:
-	shr.s32 	%r664, %r1309, 31;
-	shr.u32 	%r665, %r664, 22;
-	add.s32 	%r666, %r1309, %r665;
-	shr.s32 	%r667, %r666, 10;
-	not.b32 	%r668, %r667;
-	add.s32 	%r1317, %r1317, %r668;
-	add.f32 	%f1188, %f2032, %f2032;
-	abs.f32 	%f1189, %f1188;
-	mov.f32 	%f1190, 0f2B8CBCCC;
-	max.f32 	%f1191, %f1189, %f1190;
-	mov.b32 	%r669, %f2032;
-	and.b32  	%r670, %r669, -2147483648;
-	mov.b32 	%r671, %f1191;
-	and.b32  	%r672, %r671, 2147483647;
-	or.b32  	%r673, %r672, %r670;
-	mov.b32 	%f1184, %r673;
-	mov.f32 	%f1183, %f1184;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1183, %f1183;
-	// end inline asm
-	mul.f32 	%f1192, %f2034, %f2034;
-	fma.rn.f32 	%f1185, %f2033, %f2033, %f1192;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1185, %f1185;
-	// end inline asm
-	add.f32 	%f1193, %f1185, 0f3F800000;
-	mul.f32 	%f1194, %f1191, 0f3F828F5C;
-	mul.f32 	%f1195, %f131, %f1194;
-	setp.geu.f32 	%p204, %f1193, %f1195;
-	mov.f32 	%f1977, 0f7FFFFFFF;
-	@%p204 bra 	$L__BB1_108;
+	shr.s32 	%r1217, %r1292, 31;
+	shr.u32 	%r1216, %r1217, 22;
+	add.s32 	%r1215, %r1292, %r1216;
+	shr.s32 	%r1214, %r1215, 10;
+	not.b32 	%r1213, %r1214;
+	bar.warp.sync 	-1;
+	add.s32 	%r1322, %r1322, %r1213;
+	mov.u32 	%r1324, %r1308;
 
-	abs.f32 	%f1196, %f1183;
-	mul.f32 	%f1977, %f1196, 0f40C90FDB;
-
-$L__BB1_108:
-	mul.f32 	%f1220, %f8, %f2029;
-	fma.rn.f32 	%f1199, %f1220, %f1220, %f12;
+$L__BB1_107:
+	shr.s32 	%r668, %r1314, 31;
+	shr.u32 	%r669, %r668, 22;
+	add.s32 	%r670, %r1314, %r669;
+	shr.s32 	%r671, %r670, 10;
+	not.b32 	%r672, %r671;
+	add.s32 	%r1322, %r1322, %r672;
+	add.f32 	%f1194, %f2038, %f2038;
+	abs.f32 	%f1195, %f1194;
+	mov.f32 	%f1196, 0f2B8CBCCC;
+	max.f32 	%f1197, %f1195, %f1196;
+	mov.b32 	%r673, %f2038;
+	and.b32  	%r674, %r673, -2147483648;
+	mov.b32 	%r675, %f1197;
+	and.b32  	%r676, %r675, 2147483647;
+	or.b32  	%r677, %r676, %r674;
+	mov.b32 	%f1190, %r677;
+	mov.f32 	%f1189, %f1190;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1199, %f1199;
+	rcp.approx.ftz.f32 %f1189, %f1189;
 	// end inline asm
-	mov.f32 	%f1203, 0f3F800000;
-	mov.f32 	%f1201, %f1203;
+	mul.f32 	%f1198, %f2040, %f2040;
+	fma.rn.f32 	%f1191, %f2039, %f2039, %f1198;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1201, %f1201;
+	sqrt.approx.ftz.f32 %f1191, %f1191;
+	// end inline asm
+	add.f32 	%f1199, %f1191, 0f3F800000;
+	mul.f32 	%f1200, %f1197, 0f3F828F5C;
+	mul.f32 	%f1201, %f131, %f1200;
+	setp.geu.f32 	%p205, %f1199, %f1201;
+	mov.f32 	%f1983, 0f7FFFFFFF;
+	@%p205 bra 	$L__BB1_109;
+
+	abs.f32 	%f1202, %f1189;
+	mul.f32 	%f1983, %f1202, 0f40C90FDB;
+
+$L__BB1_109:
+	mul.f32 	%f1226, %f439, %f2035;
+	fma.rn.f32 	%f1205, %f1226, %f1226, %f12;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1205, %f1205;
+	// end inline asm
+	mov.f32 	%f1209, 0f3F800000;
+	mov.f32 	%f1207, %f1209;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1207, %f1207;
 	// end inline asm
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1203, %f1203;
+	rcp.approx.ftz.f32 %f1209, %f1209;
 	// end inline asm
-	setp.lt.s32 	%p205, %r1309, 1;
-	mov.u32 	%r676, 0;
-	mov.f32 	%f1219, 0f00000000;
-	mov.f32 	%f1993, %f1219;
-	mov.f32 	%f1994, %f1219;
-	mov.f32 	%f1995, %f1219;
-	mov.f32 	%f1996, %f1219;
-	mov.f32 	%f1997, %f1219;
-	mov.f32 	%f1998, %f1219;
-	mov.f32 	%f1999, %f1219;
-	mov.f32 	%f2000, %f1219;
-	mov.f32 	%f2001, %f1219;
-	mov.f32 	%f2002, %f1219;
-	mov.f32 	%f2003, %f1219;
-	mov.f32 	%f2004, %f1219;
-	mov.f32 	%f2005, %f1219;
-	mov.f32 	%f2006, %f1219;
-	mov.f32 	%f2007, %f1219;
-	mov.u32 	%r1325, %r676;
-	mov.u32 	%r1326, %r676;
-	mov.u32 	%r1324, %r676;
-	@%p205 bra 	$L__BB1_114;
+	setp.lt.s32 	%p206, %r1314, 1;
+	mov.u32 	%r680, 0;
+	mov.f32 	%f1225, 0f00000000;
+	mov.f32 	%f1999, %f1225;
+	mov.f32 	%f2000, %f1225;
+	mov.f32 	%f2001, %f1225;
+	mov.f32 	%f2002, %f1225;
+	mov.f32 	%f2003, %f1225;
+	mov.f32 	%f2004, %f1225;
+	mov.f32 	%f2005, %f1225;
+	mov.f32 	%f2006, %f1225;
+	mov.f32 	%f2007, %f1225;
+	mov.f32 	%f2008, %f1225;
+	mov.f32 	%f2009, %f1225;
+	mov.f32 	%f2010, %f1225;
+	mov.f32 	%f2011, %f1225;
+	mov.f32 	%f2012, %f1225;
+	mov.f32 	%f2013, %f1225;
+	mov.u32 	%r1330, %r680;
+	mov.u32 	%r1331, %r680;
+	mov.u32 	%r1329, %r680;
+	@%p206 bra 	$L__BB1_115;
 
-	mul.f32 	%f272, %f1199, %f1203;
-	mul.f32 	%f273, %f837, %f1201;
-	mov.u32 	%r1320, %r676;
+	mul.f32 	%f272, %f1205, %f1209;
+	mul.f32 	%f273, %f843, %f1207;
+	mov.u32 	%r1325, %r680;
 
-$L__BB1_110:
-	add.s32 	%r154, %r1320, %r1;
-	setp.ge.s32 	%p206, %r154, %r1309;
-	mov.f32 	%f2009, 0f00000000;
-	mov.f32 	%f2008, 0f7FFFFFFF;
-	@%p206 bra 	$L__BB1_113;
+$L__BB1_111:
+	add.s32 	%r154, %r1325, %r2;
+	setp.ge.s32 	%p207, %r154, %r1314;
+	mov.f32 	%f2015, 0f00000000;
+	mov.f32 	%f2014, 0f7FFFFFFF;
+	@%p207 bra 	$L__BB1_114;
 
-	mul.f32 	%f1240, %f1976, %f1976;
-	mul.f32 	%f1880, %f2034, %f2034;
-	fma.rn.f32 	%f1879, %f2033, %f2033, %f1880;
-	cvt.s64.s32 	%rd145, %r154;
-	add.s64 	%rd146, %rd145, %rd20;
-	shl.b64 	%rd147, %rd146, 2;
-	add.s64 	%rd148, %rd284, %rd147;
-	ld.global.u32 	%r681, [%rd148];
-	mul.wide.s32 	%rd149, %r681, 16;
-	add.s64 	%rd150, %rd2, %rd149;
-	ld.global.v4.f32 	{%f1242, %f1243, %f1244, %f1245}, [%rd150];
-	mul.f32 	%f1249, %f1242, %f2033;
-	mul.f32 	%f1250, %f1243, %f2034;
-	sub.f32 	%f289, %f1249, %f1250;
-	mul.f32 	%f1251, %f289, %f1184;
-	mul.f32 	%f1252, %f1242, %f2034;
-	fma.rn.f32 	%f1253, %f1243, %f2033, %f1252;
-	mul.f32 	%f1254, %f1253, %f1184;
-	sub.f32 	%f1255, %f1879, %f1254;
-	abs.f32 	%f1256, %f1251;
-	abs.f32 	%f1257, %f1255;
-	setp.gt.f32 	%p207, %f1256, %f1257;
-	selp.f32 	%f1258, %f1255, %f1251, %p207;
-	selp.f32 	%f1238, %f1251, %f1255, %p207;
+	mul.f32 	%f1246, %f1982, %f1982;
+	mul.f32 	%f1886, %f2040, %f2040;
+	fma.rn.f32 	%f1885, %f2039, %f2039, %f1886;
+	cvt.s64.s32 	%rd152, %r154;
+	add.s64 	%rd153, %rd152, %rd20;
+	shl.b64 	%rd154, %rd153, 2;
+	add.s64 	%rd155, %rd300, %rd154;
+	ld.global.u32 	%r685, [%rd155];
+	mul.wide.s32 	%rd156, %r685, 16;
+	add.s64 	%rd157, %rd2, %rd156;
+	ld.global.v4.f32 	{%f1248, %f1249, %f1250, %f1251}, [%rd157];
+	mul.f32 	%f1255, %f1248, %f2039;
+	mul.f32 	%f1256, %f1249, %f2040;
+	sub.f32 	%f289, %f1255, %f1256;
+	mul.f32 	%f1257, %f289, %f1190;
+	mul.f32 	%f1258, %f1248, %f2040;
+	fma.rn.f32 	%f1259, %f1249, %f2039, %f1258;
+	mul.f32 	%f1260, %f1259, %f1190;
+	sub.f32 	%f1261, %f1885, %f1260;
+	abs.f32 	%f1262, %f1257;
+	abs.f32 	%f1263, %f1261;
+	setp.gt.f32 	%p208, %f1262, %f1263;
+	selp.f32 	%f1264, %f1261, %f1257, %p208;
+	selp.f32 	%f1244, %f1257, %f1261, %p208;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1238, %f1238;
+	rcp.approx.ftz.f32 %f1244, %f1244;
 	// end inline asm
-	mul.f32 	%f1259, %f1238, %f1258;
-	abs.f32 	%f1260, %f1259;
-	mul.f32 	%f1261, %f1260, %f1260;
-	fma.rn.f32 	%f1262, %f1261, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1263, %f1261, %f1262, 0f3D2FC1FE;
-	fma.rn.f32 	%f1264, %f1261, %f1263, 0fBD9A3174;
-	fma.rn.f32 	%f1265, %f1261, %f1264, 0f3DDA3D83;
-	mul.f32 	%f1266, %f1260, %f1261;
-	fma.rn.f32 	%f1267, %f1261, %f1265, 0fBE117FC7;
-	fma.rn.f32 	%f1268, %f1261, %f1267, 0f3E4CBBE5;
-	fma.rn.f32 	%f1269, %f1261, %f1268, 0fBEAAAA6C;
-	fma.rn.f32 	%f1270, %f1266, %f1269, %f1260;
-	mov.f32 	%f1271, 0f3FC90FDB;
-	sub.f32 	%f1272, %f1271, %f1270;
-	selp.f32 	%f1273, %f1272, %f1270, %p207;
-	setp.lt.f32 	%p208, %f1255, 0f00000000;
-	mov.f32 	%f1274, 0f40490FDB;
-	sub.f32 	%f1275, %f1274, %f1273;
-	selp.f32 	%f1276, %f1275, %f1273, %p208;
-	mov.b32 	%r682, %f1251;
-	and.b32  	%r683, %r682, -2147483648;
-	mov.b32 	%r684, %f1276;
-	and.b32  	%r685, %r684, 2147483647;
-	or.b32  	%r686, %r685, %r683;
-	mov.b32 	%f1277, %r686;
-	mul.f32 	%f1278, %f1183, %f1277;
-	setp.lt.f32 	%p209, %f1278, 0f00000000;
-	add.f32 	%f1279, %f1977, %f1278;
-	selp.f32 	%f290, %f1279, %f1278, %p209;
-	mul.f32 	%f1280, %f1243, %f1243;
-	fma.rn.f32 	%f291, %f1242, %f1242, %f1280;
-	mul.f32 	%f1281, %f291, %f2032;
-	sub.f32 	%f1282, %f1253, %f1281;
-	sub.f32 	%f292, %f1282, %f2031;
-	sub.f32 	%f1283, %f1244, %f2030;
-	mul.f32 	%f1284, %f2029, %f290;
-	sub.f32 	%f293, %f1283, %f1284;
+	mul.f32 	%f1265, %f1244, %f1264;
+	abs.f32 	%f1266, %f1265;
+	mul.f32 	%f1267, %f1266, %f1266;
+	fma.rn.f32 	%f1268, %f1267, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1269, %f1267, %f1268, 0f3D2FC1FE;
+	fma.rn.f32 	%f1270, %f1267, %f1269, 0fBD9A3174;
+	fma.rn.f32 	%f1271, %f1267, %f1270, 0f3DDA3D83;
+	mul.f32 	%f1272, %f1266, %f1267;
+	fma.rn.f32 	%f1273, %f1267, %f1271, 0fBE117FC7;
+	fma.rn.f32 	%f1274, %f1267, %f1273, 0f3E4CBBE5;
+	fma.rn.f32 	%f1275, %f1267, %f1274, 0fBEAAAA6C;
+	fma.rn.f32 	%f1276, %f1272, %f1275, %f1266;
+	mov.f32 	%f1277, 0f3FC90FDB;
+	sub.f32 	%f1278, %f1277, %f1276;
+	selp.f32 	%f1279, %f1278, %f1276, %p208;
+	setp.lt.f32 	%p209, %f1261, 0f00000000;
+	mov.f32 	%f1280, 0f40490FDB;
+	sub.f32 	%f1281, %f1280, %f1279;
+	selp.f32 	%f1282, %f1281, %f1279, %p209;
+	mov.b32 	%r686, %f1257;
+	and.b32  	%r687, %r686, -2147483648;
+	mov.b32 	%r688, %f1282;
+	and.b32  	%r689, %r688, 2147483647;
+	or.b32  	%r690, %r689, %r687;
+	mov.b32 	%f1283, %r690;
+	mul.f32 	%f1284, %f1189, %f1283;
+	setp.lt.f32 	%p210, %f1284, 0f00000000;
+	add.f32 	%f1285, %f1983, %f1284;
+	selp.f32 	%f290, %f1285, %f1284, %p210;
+	mul.f32 	%f1286, %f1249, %f1249;
+	fma.rn.f32 	%f291, %f1248, %f1248, %f1286;
+	mul.f32 	%f1287, %f291, %f2038;
+	sub.f32 	%f1288, %f1259, %f1287;
+	sub.f32 	%f292, %f1288, %f2037;
+	sub.f32 	%f1289, %f1250, %f2036;
+	mul.f32 	%f1290, %f2035, %f290;
+	sub.f32 	%f293, %f1289, %f1290;
 	mul.f32 	%f294, %f292, %f292;
 	mul.f32 	%f295, %f293, %f293;
-	mul.f32 	%f1285, %f272, %f295;
-	fma.rn.f32 	%f2008, %f273, %f294, %f1285;
+	mul.f32 	%f1291, %f272, %f295;
+	fma.rn.f32 	%f2014, %f273, %f294, %f1291;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1240, %f1240;
+	rcp.approx.ftz.f32 %f1246, %f1246;
 	// end inline asm
-	fma.rn.f32 	%f1286, %f291, %f1240, 0fBF800000;
-	abs.f32 	%f2009, %f1286;
-	setp.geu.f32 	%p210, %f2008, 0f41600000;
-	@%p210 bra 	$L__BB1_113;
+	fma.rn.f32 	%f1292, %f291, %f1246, 0fBF800000;
+	abs.f32 	%f2015, %f1292;
+	setp.geu.f32 	%p211, %f2014, 0f41600000;
+	@%p211 bra 	$L__BB1_114;
 
-	mul.f32 	%f1882, %f1976, %f1976;
-	add.f32 	%f2007, %f2007, 0f3F800000;
-	sub.f32 	%f1287, %f289, %f1976;
-	add.f32 	%f2006, %f2006, %f1287;
-	sub.f32 	%f1288, %f291, %f1882;
-	add.f32 	%f2005, %f1288, %f2005;
-	add.f32 	%f2004, %f292, %f2004;
-	fma.rn.f32 	%f2003, %f1287, %f1287, %f2003;
-	fma.rn.f32 	%f2002, %f1287, %f1288, %f2002;
-	fma.rn.f32 	%f2001, %f1288, %f1288, %f2001;
-	fma.rn.f32 	%f2000, %f292, %f1287, %f2000;
-	fma.rn.f32 	%f1999, %f292, %f1288, %f1999;
-	add.f32 	%f1998, %f294, %f1998;
-	sub.f32 	%f1289, %f290, %f1976;
-	add.f32 	%f1997, %f1997, %f1289;
-	add.f32 	%f1996, %f293, %f1996;
-	fma.rn.f32 	%f1995, %f1289, %f1289, %f1995;
-	fma.rn.f32 	%f1994, %f293, %f1289, %f1994;
-	add.f32 	%f1993, %f295, %f1993;
-	mov.b32 	%r687, %f291;
-	shr.u32 	%r688, %r687, 8;
-	mul.wide.u32 	%rd151, %r688, 1536661;
-	shr.u64 	%rd152, %rd151, 32;
-	cvt.u32.u64 	%r689, %rd152;
-	and.b32  	%r690, %r689, 31;
-	mov.u32 	%r691, 1;
-	shl.b32 	%r692, %r691, %r690;
-	or.b32  	%r1324, %r692, %r1324;
-
-$L__BB1_113:
-	setp.lt.f32 	%p211, %f2009, 0f3DA3D70A;
-	setp.lt.f32 	%p212, %f2008, 0f41600000;
-	and.pred  	%p213, %p212, %p211;
-	mov.u32 	%r693, -1;
-	vote.sync.ballot.b32 	%r694, %p213, %r693;
-	popc.b32 	%r695, %r694;
-	add.s32 	%r1326, %r695, %r1326;
-	setp.lt.f32 	%p215, %f2008, 0f42280000;
-	setp.ge.f32 	%p216, %f2008, 0f41600000;
-	and.pred  	%p217, %p216, %p215;
-	vote.sync.ballot.b32 	%r696, %p217, %r693;
-	popc.b32 	%r697, %r696;
-	add.s32 	%r1325, %r697, %r1325;
-	add.s32 	%r1320, %r1320, 32;
-	setp.lt.s32 	%p219, %r1320, %r1309;
-	@%p219 bra 	$L__BB1_110;
+	mul.f32 	%f1888, %f1982, %f1982;
+	add.f32 	%f2013, %f2013, 0f3F800000;
+	sub.f32 	%f1293, %f289, %f1982;
+	add.f32 	%f2012, %f2012, %f1293;
+	sub.f32 	%f1294, %f291, %f1888;
+	add.f32 	%f2011, %f1294, %f2011;
+	add.f32 	%f2010, %f292, %f2010;
+	fma.rn.f32 	%f2009, %f1293, %f1293, %f2009;
+	fma.rn.f32 	%f2008, %f1293, %f1294, %f2008;
+	fma.rn.f32 	%f2007, %f1294, %f1294, %f2007;
+	fma.rn.f32 	%f2006, %f292, %f1293, %f2006;
+	fma.rn.f32 	%f2005, %f292, %f1294, %f2005;
+	add.f32 	%f2004, %f294, %f2004;
+	sub.f32 	%f1295, %f290, %f1982;
+	add.f32 	%f2003, %f2003, %f1295;
+	add.f32 	%f2002, %f293, %f2002;
+	fma.rn.f32 	%f2001, %f1295, %f1295, %f2001;
+	fma.rn.f32 	%f2000, %f293, %f1295, %f2000;
+	add.f32 	%f1999, %f295, %f1999;
+	mov.b32 	%r691, %f291;
+	shr.u32 	%r692, %r691, 8;
+	mul.wide.u32 	%rd158, %r692, 1536661;
+	shr.u64 	%rd159, %rd158, 32;
+	cvt.u32.u64 	%r693, %rd159;
+	and.b32  	%r694, %r693, 31;
+	mov.u32 	%r695, 1;
+	shl.b32 	%r696, %r695, %r694;
+	or.b32  	%r1329, %r696, %r1329;
 
 $L__BB1_114:
-	mov.u32 	%r1183, %tid.x;
-	ld.param.f32 	%f1870, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
-	mul.f32 	%f1869, %f1870, %f932;
-	mul.f32 	%f1868, %f1869, %f1869;
-	mul.f32 	%f1867, %f8, %f930;
-	mul.f32 	%f1866, %f1867, %f1867;
-	mov.pred 	%p406, -1;
-	and.b32  	%r1182, %r1183, 1;
-	setp.ne.s32 	%p394, %r1182, 0;
-	and.b32  	%r1181, %r1183, 2;
-	setp.ne.s32 	%p393, %r1181, 0;
-	and.b32  	%r1180, %r1183, 4;
-	setp.ne.s32 	%p392, %r1180, 0;
-	and.b32  	%r1179, %r1183, 8;
-	setp.ne.s32 	%p391, %r1179, 0;
-	mul.f32 	%f1865, %f1976, %f1976;
-	selp.f32 	%f1310, %f1999, %f2007, %p391;
-	selp.f32 	%f1311, %f2007, %f1999, %p391;
-	mov.b32 	%r699, %f1311;
-	mov.u32 	%r700, 3;
-	mov.u32 	%r701, 31;
-	mov.u32 	%r702, 8;
-	mov.u32 	%r703, -1;
-	shfl.sync.bfly.b32 	%r704|%p222, %r699, %r702, %r701, %r703;
-	mov.b32 	%f1312, %r704;
-	add.f32 	%f1313, %f1310, %f1312;
-	selp.f32 	%f1314, %f1998, %f2006, %p391;
-	selp.f32 	%f1315, %f2006, %f1998, %p391;
-	mov.b32 	%r705, %f1315;
-	shfl.sync.bfly.b32 	%r706|%p223, %r705, %r702, %r701, %r703;
-	mov.b32 	%f1316, %r706;
-	add.f32 	%f1317, %f1314, %f1316;
-	selp.f32 	%f1318, %f1997, %f2005, %p391;
-	selp.f32 	%f1319, %f2005, %f1997, %p391;
-	mov.b32 	%r707, %f1319;
-	shfl.sync.bfly.b32 	%r708|%p224, %r707, %r702, %r701, %r703;
-	mov.b32 	%f1320, %r708;
-	add.f32 	%f1321, %f1318, %f1320;
-	selp.f32 	%f1322, %f1996, %f2004, %p391;
-	selp.f32 	%f1323, %f2004, %f1996, %p391;
-	mov.b32 	%r709, %f1323;
-	shfl.sync.bfly.b32 	%r710|%p225, %r709, %r702, %r701, %r703;
-	mov.b32 	%f1324, %r710;
-	add.f32 	%f1325, %f1322, %f1324;
-	selp.f32 	%f1326, %f1995, %f2003, %p391;
-	selp.f32 	%f1327, %f2003, %f1995, %p391;
-	mov.b32 	%r711, %f1327;
-	shfl.sync.bfly.b32 	%r712|%p226, %r711, %r702, %r701, %r703;
-	mov.b32 	%f1328, %r712;
-	add.f32 	%f1329, %f1326, %f1328;
-	selp.f32 	%f1330, %f1994, %f2002, %p391;
-	selp.f32 	%f1331, %f2002, %f1994, %p391;
-	mov.b32 	%r713, %f1331;
-	shfl.sync.bfly.b32 	%r714|%p227, %r713, %r702, %r701, %r703;
-	mov.b32 	%f1332, %r714;
-	add.f32 	%f1333, %f1330, %f1332;
-	selp.f32 	%f1334, %f1993, %f2001, %p391;
-	selp.f32 	%f1335, %f2001, %f1993, %p391;
-	mov.b32 	%r715, %f1335;
-	shfl.sync.bfly.b32 	%r716|%p228, %r715, %r702, %r701, %r703;
-	mov.b32 	%f1336, %r716;
-	add.f32 	%f1337, %f1334, %f1336;
-	selp.f32 	%f1338, 0f00000000, %f2000, %p391;
-	mov.b32 	%r717, %f2000;
-	selp.b32 	%r718, %r717, 0, %p391;
-	shfl.sync.bfly.b32 	%r719|%p229, %r718, %r702, %r701, %r703;
-	mov.b32 	%f1340, %r719;
-	add.f32 	%f1341, %f1338, %f1340;
-	selp.f32 	%f1342, %f1329, %f1313, %p392;
-	selp.f32 	%f1343, %f1313, %f1329, %p392;
-	mov.b32 	%r720, %f1343;
-	mov.u32 	%r721, 4;
-	shfl.sync.bfly.b32 	%r722|%p231, %r720, %r721, %r701, %r703;
-	mov.b32 	%f1344, %r722;
-	add.f32 	%f1345, %f1342, %f1344;
-	selp.f32 	%f1346, %f1333, %f1317, %p392;
-	selp.f32 	%f1347, %f1317, %f1333, %p392;
-	mov.b32 	%r723, %f1347;
-	shfl.sync.bfly.b32 	%r724|%p232, %r723, %r721, %r701, %r703;
-	mov.b32 	%f1348, %r724;
-	add.f32 	%f1349, %f1346, %f1348;
-	selp.f32 	%f1350, %f1337, %f1321, %p392;
-	selp.f32 	%f1351, %f1321, %f1337, %p392;
-	mov.b32 	%r725, %f1351;
-	shfl.sync.bfly.b32 	%r726|%p233, %r725, %r721, %r701, %r703;
-	mov.b32 	%f1352, %r726;
-	add.f32 	%f1353, %f1350, %f1352;
-	selp.f32 	%f1354, %f1341, %f1325, %p392;
-	selp.f32 	%f1355, %f1325, %f1341, %p392;
-	mov.b32 	%r727, %f1355;
-	shfl.sync.bfly.b32 	%r728|%p234, %r727, %r721, %r701, %r703;
-	mov.b32 	%f1356, %r728;
-	add.f32 	%f1357, %f1354, %f1356;
-	selp.f32 	%f1360, %f1353, %f1345, %p393;
-	selp.f32 	%f1361, %f1345, %f1353, %p393;
-	mov.b32 	%r729, %f1361;
-	mov.u32 	%r730, 2;
-	shfl.sync.bfly.b32 	%r731|%p236, %r729, %r730, %r701, %r703;
-	mov.b32 	%f1362, %r731;
+	setp.lt.f32 	%p212, %f2015, 0f3DA3D70A;
+	setp.lt.f32 	%p213, %f2014, 0f41600000;
+	and.pred  	%p214, %p213, %p212;
+	mov.u32 	%r697, -1;
+	vote.sync.ballot.b32 	%r698, %p214, %r697;
+	popc.b32 	%r699, %r698;
+	add.s32 	%r1331, %r699, %r1331;
+	setp.lt.f32 	%p216, %f2014, 0f42280000;
+	setp.ge.f32 	%p217, %f2014, 0f41600000;
+	and.pred  	%p218, %p217, %p216;
+	vote.sync.ballot.b32 	%r700, %p218, %r697;
+	popc.b32 	%r701, %r700;
+	add.s32 	%r1330, %r701, %r1330;
+	add.s32 	%r1325, %r1325, 32;
+	setp.lt.s32 	%p220, %r1325, %r1314;
+	@%p220 bra 	$L__BB1_111;
+
+$L__BB1_115:
+	mov.u32 	%r1191, %tid.x;
+	ld.param.f32 	%f1876, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
+	mul.f32 	%f1875, %f1876, %f938;
+	mul.f32 	%f1874, %f1875, %f1875;
+	mul.f32 	%f1873, %f439, %f936;
+	mul.f32 	%f1872, %f1873, %f1873;
+	mov.pred 	%p407, -1;
+	and.b32  	%r1190, %r1191, 1;
+	setp.ne.s32 	%p395, %r1190, 0;
+	and.b32  	%r1189, %r1191, 2;
+	setp.ne.s32 	%p394, %r1189, 0;
+	and.b32  	%r1188, %r1191, 4;
+	setp.ne.s32 	%p393, %r1188, 0;
+	and.b32  	%r1187, %r1191, 8;
+	setp.ne.s32 	%p392, %r1187, 0;
+	mul.f32 	%f1871, %f1982, %f1982;
+	selp.f32 	%f1316, %f2005, %f2013, %p392;
+	selp.f32 	%f1317, %f2013, %f2005, %p392;
+	mov.b32 	%r703, %f1317;
+	mov.u32 	%r704, 3;
+	mov.u32 	%r705, 31;
+	mov.u32 	%r706, 8;
+	mov.u32 	%r707, -1;
+	shfl.sync.bfly.b32 	%r708|%p223, %r703, %r706, %r705, %r707;
+	mov.b32 	%f1318, %r708;
+	add.f32 	%f1319, %f1316, %f1318;
+	selp.f32 	%f1320, %f2004, %f2012, %p392;
+	selp.f32 	%f1321, %f2012, %f2004, %p392;
+	mov.b32 	%r709, %f1321;
+	shfl.sync.bfly.b32 	%r710|%p224, %r709, %r706, %r705, %r707;
+	mov.b32 	%f1322, %r710;
+	add.f32 	%f1323, %f1320, %f1322;
+	selp.f32 	%f1324, %f2003, %f2011, %p392;
+	selp.f32 	%f1325, %f2011, %f2003, %p392;
+	mov.b32 	%r711, %f1325;
+	shfl.sync.bfly.b32 	%r712|%p225, %r711, %r706, %r705, %r707;
+	mov.b32 	%f1326, %r712;
+	add.f32 	%f1327, %f1324, %f1326;
+	selp.f32 	%f1328, %f2002, %f2010, %p392;
+	selp.f32 	%f1329, %f2010, %f2002, %p392;
+	mov.b32 	%r713, %f1329;
+	shfl.sync.bfly.b32 	%r714|%p226, %r713, %r706, %r705, %r707;
+	mov.b32 	%f1330, %r714;
+	add.f32 	%f1331, %f1328, %f1330;
+	selp.f32 	%f1332, %f2001, %f2009, %p392;
+	selp.f32 	%f1333, %f2009, %f2001, %p392;
+	mov.b32 	%r715, %f1333;
+	shfl.sync.bfly.b32 	%r716|%p227, %r715, %r706, %r705, %r707;
+	mov.b32 	%f1334, %r716;
+	add.f32 	%f1335, %f1332, %f1334;
+	selp.f32 	%f1336, %f2000, %f2008, %p392;
+	selp.f32 	%f1337, %f2008, %f2000, %p392;
+	mov.b32 	%r717, %f1337;
+	shfl.sync.bfly.b32 	%r718|%p228, %r717, %r706, %r705, %r707;
+	mov.b32 	%f1338, %r718;
+	add.f32 	%f1339, %f1336, %f1338;
+	selp.f32 	%f1340, %f1999, %f2007, %p392;
+	selp.f32 	%f1341, %f2007, %f1999, %p392;
+	mov.b32 	%r719, %f1341;
+	shfl.sync.bfly.b32 	%r720|%p229, %r719, %r706, %r705, %r707;
+	mov.b32 	%f1342, %r720;
+	add.f32 	%f1343, %f1340, %f1342;
+	selp.f32 	%f1344, 0f00000000, %f2006, %p392;
+	mov.b32 	%r721, %f2006;
+	selp.b32 	%r722, %r721, 0, %p392;
+	shfl.sync.bfly.b32 	%r723|%p230, %r722, %r706, %r705, %r707;
+	mov.b32 	%f1346, %r723;
+	add.f32 	%f1347, %f1344, %f1346;
+	selp.f32 	%f1348, %f1335, %f1319, %p393;
+	selp.f32 	%f1349, %f1319, %f1335, %p393;
+	mov.b32 	%r724, %f1349;
+	mov.u32 	%r725, 4;
+	shfl.sync.bfly.b32 	%r726|%p232, %r724, %r725, %r705, %r707;
+	mov.b32 	%f1350, %r726;
+	add.f32 	%f1351, %f1348, %f1350;
+	selp.f32 	%f1352, %f1339, %f1323, %p393;
+	selp.f32 	%f1353, %f1323, %f1339, %p393;
+	mov.b32 	%r727, %f1353;
+	shfl.sync.bfly.b32 	%r728|%p233, %r727, %r725, %r705, %r707;
+	mov.b32 	%f1354, %r728;
+	add.f32 	%f1355, %f1352, %f1354;
+	selp.f32 	%f1356, %f1343, %f1327, %p393;
+	selp.f32 	%f1357, %f1327, %f1343, %p393;
+	mov.b32 	%r729, %f1357;
+	shfl.sync.bfly.b32 	%r730|%p234, %r729, %r725, %r705, %r707;
+	mov.b32 	%f1358, %r730;
+	add.f32 	%f1359, %f1356, %f1358;
+	selp.f32 	%f1360, %f1347, %f1331, %p393;
+	selp.f32 	%f1361, %f1331, %f1347, %p393;
+	mov.b32 	%r731, %f1361;
+	shfl.sync.bfly.b32 	%r732|%p235, %r731, %r725, %r705, %r707;
+	mov.b32 	%f1362, %r732;
 	add.f32 	%f1363, %f1360, %f1362;
-	selp.f32 	%f1364, %f1357, %f1349, %p393;
-	selp.f32 	%f1365, %f1349, %f1357, %p393;
-	mov.b32 	%r732, %f1365;
-	shfl.sync.bfly.b32 	%r733|%p237, %r732, %r730, %r701, %r703;
-	mov.b32 	%f1366, %r733;
-	add.f32 	%f1367, %f1364, %f1366;
-	selp.f32 	%f1368, %f1367, %f1363, %p394;
-	selp.f32 	%f1369, %f1363, %f1367, %p394;
-	mov.b32 	%r734, %f1369;
-	mov.u32 	%r735, 1;
-	shfl.sync.bfly.b32 	%r736|%p239, %r734, %r735, %r701, %r703;
-	mov.b32 	%f1370, %r736;
-	add.f32 	%f1371, %f1368, %f1370;
-	mov.b32 	%r737, %f1371;
-	mov.u32 	%r738, 16;
-	shfl.sync.bfly.b32 	%r739|%p240, %r737, %r738, %r701, %r703;
-	mov.b32 	%f1372, %r739;
-	add.f32 	%f1373, %f1371, %f1372;
-	mov.b32 	%r740, %f1373;
-	shfl.sync.idx.b32 	%r741|%p241, %r740, %r676, %r701, %r703;
-	shfl.sync.idx.b32 	%r742|%p242, %r740, %r735, %r701, %r703;
-	shfl.sync.idx.b32 	%r743|%p243, %r740, %r730, %r701, %r703;
-	shfl.sync.idx.b32 	%r744|%p244, %r740, %r700, %r701, %r703;
-	shfl.sync.idx.b32 	%r745|%p245, %r740, %r721, %r701, %r703;
-	mov.u32 	%r746, 5;
-	shfl.sync.idx.b32 	%r747|%p246, %r740, %r746, %r701, %r703;
-	mov.u32 	%r748, 6;
-	shfl.sync.idx.b32 	%r749|%p247, %r740, %r748, %r701, %r703;
-	mov.u32 	%r750, 7;
-	shfl.sync.idx.b32 	%r751|%p248, %r740, %r750, %r701, %r703;
-	shfl.sync.idx.b32 	%r752|%p249, %r740, %r702, %r701, %r703;
-	mov.u32 	%r753, 9;
-	shfl.sync.idx.b32 	%r754|%p250, %r740, %r753, %r701, %r703;
-	mov.u32 	%r755, 10;
-	shfl.sync.idx.b32 	%r756|%p251, %r740, %r755, %r701, %r703;
-	mov.u32 	%r757, 11;
-	shfl.sync.idx.b32 	%r758|%p252, %r740, %r757, %r701, %r703;
-	mov.u32 	%r759, 12;
-	shfl.sync.idx.b32 	%r760|%p253, %r740, %r759, %r701, %r703;
-	mov.u32 	%r761, 13;
-	shfl.sync.idx.b32 	%r762|%p254, %r740, %r761, %r701, %r703;
-	mov.u32 	%r763, 14;
-	shfl.sync.idx.b32 	%r764|%p255, %r740, %r763, %r701, %r703;
-	mov.u32 	%r765, 15;
-	shfl.sync.idx.b32 	%r766|%p256, %r740, %r765, %r701, %r703;
-	mov.b32 	%f1295, %r741;
-	cvt.rzi.s32.f32 	%r1331, %f1295;
-	mov.b32 	%f1374, %r743;
-	mov.f32 	%f1294, %f1295;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1294, %f1294;
-	// end inline asm
-	fma.rn.f32 	%f2028, %f1294, %f1374, %f1865;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f2028, %f2028;
-	// end inline asm
-	sub.f32 	%f1375, %f1219, %f1976;
-	mul.f32 	%f1376, %f1866, %f1375;
-	mov.b32 	%f1377, %r742;
-	add.f32 	%f1378, %f1376, %f1377;
-	sub.f32 	%f1379, %f1219, %f1865;
-	mul.f32 	%f1380, %f1866, %f1379;
-	add.f32 	%f1381, %f1380, %f1374;
-	neg.f32 	%f1382, %f2031;
-	mul.f32 	%f1383, %f1866, %f1382;
-	mov.b32 	%f1384, %r744;
-	add.f32 	%f1385, %f1383, %f1384;
-	mov.b32 	%f1386, %r745;
-	fma.rn.f32 	%f1387, %f1375, %f1376, %f1386;
-	mov.b32 	%f1388, %r747;
-	fma.rn.f32 	%f1389, %f1376, %f1379, %f1388;
-	mov.b32 	%f1390, %r749;
-	fma.rn.f32 	%f1391, %f1379, %f1380, %f1390;
-	mul.f32 	%f1392, %f1376, %f2031;
-	mov.b32 	%f1393, %r751;
-	sub.f32 	%f1394, %f1393, %f1392;
-	mul.f32 	%f1395, %f1380, %f2031;
-	mov.b32 	%f1396, %r752;
-	sub.f32 	%f1397, %f1396, %f1395;
-	mul.f32 	%f1398, %f1383, %f2031;
-	mov.b32 	%f1399, %r754;
-	sub.f32 	%f1400, %f1399, %f1398;
-	add.f32 	%f1298, %f1866, %f1295;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1298, %f1298;
-	// end inline asm
-	mul.f32 	%f1401, %f1378, %f1378;
-	mul.f32 	%f1402, %f1298, %f1401;
-	sub.f32 	%f1403, %f1387, %f1402;
-	mul.f32 	%f1404, %f1378, %f1381;
-	mul.f32 	%f1405, %f1298, %f1404;
-	sub.f32 	%f1406, %f1389, %f1405;
-	mul.f32 	%f1407, %f1381, %f1381;
-	mul.f32 	%f1408, %f1298, %f1407;
-	sub.f32 	%f1409, %f1391, %f1408;
-	mul.f32 	%f1410, %f1378, %f1385;
-	mul.f32 	%f1411, %f1298, %f1410;
-	sub.f32 	%f1412, %f1394, %f1411;
-	mul.f32 	%f1413, %f1385, %f1381;
-	mul.f32 	%f1414, %f1298, %f1413;
-	sub.f32 	%f1415, %f1397, %f1414;
-	mul.f32 	%f1416, %f1403, %f1409;
-	mul.f32 	%f1417, %f1406, %f1406;
-	sub.f32 	%f1300, %f1416, %f1417;
+	selp.f32 	%f1366, %f1359, %f1351, %p394;
+	selp.f32 	%f1367, %f1351, %f1359, %p394;
+	mov.b32 	%r733, %f1367;
+	mov.u32 	%r734, 2;
+	shfl.sync.bfly.b32 	%r735|%p237, %r733, %r734, %r705, %r707;
+	mov.b32 	%f1368, %r735;
+	add.f32 	%f1369, %f1366, %f1368;
+	selp.f32 	%f1370, %f1363, %f1355, %p394;
+	selp.f32 	%f1371, %f1355, %f1363, %p394;
+	mov.b32 	%r736, %f1371;
+	shfl.sync.bfly.b32 	%r737|%p238, %r736, %r734, %r705, %r707;
+	mov.b32 	%f1372, %r737;
+	add.f32 	%f1373, %f1370, %f1372;
+	selp.f32 	%f1374, %f1373, %f1369, %p395;
+	selp.f32 	%f1375, %f1369, %f1373, %p395;
+	mov.b32 	%r738, %f1375;
+	mov.u32 	%r739, 1;
+	shfl.sync.bfly.b32 	%r740|%p240, %r738, %r739, %r705, %r707;
+	mov.b32 	%f1376, %r740;
+	add.f32 	%f1377, %f1374, %f1376;
+	mov.b32 	%r741, %f1377;
+	mov.u32 	%r742, 16;
+	shfl.sync.bfly.b32 	%r743|%p241, %r741, %r742, %r705, %r707;
+	mov.b32 	%f1378, %r743;
+	add.f32 	%f1379, %f1377, %f1378;
+	mov.b32 	%r744, %f1379;
+	shfl.sync.idx.b32 	%r745|%p242, %r744, %r680, %r705, %r707;
+	shfl.sync.idx.b32 	%r746|%p243, %r744, %r739, %r705, %r707;
+	shfl.sync.idx.b32 	%r747|%p244, %r744, %r734, %r705, %r707;
+	shfl.sync.idx.b32 	%r748|%p245, %r744, %r704, %r705, %r707;
+	shfl.sync.idx.b32 	%r749|%p246, %r744, %r725, %r705, %r707;
+	mov.u32 	%r750, 5;
+	shfl.sync.idx.b32 	%r751|%p247, %r744, %r750, %r705, %r707;
+	mov.u32 	%r752, 6;
+	shfl.sync.idx.b32 	%r753|%p248, %r744, %r752, %r705, %r707;
+	mov.u32 	%r754, 7;
+	shfl.sync.idx.b32 	%r755|%p249, %r744, %r754, %r705, %r707;
+	shfl.sync.idx.b32 	%r756|%p250, %r744, %r706, %r705, %r707;
+	mov.u32 	%r757, 9;
+	shfl.sync.idx.b32 	%r758|%p251, %r744, %r757, %r705, %r707;
+	mov.u32 	%r759, 10;
+	shfl.sync.idx.b32 	%r760|%p252, %r744, %r759, %r705, %r707;
+	mov.u32 	%r761, 11;
+	shfl.sync.idx.b32 	%r762|%p253, %r744, %r761, %r705, %r707;
+	mov.u32 	%r763, 12;
+	shfl.sync.idx.b32 	%r764|%p254, %r744, %r763, %r705, %r707;
+	mov.u32 	%r765, 13;
+	shfl.sync.idx.b32 	%r766|%p255, %r744, %r765, %r705, %r707;
+	mov.u32 	%r767, 14;
+	shfl.sync.idx.b32 	%r768|%p256, %r744, %r767, %r705, %r707;
+	mov.u32 	%r769, 15;
+	shfl.sync.idx.b32 	%r770|%p257, %r744, %r769, %r705, %r707;
+	mov.b32 	%f1301, %r745;
+	cvt.rzi.s32.f32 	%r1336, %f1301;
+	mov.b32 	%f1380, %r747;
+	mov.f32 	%f1300, %f1301;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f1300, %f1300;
 	// end inline asm
-	mul.f32 	%f1418, %f1409, %f1412;
-	mul.f32 	%f1419, %f1406, %f1415;
-	sub.f32 	%f1420, %f1418, %f1419;
-	mul.f32 	%f1421, %f1300, %f1420;
-	mul.f32 	%f1422, %f1403, %f1415;
-	mul.f32 	%f1423, %f1406, %f1412;
-	sub.f32 	%f1424, %f1422, %f1423;
-	mul.f32 	%f1425, %f1300, %f1424;
-	mul.f32 	%f1426, %f1378, %f1421;
-	sub.f32 	%f1427, %f1385, %f1426;
-	mul.f32 	%f1428, %f1381, %f1425;
-	sub.f32 	%f1429, %f1427, %f1428;
-	mul.f32 	%f1430, %f1298, %f1429;
-	fma.rn.f32 	%f1431, %f1976, %f1425, %f1421;
-	mul.f32 	%f1432, %f1976, %f1431;
-	sub.f32 	%f1433, %f1430, %f1432;
-	mul.f32 	%f1434, %f1421, %f2033;
-	sub.f32 	%f1435, %f2034, %f1434;
-	fma.rn.f32 	%f1436, %f1421, %f2034, %f2033;
-	add.f32 	%f1437, %f1425, %f2032;
-	add.f32 	%f1438, %f2031, %f1433;
-	mul.f32 	%f1439, %f1435, %f1435;
-	fma.rn.f32 	%f1440, %f1436, %f1436, %f1439;
-	mul.f32 	%f1441, %f1437, 0fC0800000;
-	fma.rn.f32 	%f1302, %f1441, %f1438, %f1440;
+	fma.rn.f32 	%f2034, %f1300, %f1380, %f1871;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f1302, %f1302;
+	sqrt.approx.ftz.f32 %f2034, %f2034;
 	// end inline asm
-	mul.f32 	%f2034, %f1435, %f1302;
-	mul.f32 	%f2033, %f1436, %f1302;
-	mul.f32 	%f2032, %f1437, %f1302;
-	mul.f32 	%f2031, %f1302, %f1438;
-	mul.f32 	%f1442, %f1385, %f1385;
-	mul.f32 	%f1443, %f1298, %f1442;
-	sub.f32 	%f1444, %f1400, %f1443;
-	mul.f32 	%f1445, %f1412, %f1421;
-	sub.f32 	%f1446, %f1444, %f1445;
-	mul.f32 	%f1447, %f1415, %f1425;
-	sub.f32 	%f1448, %f1446, %f1447;
-	abs.f32 	%f1449, %f1448;
-	mul.f32 	%f2027, %f1449, %f837;
-	mul.f32 	%f1450, %f1868, %f1375;
-	mov.b32 	%f1451, %r756;
-	add.f32 	%f1452, %f1450, %f1451;
-	neg.f32 	%f1453, %f2030;
-	mul.f32 	%f1454, %f1868, %f1453;
-	mov.b32 	%f1455, %r758;
-	add.f32 	%f1456, %f1454, %f1455;
-	mov.b32 	%f1457, %r760;
-	fma.rn.f32 	%f1458, %f1375, %f1450, %f1457;
-	mul.f32 	%f1459, %f1450, %f2030;
-	mov.b32 	%f1460, %r762;
-	sub.f32 	%f1461, %f1460, %f1459;
-	mul.f32 	%f1462, %f1454, %f2030;
-	mov.b32 	%f1463, %r764;
-	sub.f32 	%f1464, %f1463, %f1462;
-	add.f32 	%f1304, %f1868, %f1295;
+	sub.f32 	%f1381, %f1225, %f1982;
+	mul.f32 	%f1382, %f1872, %f1381;
+	mov.b32 	%f1383, %r746;
+	add.f32 	%f1384, %f1382, %f1383;
+	sub.f32 	%f1385, %f1225, %f1871;
+	mul.f32 	%f1386, %f1872, %f1385;
+	add.f32 	%f1387, %f1386, %f1380;
+	neg.f32 	%f1388, %f2037;
+	mul.f32 	%f1389, %f1872, %f1388;
+	mov.b32 	%f1390, %r748;
+	add.f32 	%f1391, %f1389, %f1390;
+	mov.b32 	%f1392, %r749;
+	fma.rn.f32 	%f1393, %f1381, %f1382, %f1392;
+	mov.b32 	%f1394, %r751;
+	fma.rn.f32 	%f1395, %f1382, %f1385, %f1394;
+	mov.b32 	%f1396, %r753;
+	fma.rn.f32 	%f1397, %f1385, %f1386, %f1396;
+	mul.f32 	%f1398, %f1382, %f2037;
+	mov.b32 	%f1399, %r755;
+	sub.f32 	%f1400, %f1399, %f1398;
+	mul.f32 	%f1401, %f1386, %f2037;
+	mov.b32 	%f1402, %r756;
+	sub.f32 	%f1403, %f1402, %f1401;
+	mul.f32 	%f1404, %f1389, %f2037;
+	mov.b32 	%f1405, %r758;
+	sub.f32 	%f1406, %f1405, %f1404;
+	add.f32 	%f1304, %f1872, %f1301;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f1304, %f1304;
 	// end inline asm
-	mul.f32 	%f1465, %f1452, %f1456;
-	mul.f32 	%f1466, %f1304, %f1465;
-	sub.f32 	%f1467, %f1461, %f1466;
-	mul.f32 	%f1468, %f1452, %f1452;
-	mul.f32 	%f1469, %f1304, %f1468;
-	sub.f32 	%f1306, %f1458, %f1469;
+	mul.f32 	%f1407, %f1384, %f1384;
+	mul.f32 	%f1408, %f1304, %f1407;
+	sub.f32 	%f1409, %f1393, %f1408;
+	mul.f32 	%f1410, %f1384, %f1387;
+	mul.f32 	%f1411, %f1304, %f1410;
+	sub.f32 	%f1412, %f1395, %f1411;
+	mul.f32 	%f1413, %f1387, %f1387;
+	mul.f32 	%f1414, %f1304, %f1413;
+	sub.f32 	%f1415, %f1397, %f1414;
+	mul.f32 	%f1416, %f1384, %f1391;
+	mul.f32 	%f1417, %f1304, %f1416;
+	sub.f32 	%f1418, %f1400, %f1417;
+	mul.f32 	%f1419, %f1391, %f1387;
+	mul.f32 	%f1420, %f1304, %f1419;
+	sub.f32 	%f1421, %f1403, %f1420;
+	mul.f32 	%f1422, %f1409, %f1415;
+	mul.f32 	%f1423, %f1412, %f1412;
+	sub.f32 	%f1306, %f1422, %f1423;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f1306, %f1306;
 	// end inline asm
-	mul.f32 	%f1470, %f1306, %f1467;
-	add.f32 	%f2029, %f2029, %f1470;
-	mul.f32 	%f1471, %f1470, %f1452;
-	sub.f32 	%f1472, %f1456, %f1471;
-	fma.rn.f32 	%f1473, %f1304, %f1472, %f2030;
-	mul.f32 	%f1474, %f1470, %f1976;
-	sub.f32 	%f2030, %f1473, %f1474;
-	mul.f32 	%f1475, %f1456, %f1456;
-	mul.f32 	%f1476, %f1304, %f1475;
-	sub.f32 	%f1477, %f1464, %f1476;
-	mul.f32 	%f1478, %f1467, %f1470;
-	sub.f32 	%f1479, %f1477, %f1478;
-	abs.f32 	%f1480, %f1479;
-	mul.f32 	%f2026, %f1480, %f1199;
-	setp.lt.s32 	%p257, %r1331, %r93;
-	@%p257 bra 	$L__BB1_137;
-
-	mov.pred 	%p406, -1;
-	add.f32 	%f354, %f2027, %f2026;
-	add.f32 	%f1481, %f2032, %f354;
-	setp.geu.f32 	%p259, %f1481, 0f7149F2CA;
-	@%p259 bra 	$L__BB1_137;
-
-	setp.gt.s32 	%p260, %r1331, %r1303;
-	add.s32 	%r1301, %r1301, 1;
-	setp.lt.u32 	%p261, %r1301, 12;
-	and.pred  	%p262, %p260, %p261;
-	mov.f32 	%f1976, %f2028;
-	mov.u32 	%r1303, %r1331;
-	@%p262 bra 	$L__BB1_77;
-
-	mov.u32 	%r1192, 2;
-	sub.s32 	%r1191, %r1192, %r1281;
-	shl.b32 	%r1190, %r8, %r1191;
-	mul.lo.s32 	%r1189, %r1190, 3;
-	mov.pred 	%p406, -1;
-	shr.s32 	%r1188, %r1189, 31;
-	shr.u32 	%r1187, %r1188, 30;
-	add.s32 	%r1186, %r1189, %r1187;
-	shr.s32 	%r1185, %r1186, 2;
-	max.s32 	%r1184, %r8, %r1185;
-	setp.lt.s32 	%p264, %r1331, %r1184;
-	@%p264 bra 	$L__BB1_137;
-
-	mov.u32 	%r1204, 2;
-	sub.s32 	%r1203, %r1204, %r1281;
-	shl.b32 	%r1202, %r8, %r1203;
-	mul.lo.s32 	%r1201, %r1202, 3;
-	shr.s32 	%r1200, %r1201, 31;
-	shr.u32 	%r1199, %r1200, 30;
-	add.s32 	%r1198, %r1201, %r1199;
-	shr.s32 	%r1197, %r1198, 2;
-	max.s32 	%r1196, %r8, %r1197;
-	shr.u32 	%r1195, %r1196, 31;
-	add.s32 	%r1194, %r1196, %r1195;
-	shr.s32 	%r1193, %r1194, 1;
-	sub.s32 	%r767, %r1331, %r1325;
-	setp.lt.s32 	%p265, %r767, %r1193;
-	mov.u16 	%rs12, 1;
-	@%p265 bra 	$L__BB1_121;
-
-	shl.b32 	%r768, %r1326, 2;
-	mul.lo.s32 	%r769, %r1331, 3;
-	setp.gt.s32 	%p266, %r768, %r769;
-	@%p266 bra 	$L__BB1_121;
-
-	mov.u32 	%r770, 31;
-	mov.u32 	%r771, 16;
-	mov.u32 	%r772, -1;
-	shfl.sync.bfly.b32 	%r773|%p267, %r1324, %r771, %r770, %r772;
-	or.b32  	%r774, %r773, %r1324;
-	mov.u32 	%r775, 8;
-	shfl.sync.bfly.b32 	%r776|%p268, %r774, %r775, %r770, %r772;
-	or.b32  	%r777, %r776, %r774;
-	mov.u32 	%r778, 4;
-	shfl.sync.bfly.b32 	%r779|%p269, %r777, %r778, %r770, %r772;
-	or.b32  	%r780, %r779, %r777;
-	mov.u32 	%r781, 2;
-	shfl.sync.bfly.b32 	%r782|%p270, %r780, %r781, %r770, %r772;
-	or.b32  	%r783, %r782, %r780;
-	mov.u32 	%r784, 1;
-	shfl.sync.bfly.b32 	%r785|%p271, %r783, %r784, %r770, %r772;
-	or.b32  	%r786, %r785, %r783;
-	popc.b32 	%r787, %r786;
-	setp.lt.s32 	%p272, %r787, %r9;
-	selp.u16 	%rs12, 1, 0, %p272;
-
-$L__BB1_121:
-	mov.pred 	%p406, -1;
-	setp.ne.s16 	%p274, %rs12, 0;
-	@%p274 bra 	$L__BB1_137;
-
-	@%p5 bra 	$L__BB1_124;
-
-	mov.pred 	%p406, -1;
-	mul.lo.s32 	%r788, %r1325, 10;
-	add.s32 	%r789, %r1331, 10;
-	setp.gt.s32 	%p276, %r788, %r789;
-	cvt.rn.f32.s32 	%f1482, %r1331;
-	mul.f32 	%f1483, %f1482, 0f40266666;
-	setp.geu.f32 	%p277, %f354, %f1483;
-	or.pred  	%p278, %p276, %p277;
-	@%p278 bra 	$L__BB1_137;
-
-$L__BB1_124:
-	add.f32 	%f1489, %f2032, %f2032;
-	abs.f32 	%f1490, %f1489;
-	mov.f32 	%f1491, 0f2B8CBCCC;
-	max.f32 	%f1492, %f1490, %f1491;
-	mov.b32 	%r790, %f2032;
-	and.b32  	%r791, %r790, -2147483648;
-	mov.b32 	%r792, %f1492;
-	and.b32  	%r793, %r792, 2147483647;
-	or.b32  	%r794, %r793, %r791;
-	mov.b32 	%f1485, %r794;
-	mov.f32 	%f1484, %f1485;
+	mul.f32 	%f1424, %f1415, %f1418;
+	mul.f32 	%f1425, %f1412, %f1421;
+	sub.f32 	%f1426, %f1424, %f1425;
+	mul.f32 	%f1427, %f1306, %f1426;
+	mul.f32 	%f1428, %f1409, %f1421;
+	mul.f32 	%f1429, %f1412, %f1418;
+	sub.f32 	%f1430, %f1428, %f1429;
+	mul.f32 	%f1431, %f1306, %f1430;
+	mul.f32 	%f1432, %f1384, %f1427;
+	sub.f32 	%f1433, %f1391, %f1432;
+	mul.f32 	%f1434, %f1387, %f1431;
+	sub.f32 	%f1435, %f1433, %f1434;
+	mul.f32 	%f1436, %f1304, %f1435;
+	fma.rn.f32 	%f1437, %f1982, %f1431, %f1427;
+	mul.f32 	%f1438, %f1982, %f1437;
+	sub.f32 	%f1439, %f1436, %f1438;
+	mul.f32 	%f1440, %f1427, %f2039;
+	sub.f32 	%f1441, %f2040, %f1440;
+	fma.rn.f32 	%f1442, %f1427, %f2040, %f2039;
+	add.f32 	%f1443, %f1431, %f2038;
+	add.f32 	%f1444, %f2037, %f1439;
+	mul.f32 	%f1445, %f1441, %f1441;
+	fma.rn.f32 	%f1446, %f1442, %f1442, %f1445;
+	mul.f32 	%f1447, %f1443, 0fC0800000;
+	fma.rn.f32 	%f1308, %f1447, %f1444, %f1446;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1484, %f1484;
+	rsqrt.approx.ftz.f32 %f1308, %f1308;
 	// end inline asm
-	mul.f32 	%f1493, %f2034, %f2034;
-	fma.rn.f32 	%f357, %f2033, %f2033, %f1493;
-	mov.f32 	%f1486, %f357;
+	mul.f32 	%f2040, %f1441, %f1308;
+	mul.f32 	%f2039, %f1442, %f1308;
+	mul.f32 	%f2038, %f1443, %f1308;
+	mul.f32 	%f2037, %f1308, %f1444;
+	mul.f32 	%f1448, %f1391, %f1391;
+	mul.f32 	%f1449, %f1304, %f1448;
+	sub.f32 	%f1450, %f1406, %f1449;
+	mul.f32 	%f1451, %f1418, %f1427;
+	sub.f32 	%f1452, %f1450, %f1451;
+	mul.f32 	%f1453, %f1421, %f1431;
+	sub.f32 	%f1454, %f1452, %f1453;
+	abs.f32 	%f1455, %f1454;
+	mul.f32 	%f2033, %f1455, %f843;
+	mul.f32 	%f1456, %f1874, %f1381;
+	mov.b32 	%f1457, %r760;
+	add.f32 	%f1458, %f1456, %f1457;
+	neg.f32 	%f1459, %f2036;
+	mul.f32 	%f1460, %f1874, %f1459;
+	mov.b32 	%f1461, %r762;
+	add.f32 	%f1462, %f1460, %f1461;
+	mov.b32 	%f1463, %r764;
+	fma.rn.f32 	%f1464, %f1381, %f1456, %f1463;
+	mul.f32 	%f1465, %f1456, %f2036;
+	mov.b32 	%f1466, %r766;
+	sub.f32 	%f1467, %f1466, %f1465;
+	mul.f32 	%f1468, %f1460, %f2036;
+	mov.b32 	%f1469, %r768;
+	sub.f32 	%f1470, %f1469, %f1468;
+	add.f32 	%f1310, %f1874, %f1301;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f1486, %f1486;
+	rcp.approx.ftz.f32 %f1310, %f1310;
 	// end inline asm
-	add.f32 	%f1494, %f1486, 0f3F800000;
-	mul.f32 	%f1495, %f1492, 0f3F828F5C;
-	mul.f32 	%f1496, %f131, %f1495;
-	setp.geu.f32 	%p279, %f1494, %f1496;
-	mov.f32 	%f2025, 0f7FFFFFFF;
-	@%p279 bra 	$L__BB1_126;
-
-	abs.f32 	%f1497, %f1484;
-	mul.f32 	%f2025, %f1497, 0f40C90FDB;
-
-$L__BB1_126:
-	mul.f32 	%f1502, %f8, %f2029;
-	fma.rn.f32 	%f1500, %f1502, %f1502, %f12;
+	mul.f32 	%f1471, %f1458, %f1462;
+	mul.f32 	%f1472, %f1310, %f1471;
+	sub.f32 	%f1473, %f1467, %f1472;
+	mul.f32 	%f1474, %f1458, %f1458;
+	mul.f32 	%f1475, %f1310, %f1474;
+	sub.f32 	%f1312, %f1464, %f1475;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1500, %f1500;
+	rcp.approx.ftz.f32 %f1312, %f1312;
 	// end inline asm
-	setp.ge.s32 	%p280, %r1, %r1309;
-	@%p280 bra 	$L__BB1_136;
+	mul.f32 	%f1476, %f1312, %f1473;
+	add.f32 	%f2035, %f2035, %f1476;
+	mul.f32 	%f1477, %f1476, %f1458;
+	sub.f32 	%f1478, %f1462, %f1477;
+	fma.rn.f32 	%f1479, %f1310, %f1478, %f2036;
+	mul.f32 	%f1480, %f1476, %f1982;
+	sub.f32 	%f2036, %f1479, %f1480;
+	mul.f32 	%f1481, %f1462, %f1462;
+	mul.f32 	%f1482, %f1310, %f1481;
+	sub.f32 	%f1483, %f1470, %f1482;
+	mul.f32 	%f1484, %f1473, %f1476;
+	sub.f32 	%f1485, %f1483, %f1484;
+	abs.f32 	%f1486, %f1485;
+	mul.f32 	%f2032, %f1486, %f1205;
+	setp.lt.s32 	%p258, %r1336, %r93;
+	@%p258 bra 	$L__BB1_138;
 
-	not.b32 	%r795, %r1;
-	add.s32 	%r165, %r1309, %r795;
-	and.b32  	%r796, %r165, 32;
-	setp.ne.s32 	%p281, %r796, 0;
-	mov.u32 	%r1329, %r1;
-	@%p281 bra 	$L__BB1_130;
+	mov.pred 	%p407, -1;
+	add.f32 	%f354, %f2033, %f2032;
+	add.f32 	%f1487, %f2038, %f354;
+	setp.geu.f32 	%p260, %f1487, 0f7149F2CA;
+	@%p260 bra 	$L__BB1_138;
 
-	cvt.u32.u64 	%r797, %rd20;
-	add.s32 	%r798, %r1, %r797;
-	mul.wide.s32 	%rd153, %r798, 4;
-	add.s64 	%rd154, %rd284, %rd153;
-	ld.global.u32 	%r799, [%rd154];
-	mul.wide.s32 	%rd155, %r799, 16;
-	add.s64 	%rd22, %rd2, %rd155;
-	ld.global.v2.f32 	{%f1505, %f1506}, [%rd22];
-	mul.f32 	%f1509, %f2033, %f1505;
-	mul.f32 	%f1510, %f2034, %f1506;
-	sub.f32 	%f1511, %f1509, %f1510;
-	mul.f32 	%f1512, %f1511, %f1485;
-	mul.f32 	%f1513, %f2033, %f1506;
-	fma.rn.f32 	%f1514, %f2034, %f1505, %f1513;
-	mul.f32 	%f1515, %f1514, %f1485;
-	sub.f32 	%f1516, %f357, %f1515;
-	abs.f32 	%f1517, %f1512;
-	abs.f32 	%f1518, %f1516;
-	setp.gt.f32 	%p282, %f1517, %f1518;
-	selp.f32 	%f1519, %f1516, %f1512, %p282;
-	selp.f32 	%f1503, %f1512, %f1516, %p282;
+	setp.gt.s32 	%p261, %r1336, %r1308;
+	add.s32 	%r1306, %r1306, 1;
+	setp.lt.u32 	%p262, %r1306, 12;
+	and.pred  	%p263, %p261, %p262;
+	mov.f32 	%f1982, %f2034;
+	mov.u32 	%r1308, %r1336;
+	@%p263 bra 	$L__BB1_78;
+
+	mov.u32 	%r1200, 2;
+	sub.s32 	%r1199, %r1200, %r1286;
+	shl.b32 	%r1198, %r290, %r1199;
+	mul.lo.s32 	%r1197, %r1198, 3;
+	mov.pred 	%p407, -1;
+	shr.s32 	%r1196, %r1197, 31;
+	shr.u32 	%r1195, %r1196, 30;
+	add.s32 	%r1194, %r1197, %r1195;
+	shr.s32 	%r1193, %r1194, 2;
+	max.s32 	%r1192, %r290, %r1193;
+	setp.lt.s32 	%p265, %r1336, %r1192;
+	@%p265 bra 	$L__BB1_138;
+
+	mov.u32 	%r1212, 2;
+	sub.s32 	%r1211, %r1212, %r1286;
+	shl.b32 	%r1210, %r290, %r1211;
+	mul.lo.s32 	%r1209, %r1210, 3;
+	shr.s32 	%r1208, %r1209, 31;
+	shr.u32 	%r1207, %r1208, 30;
+	add.s32 	%r1206, %r1209, %r1207;
+	shr.s32 	%r1205, %r1206, 2;
+	max.s32 	%r1204, %r290, %r1205;
+	shr.u32 	%r1203, %r1204, 31;
+	add.s32 	%r1202, %r1204, %r1203;
+	shr.s32 	%r1201, %r1202, 1;
+	sub.s32 	%r771, %r1336, %r1330;
+	setp.lt.s32 	%p266, %r771, %r1201;
+	mov.u16 	%rs16, 1;
+	@%p266 bra 	$L__BB1_122;
+
+	shl.b32 	%r772, %r1331, 2;
+	mul.lo.s32 	%r773, %r1336, 3;
+	setp.gt.s32 	%p267, %r772, %r773;
+	@%p267 bra 	$L__BB1_122;
+
+	mov.u32 	%r774, 31;
+	mov.u32 	%r775, 16;
+	mov.u32 	%r776, -1;
+	shfl.sync.bfly.b32 	%r777|%p268, %r1329, %r775, %r774, %r776;
+	or.b32  	%r778, %r777, %r1329;
+	mov.u32 	%r779, 8;
+	shfl.sync.bfly.b32 	%r780|%p269, %r778, %r779, %r774, %r776;
+	or.b32  	%r781, %r780, %r778;
+	mov.u32 	%r782, 4;
+	shfl.sync.bfly.b32 	%r783|%p270, %r781, %r782, %r774, %r776;
+	or.b32  	%r784, %r783, %r781;
+	mov.u32 	%r785, 2;
+	shfl.sync.bfly.b32 	%r786|%p271, %r784, %r785, %r774, %r776;
+	or.b32  	%r787, %r786, %r784;
+	mov.u32 	%r788, 1;
+	shfl.sync.bfly.b32 	%r789|%p272, %r787, %r788, %r774, %r776;
+	or.b32  	%r790, %r789, %r787;
+	popc.b32 	%r791, %r790;
+	setp.lt.s32 	%p273, %r791, %r9;
+	selp.u16 	%rs16, 1, 0, %p273;
+
+$L__BB1_122:
+	mov.pred 	%p407, -1;
+	setp.ne.s16 	%p275, %rs16, 0;
+	@%p275 bra 	$L__BB1_138;
+
+	@%p5 bra 	$L__BB1_125;
+
+	mov.pred 	%p407, -1;
+	mul.lo.s32 	%r792, %r1330, 10;
+	add.s32 	%r793, %r1336, 10;
+	setp.gt.s32 	%p277, %r792, %r793;
+	cvt.rn.f32.s32 	%f1488, %r1336;
+	mul.f32 	%f1489, %f1488, 0f40266666;
+	setp.geu.f32 	%p278, %f354, %f1489;
+	or.pred  	%p279, %p277, %p278;
+	@%p279 bra 	$L__BB1_138;
+
+$L__BB1_125:
+	add.f32 	%f1495, %f2038, %f2038;
+	abs.f32 	%f1496, %f1495;
+	mov.f32 	%f1497, 0f2B8CBCCC;
+	max.f32 	%f1498, %f1496, %f1497;
+	mov.b32 	%r794, %f2038;
+	and.b32  	%r795, %r794, -2147483648;
+	mov.b32 	%r796, %f1498;
+	and.b32  	%r797, %r796, 2147483647;
+	or.b32  	%r798, %r797, %r795;
+	mov.b32 	%f1491, %r798;
+	mov.f32 	%f1490, %f1491;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1503, %f1503;
+	rcp.approx.ftz.f32 %f1490, %f1490;
 	// end inline asm
-	mul.f32 	%f1520, %f1503, %f1519;
-	abs.f32 	%f1521, %f1520;
-	mul.f32 	%f1522, %f1521, %f1521;
-	fma.rn.f32 	%f1523, %f1522, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1524, %f1522, %f1523, 0f3D2FC1FE;
-	fma.rn.f32 	%f1525, %f1522, %f1524, 0fBD9A3174;
-	fma.rn.f32 	%f1526, %f1522, %f1525, 0f3DDA3D83;
-	mul.f32 	%f1527, %f1521, %f1522;
-	fma.rn.f32 	%f1528, %f1522, %f1526, 0fBE117FC7;
-	fma.rn.f32 	%f1529, %f1522, %f1528, 0f3E4CBBE5;
-	fma.rn.f32 	%f1530, %f1522, %f1529, 0fBEAAAA6C;
-	fma.rn.f32 	%f1531, %f1527, %f1530, %f1521;
-	mov.f32 	%f1532, 0f3FC90FDB;
-	sub.f32 	%f1533, %f1532, %f1531;
-	selp.f32 	%f1534, %f1533, %f1531, %p282;
-	setp.lt.f32 	%p283, %f1516, 0f00000000;
-	mov.f32 	%f1535, 0f40490FDB;
-	sub.f32 	%f1536, %f1535, %f1534;
-	selp.f32 	%f1537, %f1536, %f1534, %p283;
-	mov.b32 	%r800, %f1512;
-	and.b32  	%r801, %r800, -2147483648;
-	mov.b32 	%r802, %f1537;
-	and.b32  	%r803, %r802, 2147483647;
-	or.b32  	%r804, %r803, %r801;
-	mov.b32 	%f1538, %r804;
-	mul.f32 	%f1539, %f1484, %f1538;
-	setp.lt.f32 	%p284, %f1539, 0f00000000;
-	add.f32 	%f1540, %f2025, %f1539;
-	selp.f32 	%f1541, %f1540, %f1539, %p284;
-	mul.f32 	%f1542, %f1506, %f1506;
-	fma.rn.f32 	%f1543, %f1505, %f1505, %f1542;
-	mul.f32 	%f1544, %f2032, %f1543;
-	sub.f32 	%f1545, %f1514, %f1544;
-	sub.f32 	%f1546, %f1545, %f2031;
-	ld.global.f32 	%f1547, [%rd22+8];
-	sub.f32 	%f1548, %f1547, %f2030;
-	mul.f32 	%f1549, %f2029, %f1541;
-	sub.f32 	%f1550, %f1548, %f1549;
-	mul.f32 	%f1551, %f1546, %f1546;
-	mul.f32 	%f1552, %f1550, %f1550;
-	mul.f32 	%f1553, %f1500, %f1552;
-	fma.rn.f32 	%f1554, %f837, %f1551, %f1553;
-	setp.geu.f32 	%p285, %f1554, 0f41600000;
-	or.b32  	%r1329, %r1, 32;
-	@%p285 bra 	$L__BB1_130;
+	mul.f32 	%f1499, %f2040, %f2040;
+	fma.rn.f32 	%f357, %f2039, %f2039, %f1499;
+	mov.f32 	%f1492, %f357;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1492, %f1492;
+	// end inline asm
+	add.f32 	%f1500, %f1492, 0f3F800000;
+	mul.f32 	%f1501, %f1498, 0f3F828F5C;
+	mul.f32 	%f1502, %f131, %f1501;
+	setp.geu.f32 	%p280, %f1500, %f1502;
+	mov.f32 	%f2031, 0f7FFFFFFF;
+	@%p280 bra 	$L__BB1_127;
 
-	mov.u32 	%r805, 2147483647;
-	st.global.u32 	[%rd22], %r805;
+	abs.f32 	%f1503, %f1490;
+	mul.f32 	%f2031, %f1503, 0f40C90FDB;
 
-$L__BB1_130:
-	and.b32  	%r806, %r165, -32;
-	setp.eq.s32 	%p286, %r806, 0;
-	@%p286 bra 	$L__BB1_136;
+$L__BB1_127:
+	mul.f32 	%f1508, %f439, %f2035;
+	fma.rn.f32 	%f1506, %f1508, %f1508, %f12;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1506, %f1506;
+	// end inline asm
+	setp.ge.s32 	%p281, %r2, %r1314;
+	@%p281 bra 	$L__BB1_137;
+
+	not.b32 	%r799, %r2;
+	add.s32 	%r165, %r1314, %r799;
+	and.b32  	%r800, %r165, 32;
+	setp.ne.s32 	%p282, %r800, 0;
+	mov.u32 	%r1334, %r2;
+	@%p282 bra 	$L__BB1_131;
+
+	cvt.u32.u64 	%r801, %rd20;
+	add.s32 	%r802, %r2, %r801;
+	mul.wide.s32 	%rd160, %r802, 4;
+	add.s64 	%rd161, %rd300, %rd160;
+	ld.global.u32 	%r803, [%rd161];
+	mul.wide.s32 	%rd162, %r803, 16;
+	add.s64 	%rd22, %rd2, %rd162;
+	ld.global.v2.f32 	{%f1511, %f1512}, [%rd22];
+	mul.f32 	%f1515, %f2039, %f1511;
+	mul.f32 	%f1516, %f2040, %f1512;
+	sub.f32 	%f1517, %f1515, %f1516;
+	mul.f32 	%f1518, %f1517, %f1491;
+	mul.f32 	%f1519, %f2039, %f1512;
+	fma.rn.f32 	%f1520, %f2040, %f1511, %f1519;
+	mul.f32 	%f1521, %f1520, %f1491;
+	sub.f32 	%f1522, %f357, %f1521;
+	abs.f32 	%f1523, %f1518;
+	abs.f32 	%f1524, %f1522;
+	setp.gt.f32 	%p283, %f1523, %f1524;
+	selp.f32 	%f1525, %f1522, %f1518, %p283;
+	selp.f32 	%f1509, %f1518, %f1522, %p283;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1509, %f1509;
+	// end inline asm
+	mul.f32 	%f1526, %f1509, %f1525;
+	abs.f32 	%f1527, %f1526;
+	mul.f32 	%f1528, %f1527, %f1527;
+	fma.rn.f32 	%f1529, %f1528, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1530, %f1528, %f1529, 0f3D2FC1FE;
+	fma.rn.f32 	%f1531, %f1528, %f1530, 0fBD9A3174;
+	fma.rn.f32 	%f1532, %f1528, %f1531, 0f3DDA3D83;
+	mul.f32 	%f1533, %f1527, %f1528;
+	fma.rn.f32 	%f1534, %f1528, %f1532, 0fBE117FC7;
+	fma.rn.f32 	%f1535, %f1528, %f1534, 0f3E4CBBE5;
+	fma.rn.f32 	%f1536, %f1528, %f1535, 0fBEAAAA6C;
+	fma.rn.f32 	%f1537, %f1533, %f1536, %f1527;
+	mov.f32 	%f1538, 0f3FC90FDB;
+	sub.f32 	%f1539, %f1538, %f1537;
+	selp.f32 	%f1540, %f1539, %f1537, %p283;
+	setp.lt.f32 	%p284, %f1522, 0f00000000;
+	mov.f32 	%f1541, 0f40490FDB;
+	sub.f32 	%f1542, %f1541, %f1540;
+	selp.f32 	%f1543, %f1542, %f1540, %p284;
+	mov.b32 	%r804, %f1518;
+	and.b32  	%r805, %r804, -2147483648;
+	mov.b32 	%r806, %f1543;
+	and.b32  	%r807, %r806, 2147483647;
+	or.b32  	%r808, %r807, %r805;
+	mov.b32 	%f1544, %r808;
+	mul.f32 	%f1545, %f1490, %f1544;
+	setp.lt.f32 	%p285, %f1545, 0f00000000;
+	add.f32 	%f1546, %f2031, %f1545;
+	selp.f32 	%f1547, %f1546, %f1545, %p285;
+	mul.f32 	%f1548, %f1512, %f1512;
+	fma.rn.f32 	%f1549, %f1511, %f1511, %f1548;
+	mul.f32 	%f1550, %f2038, %f1549;
+	sub.f32 	%f1551, %f1520, %f1550;
+	sub.f32 	%f1552, %f1551, %f2037;
+	ld.global.f32 	%f1553, [%rd22+8];
+	sub.f32 	%f1554, %f1553, %f2036;
+	mul.f32 	%f1555, %f2035, %f1547;
+	sub.f32 	%f1556, %f1554, %f1555;
+	mul.f32 	%f1557, %f1552, %f1552;
+	mul.f32 	%f1558, %f1556, %f1556;
+	mul.f32 	%f1559, %f1506, %f1558;
+	fma.rn.f32 	%f1560, %f843, %f1557, %f1559;
+	setp.geu.f32 	%p286, %f1560, 0f41600000;
+	or.b32  	%r1334, %r2, 32;
+	@%p286 bra 	$L__BB1_131;
+
+	mov.u32 	%r809, 2147483647;
+	st.global.u32 	[%rd22], %r809;
 
 $L__BB1_131:
-	cvt.s64.s32 	%rd156, %r1329;
-	add.s64 	%rd157, %rd156, %rd20;
-	shl.b64 	%rd158, %rd157, 2;
-	add.s64 	%rd23, %rd284, %rd158;
-	ld.global.u32 	%r807, [%rd23];
-	mul.wide.s32 	%rd159, %r807, 16;
-	add.s64 	%rd24, %rd2, %rd159;
-	ld.global.v2.f32 	{%f1557, %f1558}, [%rd24];
-	mul.f32 	%f1561, %f2033, %f1557;
-	mul.f32 	%f1562, %f2034, %f1558;
-	sub.f32 	%f1563, %f1561, %f1562;
-	mul.f32 	%f1564, %f1563, %f1485;
-	mul.f32 	%f1565, %f2033, %f1558;
-	fma.rn.f32 	%f1566, %f2034, %f1557, %f1565;
-	mul.f32 	%f1567, %f1566, %f1485;
-	sub.f32 	%f1568, %f357, %f1567;
-	abs.f32 	%f1569, %f1564;
-	abs.f32 	%f1570, %f1568;
-	setp.gt.f32 	%p287, %f1569, %f1570;
-	selp.f32 	%f1571, %f1568, %f1564, %p287;
-	selp.f32 	%f1555, %f1564, %f1568, %p287;
+	and.b32  	%r810, %r165, -32;
+	setp.eq.s32 	%p287, %r810, 0;
+	@%p287 bra 	$L__BB1_137;
+
+$L__BB1_132:
+	cvt.s64.s32 	%rd163, %r1334;
+	add.s64 	%rd164, %rd163, %rd20;
+	shl.b64 	%rd165, %rd164, 2;
+	add.s64 	%rd23, %rd300, %rd165;
+	ld.global.u32 	%r811, [%rd23];
+	mul.wide.s32 	%rd166, %r811, 16;
+	add.s64 	%rd24, %rd2, %rd166;
+	ld.global.v2.f32 	{%f1563, %f1564}, [%rd24];
+	mul.f32 	%f1567, %f2039, %f1563;
+	mul.f32 	%f1568, %f2040, %f1564;
+	sub.f32 	%f1569, %f1567, %f1568;
+	mul.f32 	%f1570, %f1569, %f1491;
+	mul.f32 	%f1571, %f2039, %f1564;
+	fma.rn.f32 	%f1572, %f2040, %f1563, %f1571;
+	mul.f32 	%f1573, %f1572, %f1491;
+	sub.f32 	%f1574, %f357, %f1573;
+	abs.f32 	%f1575, %f1570;
+	abs.f32 	%f1576, %f1574;
+	setp.gt.f32 	%p288, %f1575, %f1576;
+	selp.f32 	%f1577, %f1574, %f1570, %p288;
+	selp.f32 	%f1561, %f1570, %f1574, %p288;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1555, %f1555;
+	rcp.approx.ftz.f32 %f1561, %f1561;
 	// end inline asm
-	mul.f32 	%f1572, %f1555, %f1571;
-	abs.f32 	%f1573, %f1572;
-	mul.f32 	%f1574, %f1573, %f1573;
-	fma.rn.f32 	%f1575, %f1574, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1576, %f1574, %f1575, 0f3D2FC1FE;
-	fma.rn.f32 	%f1577, %f1574, %f1576, 0fBD9A3174;
-	fma.rn.f32 	%f1578, %f1574, %f1577, 0f3DDA3D83;
-	mul.f32 	%f1579, %f1573, %f1574;
-	fma.rn.f32 	%f1580, %f1574, %f1578, 0fBE117FC7;
-	fma.rn.f32 	%f1581, %f1574, %f1580, 0f3E4CBBE5;
-	fma.rn.f32 	%f1582, %f1574, %f1581, 0fBEAAAA6C;
-	fma.rn.f32 	%f1583, %f1579, %f1582, %f1573;
-	mov.f32 	%f1584, 0f3FC90FDB;
-	sub.f32 	%f1585, %f1584, %f1583;
-	selp.f32 	%f1586, %f1585, %f1583, %p287;
-	setp.lt.f32 	%p288, %f1568, 0f00000000;
-	mov.f32 	%f1587, 0f40490FDB;
-	sub.f32 	%f1588, %f1587, %f1586;
-	selp.f32 	%f1589, %f1588, %f1586, %p288;
-	mov.b32 	%r808, %f1564;
-	and.b32  	%r809, %r808, -2147483648;
-	mov.b32 	%r810, %f1589;
-	and.b32  	%r811, %r810, 2147483647;
-	or.b32  	%r812, %r811, %r809;
-	mov.b32 	%f1590, %r812;
-	mul.f32 	%f1591, %f1484, %f1590;
-	setp.lt.f32 	%p289, %f1591, 0f00000000;
-	add.f32 	%f1592, %f2025, %f1591;
-	selp.f32 	%f1593, %f1592, %f1591, %p289;
-	mul.f32 	%f1594, %f1558, %f1558;
-	fma.rn.f32 	%f1595, %f1557, %f1557, %f1594;
-	mul.f32 	%f1596, %f2032, %f1595;
-	sub.f32 	%f1597, %f1566, %f1596;
-	sub.f32 	%f1598, %f1597, %f2031;
-	ld.global.f32 	%f1599, [%rd24+8];
-	sub.f32 	%f1600, %f1599, %f2030;
-	mul.f32 	%f1601, %f2029, %f1593;
-	sub.f32 	%f1602, %f1600, %f1601;
-	mul.f32 	%f1603, %f1598, %f1598;
-	mul.f32 	%f1604, %f1602, %f1602;
-	mul.f32 	%f1605, %f1500, %f1604;
-	fma.rn.f32 	%f1606, %f837, %f1603, %f1605;
-	setp.geu.f32 	%p290, %f1606, 0f41600000;
-	@%p290 bra 	$L__BB1_133;
+	mul.f32 	%f1578, %f1561, %f1577;
+	abs.f32 	%f1579, %f1578;
+	mul.f32 	%f1580, %f1579, %f1579;
+	fma.rn.f32 	%f1581, %f1580, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1582, %f1580, %f1581, 0f3D2FC1FE;
+	fma.rn.f32 	%f1583, %f1580, %f1582, 0fBD9A3174;
+	fma.rn.f32 	%f1584, %f1580, %f1583, 0f3DDA3D83;
+	mul.f32 	%f1585, %f1579, %f1580;
+	fma.rn.f32 	%f1586, %f1580, %f1584, 0fBE117FC7;
+	fma.rn.f32 	%f1587, %f1580, %f1586, 0f3E4CBBE5;
+	fma.rn.f32 	%f1588, %f1580, %f1587, 0fBEAAAA6C;
+	fma.rn.f32 	%f1589, %f1585, %f1588, %f1579;
+	mov.f32 	%f1590, 0f3FC90FDB;
+	sub.f32 	%f1591, %f1590, %f1589;
+	selp.f32 	%f1592, %f1591, %f1589, %p288;
+	setp.lt.f32 	%p289, %f1574, 0f00000000;
+	mov.f32 	%f1593, 0f40490FDB;
+	sub.f32 	%f1594, %f1593, %f1592;
+	selp.f32 	%f1595, %f1594, %f1592, %p289;
+	mov.b32 	%r812, %f1570;
+	and.b32  	%r813, %r812, -2147483648;
+	mov.b32 	%r814, %f1595;
+	and.b32  	%r815, %r814, 2147483647;
+	or.b32  	%r816, %r815, %r813;
+	mov.b32 	%f1596, %r816;
+	mul.f32 	%f1597, %f1490, %f1596;
+	setp.lt.f32 	%p290, %f1597, 0f00000000;
+	add.f32 	%f1598, %f2031, %f1597;
+	selp.f32 	%f1599, %f1598, %f1597, %p290;
+	mul.f32 	%f1600, %f1564, %f1564;
+	fma.rn.f32 	%f1601, %f1563, %f1563, %f1600;
+	mul.f32 	%f1602, %f2038, %f1601;
+	sub.f32 	%f1603, %f1572, %f1602;
+	sub.f32 	%f1604, %f1603, %f2037;
+	ld.global.f32 	%f1605, [%rd24+8];
+	sub.f32 	%f1606, %f1605, %f2036;
+	mul.f32 	%f1607, %f2035, %f1599;
+	sub.f32 	%f1608, %f1606, %f1607;
+	mul.f32 	%f1609, %f1604, %f1604;
+	mul.f32 	%f1610, %f1608, %f1608;
+	mul.f32 	%f1611, %f1506, %f1610;
+	fma.rn.f32 	%f1612, %f843, %f1609, %f1611;
+	setp.geu.f32 	%p291, %f1612, 0f41600000;
+	@%p291 bra 	$L__BB1_134;
 
-	mov.u32 	%r813, 2147483647;
-	st.global.u32 	[%rd24], %r813;
+	mov.u32 	%r817, 2147483647;
+	st.global.u32 	[%rd24], %r817;
 
-$L__BB1_133:
-	ld.global.u32 	%r814, [%rd23+128];
-	mul.wide.s32 	%rd160, %r814, 16;
-	add.s64 	%rd25, %rd2, %rd160;
-	ld.global.v2.f32 	{%f1609, %f1610}, [%rd25];
-	mul.f32 	%f1613, %f2033, %f1609;
-	mul.f32 	%f1614, %f2034, %f1610;
-	sub.f32 	%f1615, %f1613, %f1614;
-	mul.f32 	%f1616, %f1615, %f1485;
-	mul.f32 	%f1617, %f2033, %f1610;
-	fma.rn.f32 	%f1618, %f2034, %f1609, %f1617;
-	mul.f32 	%f1619, %f1618, %f1485;
-	sub.f32 	%f1620, %f357, %f1619;
-	abs.f32 	%f1621, %f1616;
-	abs.f32 	%f1622, %f1620;
-	setp.gt.f32 	%p291, %f1621, %f1622;
-	selp.f32 	%f1623, %f1620, %f1616, %p291;
-	selp.f32 	%f1607, %f1616, %f1620, %p291;
+$L__BB1_134:
+	ld.global.u32 	%r818, [%rd23+128];
+	mul.wide.s32 	%rd167, %r818, 16;
+	add.s64 	%rd25, %rd2, %rd167;
+	ld.global.v2.f32 	{%f1615, %f1616}, [%rd25];
+	mul.f32 	%f1619, %f2039, %f1615;
+	mul.f32 	%f1620, %f2040, %f1616;
+	sub.f32 	%f1621, %f1619, %f1620;
+	mul.f32 	%f1622, %f1621, %f1491;
+	mul.f32 	%f1623, %f2039, %f1616;
+	fma.rn.f32 	%f1624, %f2040, %f1615, %f1623;
+	mul.f32 	%f1625, %f1624, %f1491;
+	sub.f32 	%f1626, %f357, %f1625;
+	abs.f32 	%f1627, %f1622;
+	abs.f32 	%f1628, %f1626;
+	setp.gt.f32 	%p292, %f1627, %f1628;
+	selp.f32 	%f1629, %f1626, %f1622, %p292;
+	selp.f32 	%f1613, %f1622, %f1626, %p292;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1607, %f1607;
+	rcp.approx.ftz.f32 %f1613, %f1613;
 	// end inline asm
-	mul.f32 	%f1624, %f1607, %f1623;
-	abs.f32 	%f1625, %f1624;
-	mul.f32 	%f1626, %f1625, %f1625;
-	fma.rn.f32 	%f1627, %f1626, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1628, %f1626, %f1627, 0f3D2FC1FE;
-	fma.rn.f32 	%f1629, %f1626, %f1628, 0fBD9A3174;
-	fma.rn.f32 	%f1630, %f1626, %f1629, 0f3DDA3D83;
-	mul.f32 	%f1631, %f1625, %f1626;
-	fma.rn.f32 	%f1632, %f1626, %f1630, 0fBE117FC7;
-	fma.rn.f32 	%f1633, %f1626, %f1632, 0f3E4CBBE5;
-	fma.rn.f32 	%f1634, %f1626, %f1633, 0fBEAAAA6C;
-	fma.rn.f32 	%f1635, %f1631, %f1634, %f1625;
-	sub.f32 	%f1637, %f1584, %f1635;
-	selp.f32 	%f1638, %f1637, %f1635, %p291;
-	setp.lt.f32 	%p292, %f1620, 0f00000000;
-	sub.f32 	%f1640, %f1587, %f1638;
-	selp.f32 	%f1641, %f1640, %f1638, %p292;
-	mov.b32 	%r815, %f1616;
-	and.b32  	%r816, %r815, -2147483648;
-	mov.b32 	%r817, %f1641;
-	and.b32  	%r818, %r817, 2147483647;
-	or.b32  	%r819, %r818, %r816;
-	mov.b32 	%f1642, %r819;
-	mul.f32 	%f1643, %f1484, %f1642;
-	setp.lt.f32 	%p293, %f1643, 0f00000000;
-	add.f32 	%f1644, %f2025, %f1643;
-	selp.f32 	%f1645, %f1644, %f1643, %p293;
-	mul.f32 	%f1646, %f1610, %f1610;
-	fma.rn.f32 	%f1647, %f1609, %f1609, %f1646;
-	mul.f32 	%f1648, %f2032, %f1647;
-	sub.f32 	%f1649, %f1618, %f1648;
-	sub.f32 	%f1650, %f1649, %f2031;
-	ld.global.f32 	%f1651, [%rd25+8];
-	sub.f32 	%f1652, %f1651, %f2030;
-	mul.f32 	%f1653, %f2029, %f1645;
-	sub.f32 	%f1654, %f1652, %f1653;
-	mul.f32 	%f1655, %f1650, %f1650;
-	mul.f32 	%f1656, %f1654, %f1654;
-	mul.f32 	%f1657, %f1500, %f1656;
-	fma.rn.f32 	%f1658, %f837, %f1655, %f1657;
-	setp.geu.f32 	%p294, %f1658, 0f41600000;
-	@%p294 bra 	$L__BB1_135;
+	mul.f32 	%f1630, %f1613, %f1629;
+	abs.f32 	%f1631, %f1630;
+	mul.f32 	%f1632, %f1631, %f1631;
+	fma.rn.f32 	%f1633, %f1632, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1634, %f1632, %f1633, 0f3D2FC1FE;
+	fma.rn.f32 	%f1635, %f1632, %f1634, 0fBD9A3174;
+	fma.rn.f32 	%f1636, %f1632, %f1635, 0f3DDA3D83;
+	mul.f32 	%f1637, %f1631, %f1632;
+	fma.rn.f32 	%f1638, %f1632, %f1636, 0fBE117FC7;
+	fma.rn.f32 	%f1639, %f1632, %f1638, 0f3E4CBBE5;
+	fma.rn.f32 	%f1640, %f1632, %f1639, 0fBEAAAA6C;
+	fma.rn.f32 	%f1641, %f1637, %f1640, %f1631;
+	sub.f32 	%f1643, %f1590, %f1641;
+	selp.f32 	%f1644, %f1643, %f1641, %p292;
+	setp.lt.f32 	%p293, %f1626, 0f00000000;
+	sub.f32 	%f1646, %f1593, %f1644;
+	selp.f32 	%f1647, %f1646, %f1644, %p293;
+	mov.b32 	%r819, %f1622;
+	and.b32  	%r820, %r819, -2147483648;
+	mov.b32 	%r821, %f1647;
+	and.b32  	%r822, %r821, 2147483647;
+	or.b32  	%r823, %r822, %r820;
+	mov.b32 	%f1648, %r823;
+	mul.f32 	%f1649, %f1490, %f1648;
+	setp.lt.f32 	%p294, %f1649, 0f00000000;
+	add.f32 	%f1650, %f2031, %f1649;
+	selp.f32 	%f1651, %f1650, %f1649, %p294;
+	mul.f32 	%f1652, %f1616, %f1616;
+	fma.rn.f32 	%f1653, %f1615, %f1615, %f1652;
+	mul.f32 	%f1654, %f2038, %f1653;
+	sub.f32 	%f1655, %f1624, %f1654;
+	sub.f32 	%f1656, %f1655, %f2037;
+	ld.global.f32 	%f1657, [%rd25+8];
+	sub.f32 	%f1658, %f1657, %f2036;
+	mul.f32 	%f1659, %f2035, %f1651;
+	sub.f32 	%f1660, %f1658, %f1659;
+	mul.f32 	%f1661, %f1656, %f1656;
+	mul.f32 	%f1662, %f1660, %f1660;
+	mul.f32 	%f1663, %f1506, %f1662;
+	fma.rn.f32 	%f1664, %f843, %f1661, %f1663;
+	setp.geu.f32 	%p295, %f1664, 0f41600000;
+	@%p295 bra 	$L__BB1_136;
 
-	mov.u32 	%r820, 2147483647;
-	st.global.u32 	[%rd25], %r820;
-
-$L__BB1_135:
-	add.s32 	%r1329, %r1329, 64;
-	setp.lt.s32 	%p295, %r1329, %r1309;
-	@%p295 bra 	$L__BB1_131;
+	mov.u32 	%r824, 2147483647;
+	st.global.u32 	[%rd25], %r824;
 
 $L__BB1_136:
-	bar.warp.sync 	-1;
-	mov.pred 	%p406, 0;
+	add.s32 	%r1334, %r1334, 64;
+	setp.lt.s32 	%p296, %r1334, %r1314;
+	@%p296 bra 	$L__BB1_132;
 
 $L__BB1_137:
+	bar.warp.sync 	-1;
 	mov.pred 	%p407, 0;
-	mov.u32 	%r1332, %r1317;
-	@%p406 bra 	$L__BB1_141;
 
-	ld.global.u32 	%r173, [%rd11+28];
-	setp.eq.s32 	%p299, %r173, %r1333;
-	mov.pred 	%p407, -1;
-	mov.u32 	%r1332, -1;
-	@%p299 bra 	$L__BB1_141;
+$L__BB1_138:
+	mov.pred 	%p408, 0;
+	mov.u32 	%r1337, %r1322;
+	@%p407 bra 	$L__BB1_142;
 
-	add.s32 	%r174, %r1333, 1;
-	ld.global.u32 	%r822, [%rd11+20];
-	sub.s32 	%r823, %r173, %r1333;
-	shl.b32 	%r824, %r823, %r822;
-	ld.global.u32 	%r825, [%rd11+16];
-	or.b32  	%r175, %r824, %r825;
-	mov.u32 	%r1332, %r1317;
-	mov.u32 	%r1333, %r174;
-	@%p16 bra 	$L__BB1_141;
+	ld.global.u32 	%r173, [%rd9+28];
+	setp.eq.s32 	%p300, %r173, %r1338;
+	mov.pred 	%p408, -1;
+	mov.u32 	%r1337, -1;
+	@%p300 bra 	$L__BB1_142;
 
-	add.s64 	%rd164, %rd62, 20;
-	atom.global.add.u32 	%r826, [%rd164], 1;
-	cvt.s64.s32 	%rd165, %r826;
-	add.s64 	%rd166, %rd165, %rd12;
-	shl.b64 	%rd168, %rd166, 6;
-	add.s64 	%rd169, %rd167, %rd168;
-	st.global.v4.f32 	[%rd169], {%f2034, %f2033, %f2032, %f2031};
-	st.global.v2.f32 	[%rd169+16], {%f2030, %f2029};
-	mov.b32 	%r827, %f2026;
-	mov.b32 	%r828, %f2027;
-	mov.b32 	%r829, %f2028;
-	st.global.v4.u32 	[%rd169+32], {%r829, %r1331, %r828, %r827};
-	mov.u32 	%r830, 0;
-	st.global.v2.u32 	[%rd169+48], {%r175, %r830};
-	st.global.u32 	[%rd169+56], %r830;
-	mov.u16 	%rs11, 0;
-	st.global.v4.u8 	[%rd169+60], {%rs11, %rs11, %rs11, %rs11};
-	mov.u32 	%r1332, %r1317;
-	mov.u32 	%r1333, %r174;
+	add.s32 	%r174, %r1338, 1;
+	ld.global.u32 	%r826, [%rd9+20];
+	sub.s32 	%r827, %r173, %r1338;
+	shl.b32 	%r828, %r827, %r826;
+	ld.global.u32 	%r829, [%rd9+16];
+	or.b32  	%r175, %r828, %r829;
+	mov.u32 	%r1337, %r1322;
+	mov.u32 	%r1338, %r174;
+	@%p17 bra 	$L__BB1_142;
 
-$L__BB1_141:
-	or.pred  	%p303, %p5, %p407;
-	@%p303 bra 	$L__BB1_159;
+	add.s64 	%rd171, %rd10, 24;
+	atom.global.add.u32 	%r830, [%rd171], 1;
+	cvt.s64.s32 	%rd172, %r830;
+	add.s64 	%rd173, %rd172, %rd11;
+	shl.b64 	%rd175, %rd173, 6;
+	add.s64 	%rd176, %rd174, %rd175;
+	st.global.v4.f32 	[%rd176], {%f2040, %f2039, %f2038, %f2037};
+	st.global.v2.f32 	[%rd176+16], {%f2036, %f2035};
+	mov.b32 	%r831, %f2032;
+	mov.b32 	%r832, %f2033;
+	mov.b32 	%r833, %f2034;
+	st.global.v4.u32 	[%rd176+32], {%r833, %r1336, %r832, %r831};
+	mov.u32 	%r834, 0;
+	st.global.v2.u32 	[%rd176+48], {%r175, %r834};
+	st.global.u32 	[%rd176+56], %r834;
+	mov.u16 	%rs15, 0;
+	st.global.v4.u8 	[%rd176+60], {%rs15, %rs15, %rs15, %rs15};
+	mov.u32 	%r1337, %r1322;
+	mov.u32 	%r1338, %r174;
 
-	mov.u32 	%r1335, 0;
-	mov.u32 	%r1334, 5;
+$L__BB1_142:
+	or.pred  	%p304, %p5, %p408;
+	@%p304 bra 	$L__BB1_160;
 
-$L__BB1_143:
+	mov.u32 	%r1340, 0;
+	mov.u32 	%r1339, 5;
+
+$L__BB1_144:
 	.pragma "nounroll";
-	and.b32  	%r833, %r1335, 15;
-	setp.eq.s32 	%p304, %r833, 3;
-	selp.f32 	%f1659, 0fBF800000, %f2039, %p304;
-	setp.gt.f32 	%p305, %f1659, %f2038;
-	setp.leu.f32 	%p306, %f1659, %f2038;
-	selp.f32 	%f1660, %f1659, %f2038, %p305;
-	setp.gt.f32 	%p307, %f2038, %f1660;
-	or.pred  	%p308, %p307, %p306;
-	selp.u32 	%r834, 1, 0, %p308;
-	selp.f32 	%f1661, %f2038, %f1660, %p307;
-	setp.gt.f32 	%p309, %f2037, %f1661;
-	selp.b32 	%r835, 2, %r834, %p309;
-	selp.f32 	%f1662, %f2037, %f1661, %p309;
-	setp.gt.f32 	%p310, %f2036, %f1662;
-	selp.b32 	%r836, 3, %r835, %p310;
-	selp.f32 	%f1663, %f2036, %f1662, %p310;
-	setp.gt.f32 	%p311, %f2035, %f1663;
-	selp.b32 	%r837, 4, %r836, %p311;
-	setp.eq.s32 	%p312, %r837, 0;
-	mul.f32 	%f1664, %f1659, 0f3F000000;
-	selp.f32 	%f2039, %f1664, %f1659, %p312;
-	setp.eq.s32 	%p313, %r837, 1;
-	mov.u32 	%r1338, 1;
-	mul.f32 	%f1665, %f2038, 0f3F000000;
-	selp.f32 	%f2038, %f1665, %f2038, %p313;
-	setp.eq.s32 	%p314, %r837, 2;
-	mul.f32 	%f1666, %f2037, 0f3F000000;
-	selp.f32 	%f2037, %f1666, %f2037, %p314;
-	setp.eq.s32 	%p315, %r837, 3;
-	mul.f32 	%f1667, %f2036, 0f3F000000;
-	selp.f32 	%f2036, %f1667, %f2036, %p315;
-	mul.f32 	%f1668, %f2035, 0f3F000000;
-	selp.f32 	%f2035, %f1668, %f2035, %p311;
-	shl.b32 	%r839, %r837, 2;
-	shl.b32 	%r840, %r1338, %r839;
-	add.s32 	%r1335, %r840, %r1335;
-	add.s32 	%r181, %r1334, -1;
-	setp.gt.u32 	%p316, %r1334, 1;
-	mov.u32 	%r1334, %r181;
-	@%p316 bra 	$L__BB1_143;
+	and.b32  	%r837, %r1340, 15;
+	setp.eq.s32 	%p305, %r837, 3;
+	selp.f32 	%f1665, 0fBF800000, %f2045, %p305;
+	setp.gt.f32 	%p306, %f1665, %f2044;
+	setp.leu.f32 	%p307, %f1665, %f2044;
+	selp.f32 	%f1666, %f1665, %f2044, %p306;
+	setp.gt.f32 	%p308, %f2044, %f1666;
+	or.pred  	%p309, %p308, %p307;
+	selp.u32 	%r838, 1, 0, %p309;
+	selp.f32 	%f1667, %f2044, %f1666, %p308;
+	setp.gt.f32 	%p310, %f2043, %f1667;
+	selp.b32 	%r839, 2, %r838, %p310;
+	selp.f32 	%f1668, %f2043, %f1667, %p310;
+	setp.gt.f32 	%p311, %f2042, %f1668;
+	selp.b32 	%r840, 3, %r839, %p311;
+	selp.f32 	%f1669, %f2042, %f1668, %p311;
+	setp.gt.f32 	%p312, %f2041, %f1669;
+	selp.b32 	%r841, 4, %r840, %p312;
+	setp.eq.s32 	%p313, %r841, 0;
+	mul.f32 	%f1670, %f1665, 0f3F000000;
+	selp.f32 	%f2045, %f1670, %f1665, %p313;
+	setp.eq.s32 	%p314, %r841, 1;
+	mov.u32 	%r1343, 1;
+	mul.f32 	%f1671, %f2044, 0f3F000000;
+	selp.f32 	%f2044, %f1671, %f2044, %p314;
+	setp.eq.s32 	%p315, %r841, 2;
+	mul.f32 	%f1672, %f2043, 0f3F000000;
+	selp.f32 	%f2043, %f1672, %f2043, %p315;
+	setp.eq.s32 	%p316, %r841, 3;
+	mul.f32 	%f1673, %f2042, 0f3F000000;
+	selp.f32 	%f2042, %f1673, %f2042, %p316;
+	mul.f32 	%f1674, %f2041, 0f3F000000;
+	selp.f32 	%f2041, %f1674, %f2041, %p312;
+	shl.b32 	%r843, %r841, 2;
+	shl.b32 	%r844, %r1343, %r843;
+	add.s32 	%r1340, %r844, %r1340;
+	add.s32 	%r181, %r1339, -1;
+	setp.gt.u32 	%p317, %r1339, 1;
+	mov.u32 	%r1339, %r181;
+	@%p317 bra 	$L__BB1_144;
 
+	shl.b64 	%rd291, %rd52, 2;
+	add.s64 	%rd184, %rd43, %rd291;
+	sub.s64 	%rd185, %rd301, %rd184;
 	ld.shared.f32 	%f381, [%rd19+4];
 	ld.shared.f32 	%f382, [%rd19];
 	ld.shared.f32 	%f383, [%rd19+8];
 	ld.shared.f32 	%f384, [%rd19+12];
 	ld.shared.f32 	%f385, [%rd19+16];
-	and.b32  	%r182, %r1335, 15;
-	shl.b32 	%r183, %r1338, %r182;
+	shr.u64 	%rd186, %rd185, 2;
+	and.b32  	%r182, %r1340, 15;
+	shl.b32 	%r183, %r1343, %r182;
 	ld.shared.f32 	%f386, [%rd19+20];
-	bfe.u32 	%r184, %r1335, 4, 4;
+	bfe.u32 	%r184, %r1340, 4, 4;
 	ld.shared.f32 	%f387, [%rd19+24];
-	bfe.u32 	%r186, %r1335, 8, 4;
+	bfe.u32 	%r186, %r1340, 8, 4;
 	ld.shared.f32 	%f388, [%rd19+28];
-	bfe.u32 	%r188, %r1335, 12, 4;
+	bfe.u32 	%r188, %r1340, 12, 4;
 	ld.shared.f32 	%f389, [%rd19+32];
-	shl.b32 	%r842, %r1335, 7;
-	and.b32  	%r843, %r842, 125829120;
-	mov.u32 	%r844, 1065353216;
-	sub.s32 	%r845, %r844, %r843;
-	mov.b32 	%f1669, %r845;
+	shl.b32 	%r848, %r1340, 7;
+	and.b32  	%r849, %r848, 125829120;
+	mov.u32 	%r850, 1065353216;
+	sub.s32 	%r851, %r850, %r849;
+	mov.b32 	%f1675, %r851;
 	ld.shared.f32 	%f390, [%rd19+36];
-	mul.f32 	%f391, %f390, %f1669;
-	shl.b32 	%r846, %r183, %r184;
-	shl.b32 	%r191, %r846, %r186;
-	setp.gt.s32 	%p317, %r191, 31;
-	@%p317 bra 	$L__BB1_147;
+	mul.f32 	%f391, %f390, %f1675;
+	cvt.u32.u64 	%r190, %rd186;
+	shl.b32 	%r852, %r183, %r184;
+	shl.b32 	%r191, %r852, %r186;
+	setp.gt.s32 	%p318, %r191, 31;
+	@%p318 bra 	$L__BB1_148;
 
-	mov.u32 	%r1338, 1;
-	mov.u32 	%r1337, %r191;
-
-$L__BB1_146:
-	shl.b32 	%r848, %r1338, %r1337;
-	or.b32  	%r1338, %r848, %r1338;
-	shl.b32 	%r195, %r1337, 1;
-	setp.lt.s32 	%p318, %r1337, 16;
-	mov.u32 	%r1337, %r195;
-	@%p318 bra 	$L__BB1_146;
+	mov.u32 	%r1343, 1;
+	mov.u32 	%r1342, %r191;
 
 $L__BB1_147:
-	add.s32 	%r851, %r1364, 31;
-	and.b32  	%r197, %r851, -32;
-	setp.ge.s32 	%p319, %r1, %r197;
-	mov.u32 	%r1350, 0;
-	mov.u32 	%r1351, %r1350;
-	@%p319 bra 	$L__BB1_156;
+	shl.b32 	%r854, %r1343, %r1342;
+	or.b32  	%r1343, %r854, %r1343;
+	shl.b32 	%r195, %r1342, 1;
+	setp.lt.s32 	%p319, %r1342, 16;
+	mov.u32 	%r1342, %r195;
+	@%p319 bra 	$L__BB1_147;
 
-	shl.b32 	%r855, %r182, 23;
-	mov.u32 	%r856, 1065353216;
-	sub.s32 	%r857, %r856, %r855;
-	mov.b32 	%f1670, %r857;
-	mul.f32 	%f1671, %f386, %f1670;
-	fma.rn.f32 	%f392, %f386, %f1670, %f1671;
-	mov.f32 	%f1672, 0f40490FDB;
-	sub.f32 	%f1673, %f1672, %f386;
-	setp.eq.f32 	%p320, %f386, 0f40490FDB;
-	selp.f32 	%f393, 0f40490FDB, %f1673, %p320;
-	shl.b32 	%r864, %r188, 23;
-	sub.s32 	%r865, %r856, %r864;
-	mov.b32 	%f1675, %r865;
-	mul.f32 	%f1676, %f389, %f1675;
-	fma.rn.f32 	%f398, %f389, %f1675, %f1676;
-	sub.f32 	%f1677, %f385, %f390;
-	add.f32 	%f399, %f391, %f1677;
+$L__BB1_148:
+	add.s32 	%r857, %r1369, 31;
+	and.b32  	%r197, %r857, -32;
+	setp.ge.s32 	%p320, %r2, %r197;
+	mov.u32 	%r1355, 0;
+	mov.u32 	%r1356, %r1355;
+	@%p320 bra 	$L__BB1_157;
+
+	shl.b32 	%r861, %r182, 23;
+	mov.u32 	%r862, 1065353216;
+	sub.s32 	%r863, %r862, %r861;
+	mov.b32 	%f1676, %r863;
+	mul.f32 	%f1677, %f386, %f1676;
+	fma.rn.f32 	%f392, %f386, %f1676, %f1677;
+	mov.f32 	%f1678, 0f40490FDB;
+	sub.f32 	%f1679, %f1678, %f386;
+	setp.eq.f32 	%p321, %f386, 0f40490FDB;
+	selp.f32 	%f393, 0f40490FDB, %f1679, %p321;
+	shl.b32 	%r870, %r188, 23;
+	sub.s32 	%r871, %r862, %r870;
+	mov.b32 	%f1681, %r871;
+	mul.f32 	%f1682, %f389, %f1681;
+	fma.rn.f32 	%f398, %f389, %f1681, %f1682;
+	sub.f32 	%f1683, %f385, %f390;
+	add.f32 	%f399, %f391, %f1683;
 	add.f32 	%f401, %f391, %f391;
-	mul.f32 	%f1678, %f452, %f381;
-	sub.f32 	%f1679, %f382, %f1678;
-	mul.f32 	%f1680, %f31, %f383;
-	sub.f32 	%f402, %f1679, %f1680;
-	mov.u32 	%r1339, %r1;
-
-$L__BB1_149:
-	mov.u32 	%r1269, 1065353216;
-	mov.u32 	%r1268, 1;
-	bfe.u32 	%r1267, %r1335, 8, 4;
-	bfe.u32 	%r1266, %r1335, 4, 4;
-	shl.b32 	%r1265, %r1268, %r1266;
-	add.s32 	%r1264, %r1265, -1;
-	cvt.rn.f32.s32 	%f1901, %r1264;
-	shl.b32 	%r1263, %r1268, %r1267;
-	add.s32 	%r1262, %r1263, -1;
-	cvt.rn.f32.s32 	%f1900, %r1262;
-	shl.b32 	%r1261, %r1267, 23;
-	sub.s32 	%r1260, %r1269, %r1261;
-	mov.b32 	%f1899, %r1260;
-	mul.f32 	%f1898, %f388, %f1899;
-	shl.b32 	%r1259, %r1266, 23;
-	sub.s32 	%r1258, %r1269, %r1259;
-	mov.b32 	%f1897, %r1258;
-	mul.f32 	%f1896, %f387, %f1897;
-	mov.u32 	%r1257, 1;
-	sub.s64 	%rd281, %rd285, %rd5;
-	shr.u64 	%rd280, %rd281, 2;
-	cvt.u32.u64 	%r1256, %rd280;
-	add.s32 	%r1255, %r1364, -1;
-	mul.f32 	%f1884, %f451, %f451;
-	min.s32 	%r874, %r1339, %r1255;
-	add.s32 	%r875, %r874, %r1256;
-	mul.wide.s32 	%rd172, %r875, 4;
-	add.s64 	%rd173, %rd4, %rd172;
-	ld.global.u32 	%r876, [%rd173];
-	mul.wide.s32 	%rd174, %r876, 16;
-	add.s64 	%rd175, %rd2, %rd174;
-	ld.global.v4.f32 	{%f1695, %f1696, %f1697, %f1698}, [%rd175];
-	mov.u32 	%r1342, 0;
-	mul.f32 	%f1702, %f1696, %f1696;
-	fma.rn.f32 	%f1684, %f1695, %f1695, %f1702;
-	mov.b32 	%r878, %f1684;
-	shr.u32 	%r879, %r878, 8;
-	mul.wide.u32 	%rd176, %r879, 1536661;
-	shr.u64 	%rd177, %rd176, 32;
-	cvt.u32.u64 	%r880, %rd177;
-	and.b32  	%r881, %r880, 31;
-	shl.b32 	%r882, %r1257, %r881;
-	or.b32  	%r1350, %r882, %r1350;
-	mov.f32 	%f1683, %f1684;
-	// begin inline asm
-	rsqrt.approx.ftz.f32 %f1683, %f1683;
-	// end inline asm
-	mul.f32 	%f1703, %f1683, %f1684;
-	fma.rn.f32 	%f1704, %f1884, %f1703, %f1683;
-	mul.f32 	%f1705, %f383, %f1704;
-	fma.rn.f32 	%f407, %f381, %f1703, %f1705;
-	mul.f32 	%f1706, %f388, %f1704;
-	fma.rn.f32 	%f408, %f1703, %f387, %f1706;
-	sub.f32 	%f1707, %f407, %f408;
-	mov.f32 	%f1708, 0fBF800000;
-	max.f32 	%f1709, %f1707, %f1708;
-	mov.f32 	%f1710, 0f3F800000;
-	min.f32 	%f1711, %f1709, %f1710;
-	add.f32 	%f1712, %f407, %f408;
-	max.f32 	%f1713, %f1712, %f1708;
-	min.f32 	%f1714, %f1713, %f1710;
-	add.f32 	%f1715, %f1711, %f1714;
-	mul.f32 	%f1716, %f1715, 0f3F000000;
-	abs.f32 	%f1717, %f1711;
-	sub.f32 	%f1685, %f1710, %f1717;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1685, %f1685;
-	// end inline asm
-	mul.f32 	%f1718, %f1717, 0f3CB14B57;
-	mov.f32 	%f1719, 0f3D9FB555;
-	sub.f32 	%f1720, %f1719, %f1718;
-	fma.rn.f32 	%f1721, %f1717, %f1720, 0fBE5A6BBD;
-	fma.rn.f32 	%f1722, %f1717, %f1721, 0f3FC90FDB;
-	mov.f32 	%f1723, 0f3FC90FDB;
-	mul.f32 	%f1724, %f1685, %f1722;
-	sub.f32 	%f1725, %f1723, %f1724;
-	mov.b32 	%r883, %f1711;
-	and.b32  	%r884, %r883, -2147483648;
-	mov.b32 	%r885, %f1725;
-	and.b32  	%r886, %r885, 2147483647;
-	or.b32  	%r887, %r886, %r884;
-	mov.b32 	%f409, %r887;
-	abs.f32 	%f1726, %f1714;
-	sub.f32 	%f1687, %f1710, %f1726;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1687, %f1687;
-	// end inline asm
-	mul.f32 	%f1727, %f1726, 0f3CB14B57;
-	sub.f32 	%f1728, %f1719, %f1727;
-	fma.rn.f32 	%f1729, %f1726, %f1728, 0fBE5A6BBD;
-	fma.rn.f32 	%f1730, %f1726, %f1729, 0f3FC90FDB;
-	mul.f32 	%f1731, %f1687, %f1730;
-	sub.f32 	%f1732, %f1723, %f1731;
-	mov.b32 	%r888, %f1714;
-	and.b32  	%r889, %r888, -2147483648;
-	mov.b32 	%r890, %f1732;
-	and.b32  	%r891, %r890, 2147483647;
-	or.b32  	%r892, %r891, %r889;
-	mov.b32 	%f410, %r892;
-	add.f32 	%f1733, %f409, %f410;
-	mul.f32 	%f1734, %f1733, 0f3F000000;
-	abs.f32 	%f1735, %f1716;
-	sub.f32 	%f1689, %f1710, %f1735;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1689, %f1689;
-	// end inline asm
-	mul.f32 	%f1736, %f1735, 0f3CB14B57;
-	sub.f32 	%f1737, %f1719, %f1736;
-	fma.rn.f32 	%f1738, %f1735, %f1737, 0fBE5A6BBD;
-	fma.rn.f32 	%f1739, %f1735, %f1738, 0f3FC90FDB;
-	mul.f32 	%f1740, %f1689, %f1739;
-	sub.f32 	%f1741, %f1723, %f1740;
-	mov.b32 	%r893, %f1716;
-	and.b32  	%r894, %r893, -2147483648;
-	mov.b32 	%r895, %f1741;
-	and.b32  	%r896, %r895, 2147483647;
-	or.b32  	%r897, %r896, %r894;
-	mov.b32 	%f1742, %r897;
-	sub.f32 	%f1743, %f1742, %f1734;
-	sub.f32 	%f1744, %f1714, %f1711;
-	sub.f32 	%f1745, %f410, %f409;
-	add.f32 	%f1691, %f1744, 0f358637BD;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1691, %f1691;
-	// end inline asm
-	mul.f32 	%f1746, %f1691, %f1745;
-	max.f32 	%f1747, %f1746, %f1710;
-	abs.f32 	%f1748, %f1743;
-	mul.f32 	%f1749, %f1748, 0f3F19999A;
-	mul.f32 	%f1750, %f1744, 0f3CF5C28F;
-	mul.f32 	%f1751, %f1744, %f1750;
-	fma.rn.f32 	%f1752, %f1744, %f1751, %f1749;
-	mul.f32 	%f411, %f1683, %f9;
-	fma.rn.f32 	%f1753, %f1747, %f411, %f1752;
-	add.f32 	%f1754, %f1753, 0f38D1B717;
-	fma.rn.f32 	%f1755, %f1743, 0f3F000000, %f1734;
-	sub.f32 	%f1756, %f407, %f1716;
-	fma.rn.f32 	%f1757, %f1756, %f1747, %f1755;
-	sub.f32 	%f1758, %f1698, %f402;
-	sub.f32 	%f1759, %f1758, %f1757;
-	mul.f32 	%f1760, %f1703, %f1747;
-	sub.f32 	%f1761, %f452, %f1760;
-	mul.f32 	%f1762, %f1704, %f1747;
-	sub.f32 	%f1763, %f31, %f1762;
-	mov.f32 	%f1693, %f392;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1693, %f1693;
-	// end inline asm
-	add.f32 	%f1764, %f1761, %f1761;
-	mul.f32 	%f413, %f1764, %f1896;
-	add.f32 	%f1765, %f1763, %f1763;
-	mul.f32 	%f414, %f1765, %f1898;
-	abs.f32 	%f1766, %f413;
-	abs.f32 	%f1767, %f414;
-	add.f32 	%f1768, %f1766, %f1767;
-	fma.rn.f32 	%f415, %f1768, 0f3F000000, %f1754;
-	mul.f32 	%f1769, %f414, %f1900;
-	fma.rn.f32 	%f1770, %f413, %f1901, %f1769;
-	mul.f32 	%f1771, %f1770, 0f3F000000;
-	sub.f32 	%f416, %f1759, %f1771;
-	mul.f32 	%f417, %f1693, %f415;
-	mov.u32 	%r1346, %r1342;
-	mov.u32 	%r1347, %r1342;
+	mul.f32 	%f1684, %f458, %f381;
+	sub.f32 	%f1685, %f382, %f1684;
+	mul.f32 	%f1686, %f31, %f383;
+	sub.f32 	%f402, %f1685, %f1686;
+	mov.u32 	%r1344, %r2;
 
 $L__BB1_150:
-	.pragma "nounroll";
-	mov.u32 	%r1345, 0;
-	cvt.rn.f32.s32 	%f1772, %r1342;
-	fma.rn.f32 	%f418, %f414, %f1772, %f416;
+	mov.u32 	%r1274, 1065353216;
+	mov.u32 	%r1273, 1;
+	bfe.u32 	%r1272, %r1340, 8, 4;
+	bfe.u32 	%r1271, %r1340, 4, 4;
+	shl.b32 	%r1270, %r1273, %r1271;
+	add.s32 	%r1269, %r1270, -1;
+	cvt.rn.f32.s32 	%f1907, %r1269;
+	shl.b32 	%r1268, %r1273, %r1272;
+	add.s32 	%r1267, %r1268, -1;
+	cvt.rn.f32.s32 	%f1906, %r1267;
+	shl.b32 	%r1266, %r1272, 23;
+	sub.s32 	%r1265, %r1274, %r1266;
+	mov.b32 	%f1905, %r1265;
+	mul.f32 	%f1904, %f388, %f1905;
+	shl.b32 	%r1264, %r1271, 23;
+	sub.s32 	%r1263, %r1274, %r1264;
+	mov.b32 	%f1903, %r1263;
+	mul.f32 	%f1902, %f387, %f1903;
+	mov.u32 	%r1262, 1;
+	add.s32 	%r1261, %r1369, -1;
+	mul.f32 	%f1890, %f457, %f457;
+	min.s32 	%r880, %r1344, %r1261;
+	add.s32 	%r881, %r880, %r190;
+	mul.wide.s32 	%rd187, %r881, 4;
+	add.s64 	%rd188, %rd3, %rd187;
+	ld.global.u32 	%r882, [%rd188];
+	mul.wide.s32 	%rd189, %r882, 16;
+	add.s64 	%rd190, %rd2, %rd189;
+	ld.global.v4.f32 	{%f1701, %f1702, %f1703, %f1704}, [%rd190];
+	mov.u32 	%r1347, 0;
+	mul.f32 	%f1708, %f1702, %f1702;
+	fma.rn.f32 	%f1690, %f1701, %f1701, %f1708;
+	mov.b32 	%r884, %f1690;
+	shr.u32 	%r885, %r884, 8;
+	mul.wide.u32 	%rd191, %r885, 1536661;
+	shr.u64 	%rd192, %rd191, 32;
+	cvt.u32.u64 	%r886, %rd192;
+	and.b32  	%r887, %r886, 31;
+	shl.b32 	%r888, %r1262, %r887;
+	or.b32  	%r1355, %r888, %r1355;
+	mov.f32 	%f1689, %f1690;
+	// begin inline asm
+	rsqrt.approx.ftz.f32 %f1689, %f1689;
+	// end inline asm
+	mul.f32 	%f1709, %f1689, %f1690;
+	fma.rn.f32 	%f1710, %f1890, %f1709, %f1689;
+	mul.f32 	%f1711, %f383, %f1710;
+	fma.rn.f32 	%f407, %f381, %f1709, %f1711;
+	mul.f32 	%f1712, %f388, %f1710;
+	fma.rn.f32 	%f408, %f1709, %f387, %f1712;
+	sub.f32 	%f1713, %f407, %f408;
+	mov.f32 	%f1714, 0fBF800000;
+	max.f32 	%f1715, %f1713, %f1714;
+	mov.f32 	%f1716, 0f3F800000;
+	min.f32 	%f1717, %f1715, %f1716;
+	add.f32 	%f1718, %f407, %f408;
+	max.f32 	%f1719, %f1718, %f1714;
+	min.f32 	%f1720, %f1719, %f1716;
+	add.f32 	%f1721, %f1717, %f1720;
+	mul.f32 	%f1722, %f1721, 0f3F000000;
+	abs.f32 	%f1723, %f1717;
+	sub.f32 	%f1691, %f1716, %f1723;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1691, %f1691;
+	// end inline asm
+	mul.f32 	%f1724, %f1723, 0f3CB14B57;
+	mov.f32 	%f1725, 0f3D9FB555;
+	sub.f32 	%f1726, %f1725, %f1724;
+	fma.rn.f32 	%f1727, %f1723, %f1726, 0fBE5A6BBD;
+	fma.rn.f32 	%f1728, %f1723, %f1727, 0f3FC90FDB;
+	mov.f32 	%f1729, 0f3FC90FDB;
+	mul.f32 	%f1730, %f1691, %f1728;
+	sub.f32 	%f1731, %f1729, %f1730;
+	mov.b32 	%r889, %f1717;
+	and.b32  	%r890, %r889, -2147483648;
+	mov.b32 	%r891, %f1731;
+	and.b32  	%r892, %r891, 2147483647;
+	or.b32  	%r893, %r892, %r890;
+	mov.b32 	%f409, %r893;
+	abs.f32 	%f1732, %f1720;
+	sub.f32 	%f1693, %f1716, %f1732;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1693, %f1693;
+	// end inline asm
+	mul.f32 	%f1733, %f1732, 0f3CB14B57;
+	sub.f32 	%f1734, %f1725, %f1733;
+	fma.rn.f32 	%f1735, %f1732, %f1734, 0fBE5A6BBD;
+	fma.rn.f32 	%f1736, %f1732, %f1735, 0f3FC90FDB;
+	mul.f32 	%f1737, %f1693, %f1736;
+	sub.f32 	%f1738, %f1729, %f1737;
+	mov.b32 	%r894, %f1720;
+	and.b32  	%r895, %r894, -2147483648;
+	mov.b32 	%r896, %f1738;
+	and.b32  	%r897, %r896, 2147483647;
+	or.b32  	%r898, %r897, %r895;
+	mov.b32 	%f410, %r898;
+	add.f32 	%f1739, %f409, %f410;
+	mul.f32 	%f1740, %f1739, 0f3F000000;
+	abs.f32 	%f1741, %f1722;
+	sub.f32 	%f1695, %f1716, %f1741;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1695, %f1695;
+	// end inline asm
+	mul.f32 	%f1742, %f1741, 0f3CB14B57;
+	sub.f32 	%f1743, %f1725, %f1742;
+	fma.rn.f32 	%f1744, %f1741, %f1743, 0fBE5A6BBD;
+	fma.rn.f32 	%f1745, %f1741, %f1744, 0f3FC90FDB;
+	mul.f32 	%f1746, %f1695, %f1745;
+	sub.f32 	%f1747, %f1729, %f1746;
+	mov.b32 	%r899, %f1722;
+	and.b32  	%r900, %r899, -2147483648;
+	mov.b32 	%r901, %f1747;
+	and.b32  	%r902, %r901, 2147483647;
+	or.b32  	%r903, %r902, %r900;
+	mov.b32 	%f1748, %r903;
+	sub.f32 	%f1749, %f1748, %f1740;
+	sub.f32 	%f1750, %f1720, %f1717;
+	sub.f32 	%f1751, %f410, %f409;
+	add.f32 	%f1697, %f1750, 0f358637BD;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1697, %f1697;
+	// end inline asm
+	mul.f32 	%f1752, %f1697, %f1751;
+	max.f32 	%f1753, %f1752, %f1716;
+	abs.f32 	%f1754, %f1749;
+	mul.f32 	%f1755, %f1754, 0f3F19999A;
+	mul.f32 	%f1756, %f1750, 0f3CF5C28F;
+	mul.f32 	%f1757, %f1750, %f1756;
+	fma.rn.f32 	%f1758, %f1750, %f1757, %f1755;
+	mul.f32 	%f411, %f1689, %f9;
+	fma.rn.f32 	%f1759, %f1753, %f411, %f1758;
+	add.f32 	%f1760, %f1759, 0f38D1B717;
+	fma.rn.f32 	%f1761, %f1749, 0f3F000000, %f1740;
+	sub.f32 	%f1762, %f407, %f1722;
+	fma.rn.f32 	%f1763, %f1762, %f1753, %f1761;
+	sub.f32 	%f1764, %f1704, %f402;
+	sub.f32 	%f1765, %f1764, %f1763;
+	mul.f32 	%f1766, %f1709, %f1753;
+	sub.f32 	%f1767, %f458, %f1766;
+	mul.f32 	%f1768, %f1710, %f1753;
+	sub.f32 	%f1769, %f31, %f1768;
+	mov.f32 	%f1699, %f392;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1699, %f1699;
+	// end inline asm
+	add.f32 	%f1770, %f1767, %f1767;
+	mul.f32 	%f413, %f1770, %f1902;
+	add.f32 	%f1771, %f1769, %f1769;
+	mul.f32 	%f414, %f1771, %f1904;
+	abs.f32 	%f1772, %f413;
+	abs.f32 	%f1773, %f414;
+	add.f32 	%f1774, %f1772, %f1773;
+	fma.rn.f32 	%f415, %f1774, 0f3F000000, %f1760;
+	mul.f32 	%f1775, %f414, %f1906;
+	fma.rn.f32 	%f1776, %f413, %f1907, %f1775;
+	mul.f32 	%f1777, %f1776, 0f3F000000;
+	sub.f32 	%f416, %f1765, %f1777;
+	mul.f32 	%f417, %f1699, %f415;
+	mov.u32 	%r1351, %r1347;
+	mov.u32 	%r1352, %r1347;
 
 $L__BB1_151:
 	.pragma "nounroll";
-	and.b32  	%r1242, %r1335, 15;
-	mov.u32 	%r1241, 1;
-	shl.b32 	%r1240, %r1241, %r1242;
-	mov.u32 	%r1239, -1;
-	shl.b32 	%r1238, %r1239, %r1240;
-	not.b32 	%r1237, %r1238;
-	shl.b32 	%r1236, %r1240, 1;
-	mov.u32 	%r1235, 3;
-	shl.b32 	%r1234, %r1235, %r1242;
-	cvt.rn.f32.s32 	%f1893, %r1234;
-	cvt.rn.f32.s32 	%f1892, %r1240;
-	mul.f32 	%f1891, %f1892, 0f3FC00000;
-	bfe.u32 	%r1233, %r1335, 4, 4;
-	shl.b32 	%r1232, %r1241, %r1233;
-	cvt.rn.f32.s32 	%f1773, %r1345;
-	fma.rn.f32 	%f1774, %f413, %f1773, %f418;
-	mul.f32 	%f1775, %f1774, 0f3E22F983;
-	cvt.rni.f32.f32 	%f1776, %f1775;
-	fma.rn.f32 	%f1777, %f1776, 0fC0C90FDB, %f1774;
-	fma.rn.f32 	%f1778, %f1693, %f1777, %f1891;
-	add.f32 	%f1779, %f417, %f1778;
-	add.f32 	%f1780, %f1779, 0f3F800000;
-	min.f32 	%f1781, %f1780, %f1893;
-	cvt.rzi.u32.f32 	%r902, %f1781;
-	mov.u32 	%r904, 0;
-	mov.u32 	%r905, 1;
-	// begin inline asm
-	shf.l.clamp.b32 %r899, %r904, %r905, %r902;
-	// end inline asm
-	sub.f32 	%f1782, %f1778, %f417;
-	min.f32 	%f1783, %f1782, %f1893;
-	cvt.rzi.u32.f32 	%r906, %f1783;
-	// begin inline asm
-	shf.l.clamp.b32 %r903, %r904, %r905, %r906;
-	// end inline asm
-	sub.s32 	%r907, %r899, %r903;
-	shr.u32 	%r908, %r907, %r1236;
-	or.b32  	%r909, %r908, %r907;
-	selp.b32 	%r910, %r909, 0, %p320;
-	shr.u32 	%r911, %r907, %r1240;
-	or.b32  	%r912, %r910, %r911;
-	and.b32  	%r913, %r912, %r1237;
-	shl.b32 	%r914, %r913, %r1346;
-	or.b32  	%r1347, %r914, %r1347;
-	add.s32 	%r1346, %r1346, %r1240;
-	add.s32 	%r1345, %r1345, 1;
-	setp.lt.s32 	%p322, %r1345, %r1232;
-	@%p322 bra 	$L__BB1_151;
+	mov.u32 	%r1350, 0;
+	cvt.rn.f32.s32 	%f1778, %r1347;
+	fma.rn.f32 	%f418, %f414, %f1778, %f416;
 
-	bfe.u32 	%r1245, %r1335, 8, 4;
-	mov.u32 	%r1244, 1;
-	shl.b32 	%r1243, %r1244, %r1245;
-	add.s32 	%r1342, %r1342, 1;
-	setp.lt.s32 	%p323, %r1342, %r1243;
-	@%p323 bra 	$L__BB1_150;
-
-	setp.gt.f32 	%p324, %f415, %f393;
-	mov.u32 	%r917, 32;
-	sub.s32 	%r918, %r917, %r1346;
-	mov.u32 	%r919, -1;
-	shr.u32 	%r920, %r919, %r918;
-	selp.b32 	%r216, %r920, %r1347, %p324;
-	neg.f32 	%f1786, %f409;
-	max.f32 	%f1787, %f1786, %f410;
-	mul.f32 	%f1788, %f1787, %f1787;
-	fma.rn.f32 	%f1789, %f1788, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f1790, %f1788, %f1789, 0f3F800000;
-	neg.f32 	%f1791, %f410;
-	max.f32 	%f1792, %f409, %f1791;
-	mov.f32 	%f1793, 0f00000000;
-	max.f32 	%f1794, %f1792, %f1793;
-	mul.f32 	%f1795, %f1794, %f1794;
-	fma.rn.f32 	%f1796, %f1795, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f1797, %f1795, %f1796, 0f3F800000;
-	add.f32 	%f1798, %f1790, %f1797;
-	mul.f32 	%f1799, %f1683, %f1798;
-	mul.f32 	%f419, %f1799, 0f3F000000;
-	sub.f32 	%f1800, %f1797, %f1790;
-	mul.f32 	%f1801, %f1683, %f1800;
-	mul.f32 	%f420, %f1801, 0f3F000000;
-	mov.f32 	%f1784, %f398;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1784, %f1784;
-	// end inline asm
-	sub.f32 	%f1802, %f419, %f451;
-	abs.f32 	%f1803, %f1802;
-	add.f32 	%f1804, %f1803, %f420;
-	mul.f32 	%f1805, %f391, %f1804;
-	fma.rn.f32 	%f422, %f10, %f419, %f1805;
-	mov.u32 	%r916, 0;
-	mov.u32 	%r1348, %r916;
-	mov.u32 	%r1349, %r916;
-	mov.f32 	%f2040, %f399;
-
-$L__BB1_154:
+$L__BB1_152:
 	.pragma "nounroll";
-	mov.u32 	%r1250, 1;
-	bfe.u32 	%r1249, %r1335, 12, 4;
-	bfe.u32 	%r1248, %r1335, 16, 4;
-	shl.b32 	%r1247, %r1250, %r1248;
-	shl.b32 	%r1246, %r1250, %r1249;
-	cvt.rn.f32.s32 	%f1894, %r1246;
-	sub.f32 	%f1806, %f1697, %f2040;
-	mul.f32 	%f1807, %f2040, %f451;
-	fma.rn.f32 	%f1808, %f419, %f1806, %f1807;
-	sub.f32 	%f1809, %f1808, %f384;
-	add.f32 	%f1810, %f389, %f1809;
-	mul.f32 	%f1811, %f1784, %f1810;
-	abs.f32 	%f1812, %f1806;
-	fma.rn.f32 	%f1813, %f420, %f1812, %f422;
-	mul.f32 	%f1814, %f1784, %f1813;
-	add.f32 	%f1815, %f1811, %f1814;
-	add.f32 	%f1816, %f1815, 0f3F800000;
-	min.f32 	%f1817, %f1816, %f1894;
-	cvt.rzi.u32.f32 	%r929, %f1817;
-	mul.lo.s32 	%r924, %r929, %r191;
-	mov.u32 	%r927, 1;
+	and.b32  	%r1250, %r1340, 15;
+	mov.u32 	%r1249, 1;
+	shl.b32 	%r1248, %r1249, %r1250;
+	mov.u32 	%r1247, -1;
+	shl.b32 	%r1246, %r1247, %r1248;
+	not.b32 	%r1245, %r1246;
+	shl.b32 	%r1244, %r1248, 1;
+	mov.u32 	%r1243, 3;
+	shl.b32 	%r1242, %r1243, %r1250;
+	cvt.rn.f32.s32 	%f1899, %r1242;
+	cvt.rn.f32.s32 	%f1898, %r1248;
+	mul.f32 	%f1897, %f1898, 0f3FC00000;
+	bfe.u32 	%r1241, %r1340, 4, 4;
+	shl.b32 	%r1240, %r1249, %r1241;
+	cvt.rn.f32.s32 	%f1779, %r1350;
+	fma.rn.f32 	%f1780, %f413, %f1779, %f418;
+	mul.f32 	%f1781, %f1780, 0f3E22F983;
+	cvt.rni.f32.f32 	%f1782, %f1781;
+	fma.rn.f32 	%f1783, %f1782, 0fC0C90FDB, %f1780;
+	fma.rn.f32 	%f1784, %f1699, %f1783, %f1897;
+	add.f32 	%f1785, %f417, %f1784;
+	add.f32 	%f1786, %f1785, 0f3F800000;
+	min.f32 	%f1787, %f1786, %f1899;
+	cvt.rzi.u32.f32 	%r908, %f1787;
+	mov.u32 	%r910, 0;
+	mov.u32 	%r911, 1;
 	// begin inline asm
-	shf.l.clamp.b32 %r921, %r916, %r927, %r924;
+	shf.l.clamp.b32 %r905, %r910, %r911, %r908;
 	// end inline asm
-	sub.f32 	%f1818, %f1811, %f1814;
-	min.f32 	%f1819, %f1818, %f1894;
-	cvt.rzi.u32.f32 	%r930, %f1819;
-	mul.lo.s32 	%r928, %r930, %r191;
+	sub.f32 	%f1788, %f1784, %f417;
+	min.f32 	%f1789, %f1788, %f1899;
+	cvt.rzi.u32.f32 	%r912, %f1789;
 	// begin inline asm
-	shf.l.clamp.b32 %r925, %r916, %r927, %r928;
+	shf.l.clamp.b32 %r909, %r910, %r911, %r912;
 	// end inline asm
-	sub.s32 	%r931, %r921, %r925;
-	shl.b32 	%r932, %r1348, %r1249;
-	mul.lo.s32 	%r933, %r932, %r191;
-	shl.b32 	%r934, %r931, %r933;
-	or.b32  	%r1349, %r934, %r1349;
-	add.f32 	%f2040, %f401, %f2040;
-	add.s32 	%r1348, %r1348, 1;
-	setp.lt.s32 	%p325, %r1348, %r1247;
-	@%p325 bra 	$L__BB1_154;
+	sub.s32 	%r913, %r905, %r909;
+	shr.u32 	%r914, %r913, %r1244;
+	or.b32  	%r915, %r914, %r913;
+	selp.b32 	%r916, %r915, 0, %p321;
+	shr.u32 	%r917, %r913, %r1248;
+	or.b32  	%r918, %r916, %r917;
+	and.b32  	%r919, %r918, %r1245;
+	shl.b32 	%r920, %r919, %r1351;
+	or.b32  	%r1352, %r920, %r1352;
+	add.s32 	%r1351, %r1351, %r1248;
+	add.s32 	%r1350, %r1350, 1;
+	setp.lt.s32 	%p323, %r1350, %r1240;
+	@%p323 bra 	$L__BB1_152;
 
-	add.s32 	%r1253, %r1364, 31;
-	and.b32  	%r1252, %r1253, -32;
-	mul.f32 	%f1895, %f1683, %f9;
-	sub.s64 	%rd277, %rd285, %rd5;
-	shr.u64 	%rd276, %rd277, 2;
-	cvt.u32.u64 	%r1251, %rd276;
-	abs.f32 	%f1820, %f407;
-	sub.f32 	%f1821, %f1820, %f408;
-	add.f32 	%f1822, %f1895, 0f3F800000;
-	setp.le.f32 	%p326, %f1821, %f1822;
-	mul.lo.s32 	%r955, %r1338, %r216;
-	and.b32  	%r956, %r955, %r1349;
-	setp.lt.s32 	%p327, %r1339, %r1364;
-	and.pred  	%p328, %p327, %p326;
-	selp.b32 	%r957, %r956, 0, %p328;
-	mov.u32 	%r958, 31;
-	mov.u32 	%r938, 16;
-	mov.u32 	%r959, -1;
-	shfl.sync.bfly.b32 	%r936|%p329, %r957, %r938, %r958, %r959;
-	and.b32  	%r960, %r10, %r957;
-	// begin inline asm
-	shf.l.wrap.b32 %r935, %r936, %r936, %r938;
-	// end inline asm
-	and.b32  	%r961, %r935, %r11;
-	or.b32  	%r962, %r961, %r960;
-	mov.u32 	%r963, 8;
-	shfl.sync.bfly.b32 	%r940|%p330, %r962, %r963, %r958, %r959;
-	and.b32  	%r964, %r12, %r962;
-	// begin inline asm
-	shf.l.wrap.b32 %r939, %r940, %r940, %r13;
-	// end inline asm
-	and.b32  	%r965, %r939, %r14;
-	or.b32  	%r966, %r965, %r964;
-	mov.u32 	%r967, 4;
-	shfl.sync.bfly.b32 	%r944|%p331, %r966, %r967, %r958, %r959;
-	and.b32  	%r968, %r15, %r966;
-	// begin inline asm
-	shf.l.wrap.b32 %r943, %r944, %r944, %r16;
-	// end inline asm
-	and.b32  	%r969, %r943, %r17;
-	or.b32  	%r970, %r969, %r968;
-	mov.u32 	%r971, 2;
-	shfl.sync.bfly.b32 	%r948|%p332, %r970, %r971, %r958, %r959;
-	and.b32  	%r972, %r18, %r970;
-	// begin inline asm
-	shf.l.wrap.b32 %r947, %r948, %r948, %r19;
-	// end inline asm
-	and.b32  	%r973, %r947, %r20;
-	or.b32  	%r974, %r973, %r972;
-	shfl.sync.bfly.b32 	%r952|%p333, %r974, %r927, %r958, %r959;
-	and.b32  	%r976, %r21, %r974;
-	// begin inline asm
-	shf.l.wrap.b32 %r951, %r952, %r952, %r22;
-	// end inline asm
-	and.b32  	%r977, %r951, %r23;
-	or.b32  	%r978, %r977, %r976;
-	add.s32 	%r979, %r1339, %r1251;
-	cvt.s64.s32 	%rd178, %r979;
-	add.s64 	%rd179, %rd6, %rd178;
-	shl.b64 	%rd180, %rd179, 2;
-	add.s64 	%rd181, %rd1, %rd180;
-	st.global.u32 	[%rd181], %r978;
-	popc.b32 	%r980, %r978;
-	add.s32 	%r1351, %r980, %r1351;
-	add.s32 	%r1339, %r1339, 32;
-	setp.lt.s32 	%p334, %r1339, %r1252;
-	@%p334 bra 	$L__BB1_149;
+	bfe.u32 	%r1253, %r1340, 8, 4;
+	mov.u32 	%r1252, 1;
+	shl.b32 	%r1251, %r1252, %r1253;
+	add.s32 	%r1347, %r1347, 1;
+	setp.lt.s32 	%p324, %r1347, %r1251;
+	@%p324 bra 	$L__BB1_151;
 
-$L__BB1_156:
-	@%p16 bra 	$L__BB1_158;
+	setp.gt.f32 	%p325, %f415, %f393;
+	mov.u32 	%r923, 32;
+	sub.s32 	%r924, %r923, %r1351;
+	mov.u32 	%r925, -1;
+	shr.u32 	%r926, %r925, %r924;
+	selp.b32 	%r216, %r926, %r1352, %p325;
+	neg.f32 	%f1792, %f409;
+	max.f32 	%f1793, %f1792, %f410;
+	mul.f32 	%f1794, %f1793, %f1793;
+	fma.rn.f32 	%f1795, %f1794, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f1796, %f1794, %f1795, 0f3F800000;
+	neg.f32 	%f1797, %f410;
+	max.f32 	%f1798, %f409, %f1797;
+	mov.f32 	%f1799, 0f00000000;
+	max.f32 	%f1800, %f1798, %f1799;
+	mul.f32 	%f1801, %f1800, %f1800;
+	fma.rn.f32 	%f1802, %f1801, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f1803, %f1801, %f1802, 0f3F800000;
+	add.f32 	%f1804, %f1796, %f1803;
+	mul.f32 	%f1805, %f1689, %f1804;
+	mul.f32 	%f419, %f1805, 0f3F000000;
+	sub.f32 	%f1806, %f1803, %f1796;
+	mul.f32 	%f1807, %f1689, %f1806;
+	mul.f32 	%f420, %f1807, 0f3F000000;
+	mov.f32 	%f1790, %f398;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1790, %f1790;
+	// end inline asm
+	sub.f32 	%f1808, %f419, %f457;
+	abs.f32 	%f1809, %f1808;
+	add.f32 	%f1810, %f1809, %f420;
+	mul.f32 	%f1811, %f391, %f1810;
+	fma.rn.f32 	%f422, %f10, %f419, %f1811;
+	mov.u32 	%r922, 0;
+	mov.u32 	%r1353, %r922;
+	mov.u32 	%r1354, %r922;
+	mov.f32 	%f2046, %f399;
 
-	sub.s64 	%rd279, %rd285, %rd5;
-	shr.u64 	%rd278, %rd279, 2;
-	cvt.u32.u64 	%r1254, %rd278;
-	st.shared.u32 	[%rd19+40], %r1335;
-	st.shared.u32 	[%rd19+44], %r1254;
-	st.shared.u32 	[%rd19+48], %r1364;
-	st.shared.u32 	[%rd19+52], %r1333;
+$L__BB1_155:
+	.pragma "nounroll";
+	mov.u32 	%r1258, 1;
+	bfe.u32 	%r1257, %r1340, 12, 4;
+	bfe.u32 	%r1256, %r1340, 16, 4;
+	shl.b32 	%r1255, %r1258, %r1256;
+	shl.b32 	%r1254, %r1258, %r1257;
+	cvt.rn.f32.s32 	%f1900, %r1254;
+	sub.f32 	%f1812, %f1703, %f2046;
+	mul.f32 	%f1813, %f2046, %f457;
+	fma.rn.f32 	%f1814, %f419, %f1812, %f1813;
+	sub.f32 	%f1815, %f1814, %f384;
+	add.f32 	%f1816, %f389, %f1815;
+	mul.f32 	%f1817, %f1790, %f1816;
+	abs.f32 	%f1818, %f1812;
+	fma.rn.f32 	%f1819, %f420, %f1818, %f422;
+	mul.f32 	%f1820, %f1790, %f1819;
+	add.f32 	%f1821, %f1817, %f1820;
+	add.f32 	%f1822, %f1821, 0f3F800000;
+	min.f32 	%f1823, %f1822, %f1900;
+	cvt.rzi.u32.f32 	%r935, %f1823;
+	mul.lo.s32 	%r930, %r935, %r191;
+	mov.u32 	%r933, 1;
+	// begin inline asm
+	shf.l.clamp.b32 %r927, %r922, %r933, %r930;
+	// end inline asm
+	sub.f32 	%f1824, %f1817, %f1820;
+	min.f32 	%f1825, %f1824, %f1900;
+	cvt.rzi.u32.f32 	%r936, %f1825;
+	mul.lo.s32 	%r934, %r936, %r191;
+	// begin inline asm
+	shf.l.clamp.b32 %r931, %r922, %r933, %r934;
+	// end inline asm
+	sub.s32 	%r937, %r927, %r931;
+	shl.b32 	%r938, %r1353, %r1257;
+	mul.lo.s32 	%r939, %r938, %r191;
+	shl.b32 	%r940, %r937, %r939;
+	or.b32  	%r1354, %r940, %r1354;
+	add.f32 	%f2046, %f401, %f2046;
+	add.s32 	%r1353, %r1353, 1;
+	setp.lt.s32 	%p326, %r1353, %r1255;
+	@%p326 bra 	$L__BB1_155;
 
-$L__BB1_158:
-	mov.u64 	%rd271, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
-	cvt.s64.s32 	%rd270, %r1369;
-	mul.lo.s64 	%rd182, %rd270, 184;
-	add.s64 	%rd184, %rd271, %rd182;
-	shl.b64 	%rd185, %rd10, 2;
-	add.s64 	%rd186, %rd184, %rd185;
-	st.shared.u32 	[%rd186+56], %r1351;
-	mov.u32 	%r981, -1;
-	bar.warp.sync 	-1;
-	mov.u32 	%r982, 31;
-	mov.u32 	%r983, 16;
-	shfl.sync.bfly.b32 	%r984|%p336, %r1350, %r983, %r982, %r981;
-	or.b32  	%r985, %r984, %r1350;
-	mov.u32 	%r986, 8;
-	shfl.sync.bfly.b32 	%r987|%p337, %r985, %r986, %r982, %r981;
-	or.b32  	%r988, %r987, %r985;
-	mov.u32 	%r989, 4;
-	shfl.sync.bfly.b32 	%r990|%p338, %r988, %r989, %r982, %r981;
-	or.b32  	%r991, %r990, %r988;
-	mov.u32 	%r992, 2;
-	shfl.sync.bfly.b32 	%r993|%p339, %r991, %r992, %r982, %r981;
-	or.b32  	%r994, %r993, %r991;
-	mov.u32 	%r995, 1;
-	shfl.sync.bfly.b32 	%r996|%p340, %r994, %r995, %r982, %r981;
-	or.b32  	%r997, %r996, %r994;
-	popc.b32 	%r998, %r997;
-	setp.ge.s32 	%p341, %r998, %r9;
-	selp.u32 	%r999, 1, 0, %p341;
-	add.s32 	%r1369, %r1369, %r999;
-	shr.s32 	%r1000, %r1364, 31;
-	shr.u32 	%r1001, %r1000, 22;
-	add.s32 	%r1002, %r1364, %r1001;
-	shr.s32 	%r1003, %r1002, 10;
-	not.b32 	%r1004, %r1003;
-	add.s32 	%r1332, %r1332, %r1004;
+	add.s32 	%r1260, %r1369, 31;
+	and.b32  	%r1259, %r1260, -32;
+	mul.f32 	%f1901, %f1689, %f9;
+	abs.f32 	%f1826, %f407;
+	sub.f32 	%f1827, %f1826, %f408;
+	add.f32 	%f1828, %f1901, 0f3F800000;
+	setp.le.f32 	%p327, %f1827, %f1828;
+	mul.lo.s32 	%r961, %r1343, %r216;
+	and.b32  	%r962, %r961, %r1354;
+	setp.lt.s32 	%p328, %r1344, %r1369;
+	and.pred  	%p329, %p328, %p327;
+	selp.b32 	%r963, %r962, 0, %p329;
+	mov.u32 	%r964, 31;
+	mov.u32 	%r944, 16;
+	mov.u32 	%r965, -1;
+	shfl.sync.bfly.b32 	%r942|%p330, %r963, %r944, %r964, %r965;
+	and.b32  	%r966, %r10, %r963;
+	// begin inline asm
+	shf.l.wrap.b32 %r941, %r942, %r942, %r944;
+	// end inline asm
+	and.b32  	%r967, %r941, %r11;
+	or.b32  	%r968, %r967, %r966;
+	mov.u32 	%r969, 8;
+	shfl.sync.bfly.b32 	%r946|%p331, %r968, %r969, %r964, %r965;
+	and.b32  	%r970, %r12, %r968;
+	// begin inline asm
+	shf.l.wrap.b32 %r945, %r946, %r946, %r13;
+	// end inline asm
+	and.b32  	%r971, %r945, %r14;
+	or.b32  	%r972, %r971, %r970;
+	mov.u32 	%r973, 4;
+	shfl.sync.bfly.b32 	%r950|%p332, %r972, %r973, %r964, %r965;
+	and.b32  	%r974, %r15, %r972;
+	// begin inline asm
+	shf.l.wrap.b32 %r949, %r950, %r950, %r16;
+	// end inline asm
+	and.b32  	%r975, %r949, %r17;
+	or.b32  	%r976, %r975, %r974;
+	mov.u32 	%r977, 2;
+	shfl.sync.bfly.b32 	%r954|%p333, %r976, %r977, %r964, %r965;
+	and.b32  	%r978, %r18, %r976;
+	// begin inline asm
+	shf.l.wrap.b32 %r953, %r954, %r954, %r19;
+	// end inline asm
+	and.b32  	%r979, %r953, %r20;
+	or.b32  	%r980, %r979, %r978;
+	shfl.sync.bfly.b32 	%r958|%p334, %r980, %r933, %r964, %r965;
+	and.b32  	%r982, %r21, %r980;
+	// begin inline asm
+	shf.l.wrap.b32 %r957, %r958, %r958, %r22;
+	// end inline asm
+	and.b32  	%r983, %r957, %r23;
+	or.b32  	%r984, %r983, %r982;
+	add.s32 	%r985, %r1344, %r190;
+	cvt.s64.s32 	%rd193, %r985;
+	add.s64 	%rd194, %rd4, %rd193;
+	shl.b64 	%rd195, %rd194, 2;
+	add.s64 	%rd196, %rd1, %rd195;
+	st.global.u32 	[%rd196], %r984;
+	popc.b32 	%r986, %r984;
+	add.s32 	%r1356, %r986, %r1356;
+	add.s32 	%r1344, %r1344, 32;
+	setp.lt.s32 	%p335, %r1344, %r1259;
+	@%p335 bra 	$L__BB1_150;
+
+$L__BB1_157:
+	@%p17 bra 	$L__BB1_159;
+
+	st.shared.u32 	[%rd19+40], %r1340;
+	st.shared.u32 	[%rd19+44], %r190;
+	st.shared.u32 	[%rd19+48], %r1369;
+	st.shared.u32 	[%rd19+52], %r1338;
 
 $L__BB1_159:
-	setp.lt.s32 	%p342, %r1332, 0;
-	@%p342 bra 	$L__BB1_206;
+	mov.u64 	%rd293, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
+	cvt.s64.s32 	%rd292, %r1374;
+	mul.lo.s64 	%rd197, %rd292, 184;
+	add.s64 	%rd199, %rd293, %rd197;
+	shl.b64 	%rd200, %rd8, 2;
+	add.s64 	%rd201, %rd199, %rd200;
+	st.shared.u32 	[%rd201+56], %r1356;
+	mov.u32 	%r987, -1;
+	bar.warp.sync 	-1;
+	mov.u32 	%r988, 31;
+	mov.u32 	%r989, 16;
+	shfl.sync.bfly.b32 	%r990|%p337, %r1355, %r989, %r988, %r987;
+	or.b32  	%r991, %r990, %r1355;
+	mov.u32 	%r992, 8;
+	shfl.sync.bfly.b32 	%r993|%p338, %r991, %r992, %r988, %r987;
+	or.b32  	%r994, %r993, %r991;
+	mov.u32 	%r995, 4;
+	shfl.sync.bfly.b32 	%r996|%p339, %r994, %r995, %r988, %r987;
+	or.b32  	%r997, %r996, %r994;
+	mov.u32 	%r998, 2;
+	shfl.sync.bfly.b32 	%r999|%p340, %r997, %r998, %r988, %r987;
+	or.b32  	%r1000, %r999, %r997;
+	mov.u32 	%r1001, 1;
+	shfl.sync.bfly.b32 	%r1002|%p341, %r1000, %r1001, %r988, %r987;
+	or.b32  	%r1003, %r1002, %r1000;
+	popc.b32 	%r1004, %r1003;
+	setp.ge.s32 	%p342, %r1004, %r9;
+	selp.u32 	%r1005, 1, 0, %p342;
+	add.s32 	%r1374, %r1374, %r1005;
+	shr.s32 	%r1006, %r1369, 31;
+	shr.u32 	%r1007, %r1006, 22;
+	add.s32 	%r1008, %r1369, %r1007;
+	shr.s32 	%r1009, %r1008, 10;
+	not.b32 	%r1010, %r1009;
+	add.s32 	%r1337, %r1337, %r1010;
 
-	setp.lt.s32 	%p344, %r1369, 1;
-	mov.pred 	%p408, -1;
-	@%p344 bra 	$L__BB1_205;
+$L__BB1_160:
+	setp.lt.s32 	%p343, %r1337, 0;
+	@%p343 bra 	$L__BB1_207;
 
-$L__BB1_161:
-	mov.u32 	%r229, %r1369;
-	mov.u64 	%rd273, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
-	mov.u32 	%r1225, 2;
-	sub.s32 	%r1224, %r1225, %r1281;
-	shl.b32 	%r1223, %r8, %r1224;
-	add.s32 	%r1369, %r229, -1;
-	mov.u32 	%r1005, -1;
-	cvt.s64.s32 	%rd26, %r1369;
-	mul.wide.s32 	%rd187, %r1369, 184;
-	add.s64 	%rd189, %rd273, %rd187;
-	shl.b64 	%rd190, %rd10, 2;
-	add.s64 	%rd191, %rd189, %rd190;
-	add.s64 	%rd27, %rd191, 56;
-	ld.shared.u32 	%r231, [%rd191+56];
-	setp.ge.s32 	%p345, %r231, %r1223;
-	vote.sync.ballot.b32 	%r1006, %p345, %r1005;
-	setp.eq.s32 	%p347, %r1006, 0;
-	@%p347 bra 	$L__BB1_204;
+	setp.lt.s32 	%p345, %r1374, 1;
+	mov.pred 	%p409, -1;
+	@%p345 bra 	$L__BB1_206;
 
-	mov.u64 	%rd274, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
-	mul.lo.s64 	%rd192, %rd26, 184;
-	add.s64 	%rd194, %rd274, %rd192;
-	add.s64 	%rd28, %rd194, 52;
-	ld.shared.u32 	%r1007, [%rd194+52];
-	setp.eq.s32 	%p348, %r1007, %r1333;
-	@%p348 bra 	$L__BB1_179;
-	bra.uni 	$L__BB1_163;
+$L__BB1_162:
+	mov.u32 	%r229, %r1374;
+	mov.u64 	%rd296, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
+	mov.u32 	%r1233, 2;
+	sub.s32 	%r1232, %r1233, %r1286;
+	shl.b32 	%r1231, %r290, %r1232;
+	add.s32 	%r1374, %r229, -1;
+	mov.u32 	%r1011, -1;
+	cvt.s64.s32 	%rd26, %r1374;
+	mul.wide.s32 	%rd202, %r1374, 184;
+	add.s64 	%rd204, %rd296, %rd202;
+	shl.b64 	%rd205, %rd8, 2;
+	add.s64 	%rd206, %rd204, %rd205;
+	add.s64 	%rd27, %rd206, 56;
+	ld.shared.u32 	%r231, [%rd206+56];
+	setp.ge.s32 	%p346, %r231, %r1231;
+	vote.sync.ballot.b32 	%r1012, %p346, %r1011;
+	setp.eq.s32 	%p348, %r1012, 0;
+	@%p348 bra 	$L__BB1_205;
 
-$L__BB1_179:
-	shl.b32 	%r1060, %r231, 5;
-	or.b32  	%r1061, %r1060, %r1;
-	mov.u32 	%r1062, 31;
-	mov.u32 	%r1063, 16;
-	mov.u32 	%r1064, -1;
-	shfl.sync.bfly.b32 	%r1065|%p365, %r1061, %r1063, %r1062, %r1064;
-	max.s32 	%r1066, %r1061, %r1065;
-	mov.u32 	%r1067, 8;
-	shfl.sync.bfly.b32 	%r1068|%p366, %r1066, %r1067, %r1062, %r1064;
-	max.s32 	%r1069, %r1066, %r1068;
-	mov.u32 	%r1070, 4;
-	shfl.sync.bfly.b32 	%r1071|%p367, %r1069, %r1070, %r1062, %r1064;
-	max.s32 	%r1072, %r1069, %r1071;
-	mov.u32 	%r1073, 2;
-	shfl.sync.bfly.b32 	%r1074|%p368, %r1072, %r1073, %r1062, %r1064;
+	mov.u64 	%rd297, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
+	mul.lo.s64 	%rd207, %rd26, 184;
+	add.s64 	%rd209, %rd297, %rd207;
+	add.s64 	%rd28, %rd209, 52;
+	ld.shared.u32 	%r1013, [%rd209+52];
+	setp.eq.s32 	%p349, %r1013, %r1338;
+	@%p349 bra 	$L__BB1_180;
+	bra.uni 	$L__BB1_164;
+
+$L__BB1_180:
+	shl.b32 	%r1066, %r231, 5;
+	or.b32  	%r1067, %r1066, %r2;
+	mov.u32 	%r1068, 31;
+	mov.u32 	%r1069, 16;
+	mov.u32 	%r1070, -1;
+	shfl.sync.bfly.b32 	%r1071|%p366, %r1067, %r1069, %r1068, %r1070;
+	max.s32 	%r1072, %r1067, %r1071;
+	mov.u32 	%r1073, 8;
+	shfl.sync.bfly.b32 	%r1074|%p367, %r1072, %r1073, %r1068, %r1070;
 	max.s32 	%r1075, %r1072, %r1074;
-	mov.u32 	%r1076, 1;
-	shfl.sync.bfly.b32 	%r1077|%p369, %r1075, %r1076, %r1062, %r1064;
+	mov.u32 	%r1076, 4;
+	shfl.sync.bfly.b32 	%r1077|%p368, %r1075, %r1076, %r1068, %r1070;
 	max.s32 	%r1078, %r1075, %r1077;
-	and.b32  	%r252, %r1078, 31;
-	setp.ne.s32 	%p370, %r1, %r252;
-	@%p370 bra 	$L__BB1_181;
+	mov.u32 	%r1079, 2;
+	shfl.sync.bfly.b32 	%r1080|%p369, %r1078, %r1079, %r1068, %r1070;
+	max.s32 	%r1081, %r1078, %r1080;
+	mov.u32 	%r1082, 1;
+	shfl.sync.bfly.b32 	%r1083|%p370, %r1081, %r1082, %r1068, %r1070;
+	max.s32 	%r1084, %r1081, %r1083;
+	and.b32  	%r252, %r1084, 31;
+	setp.ne.s32 	%p371, %r2, %r252;
+	@%p371 bra 	$L__BB1_182;
 
-	mov.u32 	%r1079, 0;
-	st.shared.u32 	[%rd27], %r1079;
-
-$L__BB1_181:
-	mul.f32 	%f1886, %f451, %f451;
-	ld.shared.u32 	%r253, [%rd28+-12];
-	and.b32  	%r254, %r253, 15;
-	shr.u32 	%r1080, %r252, %r254;
-	bfe.u32 	%r1081, %r253, 4, 4;
-	shl.b32 	%r1082, %r253, 19;
-	and.b32  	%r1083, %r1082, 125829120;
-	mov.u32 	%r1084, 1065353216;
-	sub.s32 	%r1085, %r1084, %r1083;
-	mov.b32 	%f1824, %r1085;
-	ld.shared.f32 	%f1825, [%rd28+-28];
-	mul.f32 	%f428, %f1825, %f1824;
-	ld.shared.f32 	%f1826, [%rd28+-48];
-	sub.f32 	%f1827, %f1826, %f1825;
-	shl.b32 	%r1087, %r1064, %r1081;
-	not.b32 	%r1088, %r1087;
-	and.b32  	%r1089, %r1080, %r1088;
-	shl.b32 	%r1090, %r1089, 1;
-	or.b32  	%r1091, %r1090, 1;
-	cvt.rn.f32.s32 	%f1828, %r1091;
-	fma.rn.f32 	%f429, %f428, %f1828, %f1827;
-	shr.u32 	%r255, %r1080, %r1081;
-	bfe.u32 	%r256, %r253, 8, 4;
-	shl.b32 	%r1092, %r253, 15;
-	and.b32  	%r1093, %r1092, 125829120;
-	sub.s32 	%r1094, %r1084, %r1093;
-	mov.b32 	%f1829, %r1094;
-	ld.shared.f32 	%f1830, [%rd28+-24];
-	mul.f32 	%f430, %f1830, %f1829;
-	ld.shared.f32 	%f1831, [%rd28+-44];
-	sub.f32 	%f1832, %f1831, %f1830;
-	shl.b32 	%r1095, %r1064, %r256;
-	not.b32 	%r1096, %r1095;
-	and.b32  	%r1097, %r255, %r1096;
-	shl.b32 	%r1098, %r1097, 1;
-	or.b32  	%r1099, %r1098, 1;
-	cvt.rn.f32.s32 	%f1833, %r1099;
-	fma.rn.f32 	%f431, %f430, %f1833, %f1832;
-	fma.rn.f32 	%f1834, %f1886, %f431, %f429;
-	abs.f32 	%f1835, %f1834;
-	fma.rn.f32 	%f1836, %f1886, %f430, %f428;
-	sub.f32 	%f1837, %f1835, %f1836;
-	mov.f32 	%f1838, 0f00000000;
-	max.f32 	%f1839, %f1837, %f1838;
-	setp.lt.f32 	%p371, %f1834, 0f00000000;
-	neg.f32 	%f1840, %f431;
-	selp.f32 	%f1841, %f1840, %f431, %p371;
-	sub.f32 	%f1842, %f1841, %f430;
-	mul.f32 	%f1843, %f1839, 0f40800000;
-	mul.f32 	%f1844, %f1839, %f1843;
-	mul.f32 	%f1845, %f1842, %f1843;
-	mov.f32 	%f1846, 0f3F800000;
-	sub.f32 	%f1847, %f1846, %f1845;
-	mul.f32 	%f1848, %f15, %f1847;
-	setp.gt.f32 	%p372, %f1844, %f1848;
-	mov.u32 	%r1369, %r229;
-	@%p372 bra 	$L__BB1_204;
-	bra.uni 	$L__BB1_182;
-
-$L__BB1_163:
-	ld.shared.u32 	%r232, [%rd28+-8];
-	ld.shared.u32 	%r1009, [%rd28+-4];
-	add.s32 	%r1010, %r1009, 31;
-	and.b32  	%r233, %r1010, -32;
-	setp.lt.s32 	%p349, %r233, 1;
-	mov.u32 	%r1357, 0;
-	@%p349 bra 	$L__BB1_174;
-
-	add.s32 	%r234, %r233, -1;
-	add.s32 	%r235, %r232, %r1;
-	mov.u32 	%r1355, %r1357;
-
-$L__BB1_165:
-	ld.shared.u32 	%r1013, [%rd28+-4];
-	add.s32 	%r1014, %r1013, -1;
-	add.s32 	%r1015, %r1355, %r1;
-	min.s32 	%r238, %r1015, %r234;
-	min.s32 	%r1016, %r238, %r1014;
-	add.s32 	%r1017, %r1016, %r232;
-	mul.wide.s32 	%rd195, %r1017, 4;
-	add.s64 	%rd196, %rd4, %rd195;
-	ld.global.u32 	%r1018, [%rd196];
-	mul.wide.s32 	%rd197, %r1018, 16;
-	add.s64 	%rd29, %rd2, %rd197;
-	add.s32 	%r1019, %r1015, 32;
-	min.s32 	%r1020, %r1019, %r234;
-	min.s32 	%r1021, %r1020, %r1014;
-	add.s32 	%r1022, %r1021, %r232;
-	mul.wide.s32 	%rd198, %r1022, 4;
-	add.s64 	%rd199, %rd4, %rd198;
-	ld.global.u32 	%r1023, [%rd199];
-	mul.wide.s32 	%rd200, %r1023, 16;
-	add.s64 	%rd201, %rd2, %rd200;
-	ld.global.f32 	%f425, [%rd201];
-	add.s32 	%r1024, %r1020, %r232;
-	cvt.s64.s32 	%rd202, %r1024;
-	add.s64 	%rd203, %rd6, %rd202;
-	shl.b64 	%rd204, %rd203, 2;
-	add.s64 	%rd205, %rd1, %rd204;
-	ld.global.u32 	%r239, [%rd205];
-	add.s32 	%r1025, %r1015, 64;
-	min.s32 	%r1026, %r1025, %r234;
-	min.s32 	%r1027, %r1026, %r1014;
-	add.s32 	%r1028, %r1027, %r232;
-	mul.wide.s32 	%rd206, %r1028, 4;
-	add.s64 	%rd207, %rd4, %rd206;
-	ld.global.u32 	%r1029, [%rd207];
-	mul.wide.s32 	%rd208, %r1029, 16;
-	add.s64 	%rd209, %rd2, %rd208;
-	ld.global.f32 	%f426, [%rd209];
-	add.s32 	%r1030, %r1026, %r232;
-	cvt.s64.s32 	%rd210, %r1030;
-	add.s64 	%rd211, %rd6, %rd210;
-	shl.b64 	%rd212, %rd211, 2;
-	add.s64 	%rd213, %rd1, %rd212;
-	ld.global.u32 	%r240, [%rd213];
-	add.s32 	%r1031, %r1015, 96;
-	min.s32 	%r1032, %r1031, %r234;
-	min.s32 	%r1033, %r1032, %r1014;
-	add.s32 	%r1034, %r1033, %r232;
-	mul.wide.s32 	%rd214, %r1034, 4;
-	add.s64 	%rd215, %rd4, %rd214;
-	ld.global.u32 	%r1035, [%rd215];
-	mul.wide.s32 	%rd216, %r1035, 16;
-	add.s64 	%rd217, %rd2, %rd216;
-	ld.global.f32 	%f427, [%rd217];
-	add.s32 	%r1036, %r1032, %r232;
-	cvt.s64.s32 	%rd218, %r1036;
-	add.s64 	%rd219, %rd6, %rd218;
-	shl.b64 	%rd220, %rd219, 2;
-	add.s64 	%rd221, %rd1, %rd220;
-	ld.global.u32 	%r241, [%rd221];
-	add.s32 	%r1037, %r235, %r1355;
-	cvt.s64.s32 	%rd222, %r1037;
-	add.s64 	%rd223, %rd6, %rd222;
-	shl.b64 	%rd224, %rd223, 2;
-	add.s64 	%rd30, %rd1, %rd224;
-	setp.ge.s32 	%p350, %r1355, %r233;
-	@%p350 bra 	$L__BB1_167;
-
-	add.s32 	%r1038, %r238, %r232;
-	cvt.s64.s32 	%rd225, %r1038;
-	add.s64 	%rd226, %rd6, %rd225;
-	shl.b64 	%rd227, %rd226, 2;
-	add.s64 	%rd228, %rd1, %rd227;
-	ld.global.u32 	%r1039, [%rd228];
-	ld.global.f32 	%f1823, [%rd29];
-	setp.num.f32 	%p351, %f1823, %f1823;
-	mov.u32 	%r1040, -1;
-	vote.sync.ballot.b32 	%r1041, %p351, %r1040;
-	and.b32  	%r1042, %r1041, %r1039;
-	st.global.u32 	[%rd30], %r1042;
-	popc.b32 	%r1043, %r1042;
-	add.s32 	%r1357, %r1043, %r1357;
-
-$L__BB1_167:
-	add.s32 	%r1044, %r1355, 32;
-	setp.ge.s32 	%p353, %r1044, %r233;
-	@%p353 bra 	$L__BB1_169;
-
-	setp.num.f32 	%p354, %f425, %f425;
-	mov.u32 	%r1045, -1;
-	vote.sync.ballot.b32 	%r1046, %p354, %r1045;
-	and.b32  	%r1047, %r1046, %r239;
-	st.global.u32 	[%rd30+128], %r1047;
-	popc.b32 	%r1048, %r1047;
-	add.s32 	%r1357, %r1048, %r1357;
-
-$L__BB1_169:
-	add.s32 	%r1049, %r1355, 64;
-	setp.ge.s32 	%p356, %r1049, %r233;
-	@%p356 bra 	$L__BB1_171;
-
-	setp.num.f32 	%p357, %f426, %f426;
-	mov.u32 	%r1050, -1;
-	vote.sync.ballot.b32 	%r1051, %p357, %r1050;
-	and.b32  	%r1052, %r1051, %r240;
-	st.global.u32 	[%rd30+256], %r1052;
-	popc.b32 	%r1053, %r1052;
-	add.s32 	%r1357, %r1053, %r1357;
-
-$L__BB1_171:
-	add.s32 	%r1054, %r1355, 96;
-	setp.ge.s32 	%p359, %r1054, %r233;
-	@%p359 bra 	$L__BB1_173;
-
-	setp.num.f32 	%p360, %f427, %f427;
-	mov.u32 	%r1055, -1;
-	vote.sync.ballot.b32 	%r1056, %p360, %r1055;
-	and.b32  	%r1057, %r1056, %r241;
-	st.global.u32 	[%rd30+384], %r1057;
-	popc.b32 	%r1058, %r1057;
-	add.s32 	%r1357, %r1058, %r1357;
-
-$L__BB1_173:
-	add.s32 	%r1355, %r1355, 128;
-	setp.lt.s32 	%p362, %r1355, %r233;
-	@%p362 bra 	$L__BB1_165;
-
-$L__BB1_174:
-	ld.shared.u32 	%r1059, [%rd27];
-	setp.lt.s32 	%p363, %r1059, 1;
-	@%p363 bra 	$L__BB1_176;
-
-	st.shared.u32 	[%rd27], %r1357;
-
-$L__BB1_176:
-	bar.warp.sync 	-1;
-	@%p16 bra 	$L__BB1_178;
-
-	st.shared.u32 	[%rd28], %r1333;
-
-$L__BB1_178:
-	bar.warp.sync 	-1;
-	mov.u32 	%r1369, %r229;
-
-$L__BB1_204:
-	setp.gt.s32 	%p386, %r1369, 0;
-	@%p386 bra 	$L__BB1_161;
-	bra.uni 	$L__BB1_205;
+	mov.u32 	%r1085, 0;
+	st.shared.u32 	[%rd27], %r1085;
 
 $L__BB1_182:
-	ld.shared.f32 	%f1849, [%rd28+-32];
-	ld.shared.f32 	%f1850, [%rd28+-20];
-	ld.shared.f32 	%f1851, [%rd28+-16];
-	shl.b32 	%r1100, %r254, 23;
-	sub.s32 	%r1102, %r1084, %r1100;
-	mov.b32 	%f1852, %r1102;
-	mul.f32 	%f432, %f1849, %f1852;
-	ld.shared.f32 	%f1853, [%rd28+-52];
-	sub.f32 	%f1854, %f1853, %f1849;
-	mov.u32 	%r1103, -1;
-	shl.b32 	%r1104, %r1103, %r254;
-	not.b32 	%r1105, %r1104;
-	and.b32  	%r1106, %r252, %r1105;
-	shl.b32 	%r1107, %r1106, 1;
-	or.b32  	%r1108, %r1107, 1;
-	cvt.rn.f32.s32 	%f1855, %r1108;
-	fma.rn.f32 	%f433, %f432, %f1855, %f1854;
-	bfe.u32 	%r1109, %r253, 12, 4;
-	shl.b32 	%r1110, %r253, 11;
-	and.b32  	%r1111, %r1110, 125829120;
-	sub.s32 	%r1112, %r1084, %r1111;
-	mov.b32 	%f1856, %r1112;
-	mul.f32 	%f434, %f1850, %f1856;
-	ld.shared.f32 	%f1857, [%rd28+-40];
-	sub.f32 	%f1858, %f1857, %f1850;
-	shl.b32 	%r1113, %r1103, %r1109;
-	not.b32 	%r1114, %r1113;
-	shr.u32 	%r1115, %r255, %r256;
-	and.b32  	%r1116, %r1115, %r1114;
-	shl.b32 	%r1117, %r1116, 1;
-	or.b32  	%r1118, %r1117, 1;
-	cvt.rn.f32.s32 	%f1859, %r1118;
-	fma.rn.f32 	%f435, %f434, %f1859, %f1858;
-	shr.u32 	%r1119, %r1115, %r1109;
-	bfe.u32 	%r1120, %r253, 16, 4;
-	shl.b32 	%r1121, %r253, 7;
-	and.b32  	%r1122, %r1121, 125829120;
-	sub.s32 	%r1123, %r1084, %r1122;
-	mov.b32 	%f1860, %r1123;
-	mul.f32 	%f436, %f1851, %f1860;
-	ld.shared.f32 	%f1861, [%rd28+-36];
-	sub.f32 	%f1862, %f1861, %f1851;
-	shl.b32 	%r1124, %r1103, %r1120;
-	not.b32 	%r1125, %r1124;
-	and.b32  	%r1126, %r1119, %r1125;
-	shl.b32 	%r1127, %r1126, 1;
-	or.b32  	%r1128, %r1127, 1;
-	cvt.rn.f32.s32 	%f1863, %r1128;
-	fma.rn.f32 	%f437, %f436, %f1863, %f1862;
+	mul.f32 	%f1892, %f457, %f457;
+	ld.shared.u32 	%r253, [%rd28+-12];
+	and.b32  	%r254, %r253, 15;
+	shr.u32 	%r1086, %r252, %r254;
+	bfe.u32 	%r1087, %r253, 4, 4;
+	shl.b32 	%r1088, %r253, 19;
+	and.b32  	%r1089, %r1088, 125829120;
+	mov.u32 	%r1090, 1065353216;
+	sub.s32 	%r1091, %r1090, %r1089;
+	mov.b32 	%f1830, %r1091;
+	ld.shared.f32 	%f1831, [%rd28+-28];
+	mul.f32 	%f428, %f1831, %f1830;
+	ld.shared.f32 	%f1832, [%rd28+-48];
+	sub.f32 	%f1833, %f1832, %f1831;
+	shl.b32 	%r1093, %r1070, %r1087;
+	not.b32 	%r1094, %r1093;
+	and.b32  	%r1095, %r1086, %r1094;
+	shl.b32 	%r1096, %r1095, 1;
+	or.b32  	%r1097, %r1096, 1;
+	cvt.rn.f32.s32 	%f1834, %r1097;
+	fma.rn.f32 	%f429, %f428, %f1834, %f1833;
+	shr.u32 	%r255, %r1086, %r1087;
+	bfe.u32 	%r256, %r253, 8, 4;
+	shl.b32 	%r1098, %r253, 15;
+	and.b32  	%r1099, %r1098, 125829120;
+	sub.s32 	%r1100, %r1090, %r1099;
+	mov.b32 	%f1835, %r1100;
+	ld.shared.f32 	%f1836, [%rd28+-24];
+	mul.f32 	%f430, %f1836, %f1835;
+	ld.shared.f32 	%f1837, [%rd28+-44];
+	sub.f32 	%f1838, %f1837, %f1836;
+	shl.b32 	%r1101, %r1070, %r256;
+	not.b32 	%r1102, %r1101;
+	and.b32  	%r1103, %r255, %r1102;
+	shl.b32 	%r1104, %r1103, 1;
+	or.b32  	%r1105, %r1104, 1;
+	cvt.rn.f32.s32 	%f1839, %r1105;
+	fma.rn.f32 	%f431, %f430, %f1839, %f1838;
+	fma.rn.f32 	%f1840, %f1892, %f431, %f429;
+	abs.f32 	%f1841, %f1840;
+	fma.rn.f32 	%f1842, %f1892, %f430, %f428;
+	sub.f32 	%f1843, %f1841, %f1842;
+	mov.f32 	%f1844, 0f00000000;
+	max.f32 	%f1845, %f1843, %f1844;
+	setp.lt.f32 	%p372, %f1840, 0f00000000;
+	neg.f32 	%f1846, %f431;
+	selp.f32 	%f1847, %f1846, %f431, %p372;
+	sub.f32 	%f1848, %f1847, %f430;
+	mul.f32 	%f1849, %f1845, 0f40800000;
+	mul.f32 	%f1850, %f1845, %f1849;
+	mul.f32 	%f1851, %f1848, %f1849;
+	mov.f32 	%f1852, 0f3F800000;
+	sub.f32 	%f1853, %f1852, %f1851;
+	mul.f32 	%f1854, %f15, %f1853;
+	setp.gt.f32 	%p373, %f1850, %f1854;
+	mov.u32 	%r1374, %r229;
+	@%p373 bra 	$L__BB1_205;
+	bra.uni 	$L__BB1_183;
+
+$L__BB1_164:
+	ld.shared.u32 	%r232, [%rd28+-8];
+	ld.shared.u32 	%r1015, [%rd28+-4];
+	add.s32 	%r1016, %r1015, 31;
+	and.b32  	%r233, %r1016, -32;
+	setp.lt.s32 	%p350, %r233, 1;
+	mov.u32 	%r1362, 0;
+	@%p350 bra 	$L__BB1_175;
+
+	add.s32 	%r234, %r233, -1;
+	add.s32 	%r235, %r232, %r2;
+	mov.u32 	%r1360, %r1362;
+
+$L__BB1_166:
+	ld.shared.u32 	%r1019, [%rd28+-4];
+	add.s32 	%r1020, %r1019, -1;
+	add.s32 	%r1021, %r1360, %r2;
+	min.s32 	%r238, %r1021, %r234;
+	min.s32 	%r1022, %r238, %r1020;
+	add.s32 	%r1023, %r1022, %r232;
+	mul.wide.s32 	%rd210, %r1023, 4;
+	add.s64 	%rd211, %rd3, %rd210;
+	ld.global.u32 	%r1024, [%rd211];
+	mul.wide.s32 	%rd212, %r1024, 16;
+	add.s64 	%rd29, %rd2, %rd212;
+	add.s32 	%r1025, %r1021, 32;
+	min.s32 	%r1026, %r1025, %r234;
+	min.s32 	%r1027, %r1026, %r1020;
+	add.s32 	%r1028, %r1027, %r232;
+	mul.wide.s32 	%rd213, %r1028, 4;
+	add.s64 	%rd214, %rd3, %rd213;
+	ld.global.u32 	%r1029, [%rd214];
+	mul.wide.s32 	%rd215, %r1029, 16;
+	add.s64 	%rd216, %rd2, %rd215;
+	ld.global.f32 	%f425, [%rd216];
+	add.s32 	%r1030, %r1026, %r232;
+	cvt.s64.s32 	%rd217, %r1030;
+	add.s64 	%rd218, %rd4, %rd217;
+	shl.b64 	%rd219, %rd218, 2;
+	add.s64 	%rd220, %rd1, %rd219;
+	ld.global.u32 	%r239, [%rd220];
+	add.s32 	%r1031, %r1021, 64;
+	min.s32 	%r1032, %r1031, %r234;
+	min.s32 	%r1033, %r1032, %r1020;
+	add.s32 	%r1034, %r1033, %r232;
+	mul.wide.s32 	%rd221, %r1034, 4;
+	add.s64 	%rd222, %rd3, %rd221;
+	ld.global.u32 	%r1035, [%rd222];
+	mul.wide.s32 	%rd223, %r1035, 16;
+	add.s64 	%rd224, %rd2, %rd223;
+	ld.global.f32 	%f426, [%rd224];
+	add.s32 	%r1036, %r1032, %r232;
+	cvt.s64.s32 	%rd225, %r1036;
+	add.s64 	%rd226, %rd4, %rd225;
+	shl.b64 	%rd227, %rd226, 2;
+	add.s64 	%rd228, %rd1, %rd227;
+	ld.global.u32 	%r240, [%rd228];
+	add.s32 	%r1037, %r1021, 96;
+	min.s32 	%r1038, %r1037, %r234;
+	min.s32 	%r1039, %r1038, %r1020;
+	add.s32 	%r1040, %r1039, %r232;
+	mul.wide.s32 	%rd229, %r1040, 4;
+	add.s64 	%rd230, %rd3, %rd229;
+	ld.global.u32 	%r1041, [%rd230];
+	mul.wide.s32 	%rd231, %r1041, 16;
+	add.s64 	%rd232, %rd2, %rd231;
+	ld.global.f32 	%f427, [%rd232];
+	add.s32 	%r1042, %r1038, %r232;
+	cvt.s64.s32 	%rd233, %r1042;
+	add.s64 	%rd234, %rd4, %rd233;
+	shl.b64 	%rd235, %rd234, 2;
+	add.s64 	%rd236, %rd1, %rd235;
+	ld.global.u32 	%r241, [%rd236];
+	add.s32 	%r1043, %r235, %r1360;
+	cvt.s64.s32 	%rd237, %r1043;
+	add.s64 	%rd238, %rd4, %rd237;
+	shl.b64 	%rd239, %rd238, 2;
+	add.s64 	%rd30, %rd1, %rd239;
+	setp.ge.s32 	%p351, %r1360, %r233;
+	@%p351 bra 	$L__BB1_168;
+
+	add.s32 	%r1044, %r238, %r232;
+	cvt.s64.s32 	%rd240, %r1044;
+	add.s64 	%rd241, %rd4, %rd240;
+	shl.b64 	%rd242, %rd241, 2;
+	add.s64 	%rd243, %rd1, %rd242;
+	ld.global.u32 	%r1045, [%rd243];
+	ld.global.f32 	%f1829, [%rd29];
+	setp.num.f32 	%p352, %f1829, %f1829;
+	mov.u32 	%r1046, -1;
+	vote.sync.ballot.b32 	%r1047, %p352, %r1046;
+	and.b32  	%r1048, %r1047, %r1045;
+	st.global.u32 	[%rd30], %r1048;
+	popc.b32 	%r1049, %r1048;
+	add.s32 	%r1362, %r1049, %r1362;
+
+$L__BB1_168:
+	add.s32 	%r1050, %r1360, 32;
+	setp.ge.s32 	%p354, %r1050, %r233;
+	@%p354 bra 	$L__BB1_170;
+
+	setp.num.f32 	%p355, %f425, %f425;
+	mov.u32 	%r1051, -1;
+	vote.sync.ballot.b32 	%r1052, %p355, %r1051;
+	and.b32  	%r1053, %r1052, %r239;
+	st.global.u32 	[%rd30+128], %r1053;
+	popc.b32 	%r1054, %r1053;
+	add.s32 	%r1362, %r1054, %r1362;
+
+$L__BB1_170:
+	add.s32 	%r1055, %r1360, 64;
+	setp.ge.s32 	%p357, %r1055, %r233;
+	@%p357 bra 	$L__BB1_172;
+
+	setp.num.f32 	%p358, %f426, %f426;
+	mov.u32 	%r1056, -1;
+	vote.sync.ballot.b32 	%r1057, %p358, %r1056;
+	and.b32  	%r1058, %r1057, %r240;
+	st.global.u32 	[%rd30+256], %r1058;
+	popc.b32 	%r1059, %r1058;
+	add.s32 	%r1362, %r1059, %r1362;
+
+$L__BB1_172:
+	add.s32 	%r1060, %r1360, 96;
+	setp.ge.s32 	%p360, %r1060, %r233;
+	@%p360 bra 	$L__BB1_174;
+
+	setp.num.f32 	%p361, %f427, %f427;
+	mov.u32 	%r1061, -1;
+	vote.sync.ballot.b32 	%r1062, %p361, %r1061;
+	and.b32  	%r1063, %r1062, %r241;
+	st.global.u32 	[%rd30+384], %r1063;
+	popc.b32 	%r1064, %r1063;
+	add.s32 	%r1362, %r1064, %r1362;
+
+$L__BB1_174:
+	add.s32 	%r1360, %r1360, 128;
+	setp.lt.s32 	%p363, %r1360, %r233;
+	@%p363 bra 	$L__BB1_166;
+
+$L__BB1_175:
+	ld.shared.u32 	%r1065, [%rd27];
+	setp.lt.s32 	%p364, %r1065, 1;
+	@%p364 bra 	$L__BB1_177;
+
+	st.shared.u32 	[%rd27], %r1362;
+
+$L__BB1_177:
 	bar.warp.sync 	-1;
-	@%p16 bra 	$L__BB1_184;
+	@%p17 bra 	$L__BB1_179;
+
+	st.shared.u32 	[%rd28], %r1338;
+
+$L__BB1_179:
+	bar.warp.sync 	-1;
+	mov.u32 	%r1374, %r229;
+
+$L__BB1_205:
+	setp.gt.s32 	%p387, %r1374, 0;
+	@%p387 bra 	$L__BB1_162;
+	bra.uni 	$L__BB1_206;
+
+$L__BB1_183:
+	ld.shared.f32 	%f1855, [%rd28+-32];
+	ld.shared.f32 	%f1856, [%rd28+-20];
+	ld.shared.f32 	%f1857, [%rd28+-16];
+	shl.b32 	%r1106, %r254, 23;
+	sub.s32 	%r1108, %r1090, %r1106;
+	mov.b32 	%f1858, %r1108;
+	mul.f32 	%f432, %f1855, %f1858;
+	ld.shared.f32 	%f1859, [%rd28+-52];
+	sub.f32 	%f1860, %f1859, %f1855;
+	mov.u32 	%r1109, -1;
+	shl.b32 	%r1110, %r1109, %r254;
+	not.b32 	%r1111, %r1110;
+	and.b32  	%r1112, %r252, %r1111;
+	shl.b32 	%r1113, %r1112, 1;
+	or.b32  	%r1114, %r1113, 1;
+	cvt.rn.f32.s32 	%f1861, %r1114;
+	fma.rn.f32 	%f433, %f432, %f1861, %f1860;
+	bfe.u32 	%r1115, %r253, 12, 4;
+	shl.b32 	%r1116, %r253, 11;
+	and.b32  	%r1117, %r1116, 125829120;
+	sub.s32 	%r1118, %r1090, %r1117;
+	mov.b32 	%f1862, %r1118;
+	mul.f32 	%f434, %f1856, %f1862;
+	ld.shared.f32 	%f1863, [%rd28+-40];
+	sub.f32 	%f1864, %f1863, %f1856;
+	shl.b32 	%r1119, %r1109, %r1115;
+	not.b32 	%r1120, %r1119;
+	shr.u32 	%r1121, %r255, %r256;
+	and.b32  	%r1122, %r1121, %r1120;
+	shl.b32 	%r1123, %r1122, 1;
+	or.b32  	%r1124, %r1123, 1;
+	cvt.rn.f32.s32 	%f1865, %r1124;
+	fma.rn.f32 	%f435, %f434, %f1865, %f1864;
+	shr.u32 	%r1125, %r1121, %r1115;
+	bfe.u32 	%r1126, %r253, 16, 4;
+	shl.b32 	%r1127, %r253, 7;
+	and.b32  	%r1128, %r1127, 125829120;
+	sub.s32 	%r1129, %r1090, %r1128;
+	mov.b32 	%f1866, %r1129;
+	mul.f32 	%f436, %f1857, %f1866;
+	ld.shared.f32 	%f1867, [%rd28+-36];
+	sub.f32 	%f1868, %f1867, %f1857;
+	shl.b32 	%r1130, %r1109, %r1126;
+	not.b32 	%r1131, %r1130;
+	and.b32  	%r1132, %r1125, %r1131;
+	shl.b32 	%r1133, %r1132, 1;
+	or.b32  	%r1134, %r1133, 1;
+	cvt.rn.f32.s32 	%f1869, %r1134;
+	fma.rn.f32 	%f437, %f436, %f1869, %f1868;
+	bar.warp.sync 	-1;
+	@%p17 bra 	$L__BB1_185;
 
 	st.shared.f32 	[%rd28+132], %f433;
 	st.shared.f32 	[%rd28+136], %f429;
@@ -4035,191 +4050,190 @@ $L__BB1_182:
 	st.shared.f32 	[%rd28+164], %f434;
 	st.shared.f32 	[%rd28+168], %f436;
 
-$L__BB1_184:
-	ld.param.u64 	%rd275, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_8];
+$L__BB1_185:
 	bar.warp.sync 	-1;
 	ld.shared.u32 	%r257, [%rd28+-8];
-	cvt.s64.s32 	%rd229, %r257;
+	cvt.s64.s32 	%rd244, %r257;
 	ld.shared.u32 	%r258, [%rd28+-4];
-	add.s32 	%r1130, %r258, 31;
-	and.b32  	%r1131, %r1130, -32;
-	cvt.s64.s32 	%rd230, %r1131;
-	add.s64 	%rd231, %rd3, %rd229;
-	add.s64 	%rd232, %rd231, %rd230;
-	shl.b64 	%rd233, %rd232, 2;
-	add.s64 	%rd284, %rd1, %rd233;
-	add.s64 	%rd285, %rd275, %rd233;
-	setp.lt.s32 	%p374, %r258, 1;
-	mov.u32 	%r1364, 0;
-	@%p374 bra 	$L__BB1_203;
+	add.s32 	%r1136, %r258, 31;
+	and.b32  	%r1137, %r1136, -32;
+	cvt.s64.s32 	%rd245, %r1137;
+	add.s64 	%rd252, %rd52, %rd244;
+	add.s64 	%rd253, %rd252, %rd245;
+	shl.b64 	%rd254, %rd253, 2;
+	add.s64 	%rd300, %rd1, %rd254;
+	add.s64 	%rd301, %rd43, %rd254;
+	setp.lt.s32 	%p375, %r258, 1;
+	mov.u32 	%r1369, 0;
+	@%p375 bra 	$L__BB1_204;
 
 	add.s32 	%r259, %r258, -1;
 	add.s32 	%r260, %r257, %r252;
-	mov.u32 	%r1362, %r1364;
+	mov.u32 	%r1367, %r1369;
 
-$L__BB1_186:
-	add.s32 	%r263, %r1362, %r1;
-	add.s32 	%r1134, %r263, 32;
-	min.s32 	%r1135, %r1134, %r259;
-	add.s32 	%r1136, %r1135, %r257;
-	mul.wide.s32 	%rd234, %r1136, 4;
-	add.s64 	%rd235, %rd4, %rd234;
-	ld.global.u32 	%r264, [%rd235];
-	and.b32  	%r1137, %r1135, -32;
-	add.s32 	%r1138, %r260, %r1137;
-	cvt.s64.s32 	%rd236, %r1138;
-	add.s64 	%rd237, %rd6, %rd236;
-	shl.b64 	%rd238, %rd237, 2;
-	add.s64 	%rd239, %rd1, %rd238;
-	ld.global.u32 	%r265, [%rd239];
-	add.s32 	%r1139, %r263, 64;
-	min.s32 	%r1140, %r1139, %r259;
-	add.s32 	%r1141, %r1140, %r257;
-	mul.wide.s32 	%rd240, %r1141, 4;
-	add.s64 	%rd241, %rd4, %rd240;
-	ld.global.u32 	%r266, [%rd241];
-	and.b32  	%r1142, %r1140, -32;
-	add.s32 	%r1143, %r260, %r1142;
-	cvt.s64.s32 	%rd242, %r1143;
-	add.s64 	%rd243, %rd6, %rd242;
-	shl.b64 	%rd244, %rd243, 2;
-	add.s64 	%rd245, %rd1, %rd244;
-	ld.global.u32 	%r267, [%rd245];
-	add.s32 	%r1144, %r263, 96;
-	min.s32 	%r1145, %r1144, %r259;
-	add.s32 	%r1146, %r1145, %r257;
-	mul.wide.s32 	%rd246, %r1146, 4;
-	add.s64 	%rd247, %rd4, %rd246;
-	ld.global.u32 	%r268, [%rd247];
-	and.b32  	%r1147, %r1145, -32;
-	add.s32 	%r1148, %r260, %r1147;
-	cvt.s64.s32 	%rd248, %r1148;
-	add.s64 	%rd249, %rd6, %rd248;
-	shl.b64 	%rd250, %rd249, 2;
-	add.s64 	%rd251, %rd1, %rd250;
-	ld.global.u32 	%r269, [%rd251];
-	setp.ge.s32 	%p375, %r1362, %r258;
-	@%p375 bra 	$L__BB1_190;
+$L__BB1_187:
+	add.s32 	%r263, %r1367, %r2;
+	add.s32 	%r1142, %r263, 32;
+	min.s32 	%r1143, %r1142, %r259;
+	add.s32 	%r1144, %r1143, %r257;
+	mul.wide.s32 	%rd255, %r1144, 4;
+	add.s64 	%rd256, %rd3, %rd255;
+	ld.global.u32 	%r264, [%rd256];
+	and.b32  	%r1145, %r1143, -32;
+	add.s32 	%r1146, %r260, %r1145;
+	cvt.s64.s32 	%rd257, %r1146;
+	add.s64 	%rd258, %rd4, %rd257;
+	shl.b64 	%rd259, %rd258, 2;
+	add.s64 	%rd260, %rd1, %rd259;
+	ld.global.u32 	%r265, [%rd260];
+	add.s32 	%r1147, %r263, 64;
+	min.s32 	%r1148, %r1147, %r259;
+	add.s32 	%r1149, %r1148, %r257;
+	mul.wide.s32 	%rd261, %r1149, 4;
+	add.s64 	%rd262, %rd3, %rd261;
+	ld.global.u32 	%r266, [%rd262];
+	and.b32  	%r1150, %r1148, -32;
+	add.s32 	%r1151, %r260, %r1150;
+	cvt.s64.s32 	%rd263, %r1151;
+	add.s64 	%rd264, %rd4, %rd263;
+	shl.b64 	%rd265, %rd264, 2;
+	add.s64 	%rd266, %rd1, %rd265;
+	ld.global.u32 	%r267, [%rd266];
+	add.s32 	%r1152, %r263, 96;
+	min.s32 	%r1153, %r1152, %r259;
+	add.s32 	%r1154, %r1153, %r257;
+	mul.wide.s32 	%rd267, %r1154, 4;
+	add.s64 	%rd268, %rd3, %rd267;
+	ld.global.u32 	%r268, [%rd268];
+	and.b32  	%r1155, %r1153, -32;
+	add.s32 	%r1156, %r260, %r1155;
+	cvt.s64.s32 	%rd269, %r1156;
+	add.s64 	%rd270, %rd4, %rd269;
+	shl.b64 	%rd271, %rd270, 2;
+	add.s64 	%rd272, %rd1, %rd271;
+	ld.global.u32 	%r269, [%rd272];
+	setp.ge.s32 	%p376, %r1367, %r258;
+	@%p376 bra 	$L__BB1_191;
 
 	min.s32 	%r270, %r263, %r259;
-	and.b32  	%r1149, %r270, -32;
-	add.s32 	%r1150, %r260, %r1149;
-	cvt.s64.s32 	%rd252, %r1150;
-	add.s64 	%rd253, %rd6, %rd252;
-	shl.b64 	%rd254, %rd253, 2;
-	add.s64 	%rd255, %rd1, %rd254;
-	ld.global.u32 	%r271, [%rd255];
-	and.b32  	%r1151, %r271, %r2;
-	setp.eq.s32 	%p376, %r1151, 0;
-	@%p376 bra 	$L__BB1_189;
+	and.b32  	%r1157, %r270, -32;
+	add.s32 	%r1158, %r260, %r1157;
+	cvt.s64.s32 	%rd273, %r1158;
+	add.s64 	%rd274, %rd4, %rd273;
+	shl.b64 	%rd275, %rd274, 2;
+	add.s64 	%rd276, %rd1, %rd275;
+	ld.global.u32 	%r271, [%rd276];
+	and.b32  	%r1159, %r271, %r3;
+	setp.eq.s32 	%p377, %r1159, 0;
+	@%p377 bra 	$L__BB1_190;
 
-	add.s32 	%r1152, %r270, %r257;
-	mul.wide.s32 	%rd256, %r1152, 4;
-	add.s64 	%rd257, %rd4, %rd256;
-	ld.global.u32 	%r1153, [%rd257];
-	and.b32  	%r1154, %r271, %r3;
-	popc.b32 	%r1155, %r1154;
-	add.s32 	%r1156, %r1155, %r1364;
-	mul.wide.s32 	%rd258, %r1156, 4;
-	add.s64 	%rd259, %rd284, %rd258;
-	st.global.u32 	[%rd259], %r1153;
-
-$L__BB1_189:
-	popc.b32 	%r1157, %r271;
-	add.s32 	%r1364, %r1157, %r1364;
+	add.s32 	%r1160, %r270, %r257;
+	mul.wide.s32 	%rd277, %r1160, 4;
+	add.s64 	%rd278, %rd3, %rd277;
+	ld.global.u32 	%r1161, [%rd278];
+	and.b32  	%r1162, %r271, %r4;
+	popc.b32 	%r1163, %r1162;
+	add.s32 	%r1164, %r1163, %r1369;
+	mul.wide.s32 	%rd279, %r1164, 4;
+	add.s64 	%rd280, %rd300, %rd279;
+	st.global.u32 	[%rd280], %r1161;
 
 $L__BB1_190:
-	add.s32 	%r1158, %r1362, 32;
-	setp.ge.s32 	%p377, %r1158, %r258;
-	@%p377 bra 	$L__BB1_194;
+	popc.b32 	%r1165, %r271;
+	add.s32 	%r1369, %r1165, %r1369;
 
-	and.b32  	%r1159, %r265, %r2;
-	setp.eq.s32 	%p378, %r1159, 0;
-	@%p378 bra 	$L__BB1_193;
+$L__BB1_191:
+	add.s32 	%r1166, %r1367, 32;
+	setp.ge.s32 	%p378, %r1166, %r258;
+	@%p378 bra 	$L__BB1_195;
 
-	and.b32  	%r1160, %r265, %r3;
-	popc.b32 	%r1161, %r1160;
-	add.s32 	%r1162, %r1161, %r1364;
-	mul.wide.s32 	%rd260, %r1162, 4;
-	add.s64 	%rd261, %rd284, %rd260;
-	st.global.u32 	[%rd261], %r264;
+	and.b32  	%r1167, %r265, %r3;
+	setp.eq.s32 	%p379, %r1167, 0;
+	@%p379 bra 	$L__BB1_194;
 
-$L__BB1_193:
-	popc.b32 	%r1163, %r265;
-	add.s32 	%r1364, %r1163, %r1364;
+	and.b32  	%r1168, %r265, %r4;
+	popc.b32 	%r1169, %r1168;
+	add.s32 	%r1170, %r1169, %r1369;
+	mul.wide.s32 	%rd281, %r1170, 4;
+	add.s64 	%rd282, %rd300, %rd281;
+	st.global.u32 	[%rd282], %r264;
 
 $L__BB1_194:
-	add.s32 	%r1164, %r1362, 64;
-	setp.ge.s32 	%p379, %r1164, %r258;
-	@%p379 bra 	$L__BB1_198;
+	popc.b32 	%r1171, %r265;
+	add.s32 	%r1369, %r1171, %r1369;
 
-	and.b32  	%r1165, %r267, %r2;
-	setp.eq.s32 	%p380, %r1165, 0;
-	@%p380 bra 	$L__BB1_197;
+$L__BB1_195:
+	add.s32 	%r1172, %r1367, 64;
+	setp.ge.s32 	%p380, %r1172, %r258;
+	@%p380 bra 	$L__BB1_199;
 
-	and.b32  	%r1166, %r267, %r3;
-	popc.b32 	%r1167, %r1166;
-	add.s32 	%r1168, %r1167, %r1364;
-	mul.wide.s32 	%rd262, %r1168, 4;
-	add.s64 	%rd263, %rd284, %rd262;
-	st.global.u32 	[%rd263], %r266;
+	and.b32  	%r1173, %r267, %r3;
+	setp.eq.s32 	%p381, %r1173, 0;
+	@%p381 bra 	$L__BB1_198;
 
-$L__BB1_197:
-	popc.b32 	%r1169, %r267;
-	add.s32 	%r1364, %r1169, %r1364;
+	and.b32  	%r1174, %r267, %r4;
+	popc.b32 	%r1175, %r1174;
+	add.s32 	%r1176, %r1175, %r1369;
+	mul.wide.s32 	%rd283, %r1176, 4;
+	add.s64 	%rd284, %rd300, %rd283;
+	st.global.u32 	[%rd284], %r266;
 
 $L__BB1_198:
-	add.s32 	%r1170, %r1362, 96;
-	setp.ge.s32 	%p381, %r1170, %r258;
-	@%p381 bra 	$L__BB1_202;
+	popc.b32 	%r1177, %r267;
+	add.s32 	%r1369, %r1177, %r1369;
 
-	and.b32  	%r1171, %r269, %r2;
-	setp.eq.s32 	%p382, %r1171, 0;
-	@%p382 bra 	$L__BB1_201;
+$L__BB1_199:
+	add.s32 	%r1178, %r1367, 96;
+	setp.ge.s32 	%p382, %r1178, %r258;
+	@%p382 bra 	$L__BB1_203;
 
-	and.b32  	%r1172, %r269, %r3;
-	popc.b32 	%r1173, %r1172;
-	add.s32 	%r1174, %r1173, %r1364;
-	mul.wide.s32 	%rd264, %r1174, 4;
-	add.s64 	%rd265, %rd284, %rd264;
-	st.global.u32 	[%rd265], %r268;
+	and.b32  	%r1179, %r269, %r3;
+	setp.eq.s32 	%p383, %r1179, 0;
+	@%p383 bra 	$L__BB1_202;
 
-$L__BB1_201:
-	popc.b32 	%r1175, %r269;
-	add.s32 	%r1364, %r1175, %r1364;
+	and.b32  	%r1180, %r269, %r4;
+	popc.b32 	%r1181, %r1180;
+	add.s32 	%r1182, %r1181, %r1369;
+	mul.wide.s32 	%rd285, %r1182, 4;
+	add.s64 	%rd286, %rd300, %rd285;
+	st.global.u32 	[%rd286], %r268;
 
 $L__BB1_202:
-	add.s32 	%r1362, %r1362, 128;
-	setp.lt.s32 	%p383, %r1362, %r258;
-	@%p383 bra 	$L__BB1_186;
+	popc.b32 	%r1183, %r269;
+	add.s32 	%r1369, %r1183, %r1369;
 
 $L__BB1_203:
-	bar.warp.sync 	-1;
-	mov.pred 	%p408, 0;
-	mov.u32 	%r1369, %r229;
+	add.s32 	%r1367, %r1367, 128;
+	setp.lt.s32 	%p384, %r1367, %r258;
+	@%p384 bra 	$L__BB1_187;
 
-$L__BB1_205:
-	not.pred 	%p387, %p408;
-	@%p387 bra 	$L__BB1_59;
+$L__BB1_204:
+	bar.warp.sync 	-1;
+	mov.pred 	%p409, 0;
+	mov.u32 	%r1374, %r229;
 
 $L__BB1_206:
-	add.s32 	%r1281, %r1281, 1;
-	setp.lt.s32 	%p388, %r1281, %r56;
-	@%p388 bra 	$L__BB1_30;
+	not.pred 	%p388, %p409;
+	@%p388 bra 	$L__BB1_60;
 
 $L__BB1_207:
+	add.s32 	%r1286, %r1286, 1;
+	setp.lt.s32 	%p389, %r1286, %r56;
+	@%p389 bra 	$L__BB1_31;
+
+$L__BB1_208:
 	bar.warp.sync 	-1;
-	@%p16 bra 	$L__BB1_1;
+	@%p17 bra 	$L__BB1_2;
 
-	st.global.u32 	[%rd11+24], %r1332;
-	ld.global.u32 	%r1176, [%rd11+28];
-	sub.s32 	%r1177, %r1176, %r1333;
-	st.global.u32 	[%rd11+28], %r1177;
-	setp.gt.s32 	%p390, %r1332, -1;
-	@%p390 bra 	$L__BB1_1;
-	bra.uni 	$L__BB1_209;
+	st.global.u32 	[%rd9+24], %r1337;
+	ld.global.u32 	%r1184, [%rd9+28];
+	sub.s32 	%r1185, %r1184, %r1338;
+	st.global.u32 	[%rd9+28], %r1185;
+	setp.gt.s32 	%p391, %r1337, -1;
+	@%p391 bra 	$L__BB1_2;
+	bra.uni 	$L__BB1_210;
 
-$L__BB1_4:
+$L__BB1_5:
 	ret;
 
 }
@@ -4237,7 +4251,7 @@ $L__BB1_4:
 	.reg .pred 	%p<213>;
 	.reg .b16 	%rs<25>;
 	.reg .f32 	%f<923>;
-	.reg .b32 	%r<517>;
+	.reg .b32 	%r<514>;
 	.reg .b64 	%rd<125>;
 
 
@@ -4245,7 +4259,7 @@ $L__BB1_4:
 	ld.param.u64 	%rd30, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_3];
 	ld.param.u64 	%rd31, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_4];
 	ld.param.u64 	%rd32, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_5];
-	ld.param.u32 	%r453, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_6];
+	ld.param.u32 	%r450, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_6];
 	ld.param.u64 	%rd28, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_2+16];
 	ld.param.u64 	%rd27, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_2+8];
 	ld.param.u64 	%rd26, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_2];
@@ -4262,7 +4276,7 @@ $L__BB1_4:
 	add.s64 	%rd4, %rd35, 20;
 	ld.global.u32 	%r1, [%rd35+20];
 	setp.eq.s32 	%p17, %r1, 0;
-	setp.gt.s32 	%p18, %r453, 0;
+	setp.gt.s32 	%p18, %r450, 0;
 	and.pred  	%p19, %p18, %p17;
 	@%p19 bra 	$L__BB2_128;
 
@@ -4272,57 +4286,57 @@ $L__BB1_4:
 	ld.global.s32 	%rd8, [%rd4+-8];
 	ld.global.u32 	%r150, [%rd4+-20];
 	cvt.s64.s32 	%rd9, %r150;
-	mul.wide.s32 	%rd36, %r150, 32;
+	mul.wide.s32 	%rd36, %r150, 40;
 	add.s64 	%rd37, %rd1, %rd36;
-	ld.global.v2.u32 	{%r151, %r152}, [%rd37+16];
-	mov.b32 	%f1, %r151;
-	setp.lt.s32 	%p20, %r453, 9;
+	ld.global.u32 	%r5, [%rd37+24];
+	ld.global.f32 	%f1, [%rd37+20];
+	setp.lt.s32 	%p20, %r450, 9;
 	@%p20 bra 	$L__BB2_2;
 	bra.uni 	$L__BB2_84;
 
 $L__BB2_2:
-	mov.u32 	%r154, %ntid.x;
-	shr.u32 	%r155, %r154, 5;
-	mov.u32 	%r156, %tid.x;
-	shr.u32 	%r157, %r156, 5;
-	mad.lo.s32 	%r6, %r4, %r155, %r157;
-	mad.lo.s32 	%r7, %r4, %r154, %r156;
+	mov.u32 	%r151, %ntid.x;
+	shr.u32 	%r152, %r151, 5;
+	mov.u32 	%r153, %tid.x;
+	shr.u32 	%r154, %r153, 5;
+	mad.lo.s32 	%r6, %r4, %r152, %r154;
+	mad.lo.s32 	%r7, %r4, %r151, %r153;
 	mul.f32 	%f776, %f169, %f169;
 	mul.f32 	%f4, %f170, %f170;
-	and.b32  	%r8, %r156, 31;
+	and.b32  	%r8, %r153, 31;
 	add.s32 	%r9, %r2, %r8;
 	add.s32 	%r10, %r3, %r2;
-	and.b32  	%r11, %r156, 8;
-	shl.b32 	%r12, %r155, %r1;
-	and.b32  	%r13, %r156, 4;
-	and.b32  	%r14, %r156, 2;
-	and.b32  	%r15, %r156, 1;
-	shl.b32 	%r16, %r154, %r1;
-	not.b32 	%r17, %r152;
+	and.b32  	%r11, %r153, 8;
+	shl.b32 	%r12, %r152, %r1;
+	and.b32  	%r13, %r153, 4;
+	and.b32  	%r14, %r153, 2;
+	and.b32  	%r15, %r153, 1;
+	shl.b32 	%r16, %r151, %r1;
+	not.b32 	%r17, %r5;
 	mov.u16 	%rs24, 1;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f776, %f776;
 	// end inline asm
 
 $L__BB2_3:
-	mul.hi.s32 	%r159, %r453, 1431655766;
-	shr.u32 	%r160, %r159, 31;
-	add.s32 	%r161, %r159, %r160;
-	mul.lo.s32 	%r162, %r161, 3;
-	sub.s32 	%r158, %r453, %r162;
-	setp.eq.s32 	%p21, %r158, 0;
+	mul.hi.s32 	%r156, %r450, 1431655766;
+	shr.u32 	%r157, %r156, 31;
+	add.s32 	%r158, %r156, %r157;
+	mul.lo.s32 	%r159, %r158, 3;
+	sub.s32 	%r155, %r450, %r159;
+	setp.eq.s32 	%p21, %r155, 0;
 	@%p21 bra 	$L__BB2_30;
 
-	setp.ne.s32 	%p22, %r158, 2;
+	setp.ne.s32 	%p22, %r155, 2;
 	@%p22 bra 	$L__BB2_58;
 
-	setp.ge.s32 	%p23, %r6, %r152;
+	setp.ge.s32 	%p23, %r6, %r5;
 	@%p23 bra 	$L__BB2_82;
 
-	mov.u32 	%r454, %r6;
+	mov.u32 	%r451, %r6;
 
 $L__BB2_7:
-	cvt.s64.s32 	%rd38, %r454;
+	cvt.s64.s32 	%rd38, %r451;
 	add.s64 	%rd39, %rd38, %rd8;
 	shl.b64 	%rd40, %rd39, 6;
 	add.s64 	%rd41, %rd3, %rd40;
@@ -4332,18 +4346,18 @@ $L__BB2_7:
 	mov.pred 	%p205, 0;
 	@%p25 bra 	$L__BB2_9;
 
-	ld.global.u32 	%r163, [%rd10+16];
-	mul.lo.s32 	%r164, %r163, 3;
-	setp.ge.s32 	%p205, %r164, %r21;
+	ld.global.u32 	%r160, [%rd10+16];
+	mul.lo.s32 	%r161, %r160, 3;
+	setp.ge.s32 	%p205, %r161, %r21;
 
 $L__BB2_9:
 	ld.global.v4.f32 	{%f904, %f905, %f906, %f907}, [%rd10+-36];
 	ld.global.v2.f32 	{%f908, %f909}, [%rd10+-20];
 	ld.global.v4.u16 	{%rs17, %rs18, %rs19, %rs20}, [%rd10+-12];
-	ld.global.v4.u32 	{%r165, %r462, %r167, %r168}, [%rd10+-4];
-	mov.b32 	%f910, %r165;
-	mov.b32 	%f911, %r167;
-	mov.b32 	%f912, %r168;
+	ld.global.v4.u32 	{%r162, %r459, %r164, %r165}, [%rd10+-4];
+	mov.b32 	%f910, %r162;
+	mov.b32 	%f911, %r164;
+	mov.b32 	%f912, %r165;
 	not.pred 	%p26, %p205;
 	@%p26 bra 	$L__BB2_24;
 
@@ -4352,12 +4366,12 @@ $L__BB2_9:
 	abs.f32 	%f188, %f187;
 	mov.f32 	%f189, 0f2B8CBCCC;
 	max.f32 	%f190, %f188, %f189;
-	mov.b32 	%r172, %f186;
-	and.b32  	%r173, %r172, -2147483648;
-	mov.b32 	%r174, %f190;
-	and.b32  	%r175, %r174, 2147483647;
-	or.b32  	%r176, %r175, %r173;
-	mov.b32 	%f182, %r176;
+	mov.b32 	%r169, %f186;
+	and.b32  	%r170, %r169, -2147483648;
+	mov.b32 	%r171, %f190;
+	and.b32  	%r172, %r171, 2147483647;
+	or.b32  	%r173, %r172, %r170;
+	mov.b32 	%f182, %r173;
 	mov.f32 	%f181, %f182;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f181, %f181;
@@ -4403,80 +4417,80 @@ $L__BB2_12:
 	mov.f32 	%f888, %f214;
 	@%p28 bra 	$L__BB2_23;
 
-	mov.u32 	%r455, %r9;
+	mov.u32 	%r452, %r9;
 
 $L__BB2_14:
-	add.s32 	%r178, %r455, 1024;
-	min.s32 	%r24, %r10, %r178;
-	setp.ge.u32 	%p29, %r455, %r24;
-	mov.u32 	%r459, 0;
+	add.s32 	%r175, %r452, 1024;
+	min.s32 	%r24, %r10, %r175;
+	setp.ge.u32 	%p29, %r452, %r24;
+	mov.u32 	%r456, 0;
 	@%p29 bra 	$L__BB2_20;
 
-	mov.u32 	%r456, 1;
-	mov.u32 	%r457, %r455;
+	mov.u32 	%r453, 1;
+	mov.u32 	%r454, %r452;
 
 $L__BB2_16:
 	.pragma "nounroll";
-	add.s32 	%r441, %r455, 1024;
-	min.s32 	%r440, %r10, %r441;
-	mul.wide.s32 	%rd42, %r457, 4;
+	add.s32 	%r438, %r452, 1024;
+	min.s32 	%r437, %r10, %r438;
+	mul.wide.s32 	%rd42, %r454, 4;
 	add.s64 	%rd11, %rd2, %rd42;
-	ld.global.u32 	%r181, [%rd11];
-	setp.eq.s32 	%p30, %r181, %r454;
-	selp.b32 	%r182, %r456, 0, %p30;
-	or.b32  	%r459, %r182, %r459;
-	add.s32 	%r183, %r457, 32;
-	setp.ge.u32 	%p31, %r183, %r440;
+	ld.global.u32 	%r178, [%rd11];
+	setp.eq.s32 	%p30, %r178, %r451;
+	selp.b32 	%r179, %r453, 0, %p30;
+	or.b32  	%r456, %r179, %r456;
+	add.s32 	%r180, %r454, 32;
+	setp.ge.u32 	%p31, %r180, %r437;
 	@%p31 bra 	$L__BB2_20;
 
-	add.s32 	%r435, %r455, 1024;
-	min.s32 	%r434, %r10, %r435;
-	shl.b32 	%r184, %r456, 1;
-	ld.global.u32 	%r185, [%rd11+128];
-	setp.eq.s32 	%p32, %r185, %r454;
-	selp.b32 	%r186, %r184, 0, %p32;
-	or.b32  	%r459, %r186, %r459;
-	add.s32 	%r187, %r457, 64;
-	setp.ge.u32 	%p33, %r187, %r434;
+	add.s32 	%r432, %r452, 1024;
+	min.s32 	%r431, %r10, %r432;
+	shl.b32 	%r181, %r453, 1;
+	ld.global.u32 	%r182, [%rd11+128];
+	setp.eq.s32 	%p32, %r182, %r451;
+	selp.b32 	%r183, %r181, 0, %p32;
+	or.b32  	%r456, %r183, %r456;
+	add.s32 	%r184, %r454, 64;
+	setp.ge.u32 	%p33, %r184, %r431;
 	@%p33 bra 	$L__BB2_20;
 
-	add.s32 	%r437, %r455, 1024;
-	min.s32 	%r436, %r10, %r437;
-	shl.b32 	%r188, %r456, 2;
-	ld.global.u32 	%r189, [%rd11+256];
-	setp.eq.s32 	%p34, %r189, %r454;
-	selp.b32 	%r190, %r188, 0, %p34;
-	or.b32  	%r459, %r190, %r459;
-	add.s32 	%r191, %r457, 96;
-	setp.ge.u32 	%p35, %r191, %r436;
+	add.s32 	%r434, %r452, 1024;
+	min.s32 	%r433, %r10, %r434;
+	shl.b32 	%r185, %r453, 2;
+	ld.global.u32 	%r186, [%rd11+256];
+	setp.eq.s32 	%p34, %r186, %r451;
+	selp.b32 	%r187, %r185, 0, %p34;
+	or.b32  	%r456, %r187, %r456;
+	add.s32 	%r188, %r454, 96;
+	setp.ge.u32 	%p35, %r188, %r433;
 	@%p35 bra 	$L__BB2_20;
 
-	add.s32 	%r439, %r455, 1024;
-	min.s32 	%r438, %r10, %r439;
-	shl.b32 	%r192, %r456, 3;
-	ld.global.u32 	%r193, [%rd11+384];
-	setp.eq.s32 	%p36, %r193, %r454;
-	selp.b32 	%r194, %r192, 0, %p36;
-	or.b32  	%r459, %r194, %r459;
-	shl.b32 	%r456, %r456, 4;
-	add.s32 	%r457, %r457, 128;
-	setp.lt.u32 	%p37, %r457, %r438;
+	add.s32 	%r436, %r452, 1024;
+	min.s32 	%r435, %r10, %r436;
+	shl.b32 	%r189, %r453, 3;
+	ld.global.u32 	%r190, [%rd11+384];
+	setp.eq.s32 	%p36, %r190, %r451;
+	selp.b32 	%r191, %r189, 0, %p36;
+	or.b32  	%r456, %r191, %r456;
+	shl.b32 	%r453, %r453, 4;
+	add.s32 	%r454, %r454, 128;
+	setp.lt.u32 	%p37, %r454, %r435;
 	@%p37 bra 	$L__BB2_16;
 
 $L__BB2_20:
-	setp.eq.s32 	%p38, %r459, 0;
+	setp.eq.s32 	%p38, %r456, 0;
 	@%p38 bra 	$L__BB2_22;
 
 $L__BB2_21:
-	mov.b32 	%f839, %r165;
+	mov.b32 	%f839, %r162;
 	mul.f32 	%f838, %f839, %f839;
 	mul.f32 	%f837, %f905, %f905;
 	fma.rn.f32 	%f836, %f904, %f904, %f837;
-	brev.b32 	%r195, %r459;
-	bfind.shiftamt.u32 	%r196, %r195;
-	shl.b32 	%r197, %r196, 5;
-	add.s32 	%r198, %r197, %r455;
-	mul.wide.s32 	%rd46, %r198, 4;
+	brev.b32 	%r192, %r456;
+	bfind.shiftamt.u32 	%r193, %r192;
+	shl.b32 	%r194, %r193, 5;
+	add.s32 	%r195, %r194, %r452;
+	mul.wide.s32 	%rd46, %r195, 4;
 	add.s64 	%rd43, %rd26, %rd46;
 	// begin inline asm
 	ld.global.nc.f32 %f233, [%rd43];
@@ -4524,12 +4538,12 @@ $L__BB2_21:
 	mov.f32 	%f264, 0f40490FDB;
 	sub.f32 	%f265, %f264, %f263;
 	selp.f32 	%f266, %f265, %f263, %p40;
-	mov.b32 	%r199, %f241;
-	and.b32  	%r200, %r199, -2147483648;
-	mov.b32 	%r201, %f266;
-	and.b32  	%r202, %r201, 2147483647;
-	or.b32  	%r203, %r202, %r200;
-	mov.b32 	%f267, %r203;
+	mov.b32 	%r196, %f241;
+	and.b32  	%r197, %r196, -2147483648;
+	mov.b32 	%r198, %f266;
+	and.b32  	%r199, %r198, 2147483647;
+	or.b32  	%r200, %r199, %r197;
+	mov.b32 	%f267, %r200;
 	mul.f32 	%f268, %f181, %f267;
 	setp.lt.f32 	%p41, %f268, 0f00000000;
 	add.f32 	%f269, %f843, %f268;
@@ -4560,156 +4574,156 @@ $L__BB2_21:
 	fma.rn.f32 	%f876, %f281, %f281, %f876;
 	fma.rn.f32 	%f875, %f278, %f281, %f875;
 	fma.rn.f32 	%f874, %f278, %f278, %f874;
-	add.s32 	%r204, %r459, -1;
-	and.b32  	%r459, %r204, %r459;
-	setp.ne.s32 	%p42, %r459, 0;
+	add.s32 	%r201, %r456, -1;
+	and.b32  	%r456, %r201, %r456;
+	setp.ne.s32 	%p42, %r456, 0;
 	@%p42 bra 	$L__BB2_21;
 
 $L__BB2_22:
-	add.s32 	%r455, %r455, 1024;
-	setp.gt.s32 	%p43, %r10, %r455;
+	add.s32 	%r452, %r452, 1024;
+	setp.gt.s32 	%p43, %r10, %r452;
 	@%p43 bra 	$L__BB2_14;
 
 $L__BB2_23:
-	mov.b32 	%f841, %r165;
+	mov.b32 	%f841, %r162;
 	mul.f32 	%f840, %f841, %f841;
 	setp.ne.s32 	%p44, %r11, 0;
-	mov.u32 	%r205, 0;
+	mov.u32 	%r202, 0;
 	selp.f32 	%f296, %f880, %f888, %p44;
 	selp.f32 	%f297, %f888, %f880, %p44;
-	mov.b32 	%r206, %f297;
-	mov.u32 	%r207, 3;
-	mov.u32 	%r208, 31;
-	mov.u32 	%r209, 8;
-	mov.u32 	%r210, -1;
-	shfl.sync.bfly.b32 	%r211|%p45, %r206, %r209, %r208, %r210;
-	mov.b32 	%f298, %r211;
+	mov.b32 	%r203, %f297;
+	mov.u32 	%r204, 3;
+	mov.u32 	%r205, 31;
+	mov.u32 	%r206, 8;
+	mov.u32 	%r207, -1;
+	shfl.sync.bfly.b32 	%r208|%p45, %r203, %r206, %r205, %r207;
+	mov.b32 	%f298, %r208;
 	add.f32 	%f299, %f296, %f298;
 	selp.f32 	%f300, %f879, %f887, %p44;
 	selp.f32 	%f301, %f887, %f879, %p44;
-	mov.b32 	%r212, %f301;
-	shfl.sync.bfly.b32 	%r213|%p46, %r212, %r209, %r208, %r210;
-	mov.b32 	%f302, %r213;
+	mov.b32 	%r209, %f301;
+	shfl.sync.bfly.b32 	%r210|%p46, %r209, %r206, %r205, %r207;
+	mov.b32 	%f302, %r210;
 	add.f32 	%f303, %f300, %f302;
 	selp.f32 	%f304, %f878, %f886, %p44;
 	selp.f32 	%f305, %f886, %f878, %p44;
-	mov.b32 	%r214, %f305;
-	shfl.sync.bfly.b32 	%r215|%p47, %r214, %r209, %r208, %r210;
-	mov.b32 	%f306, %r215;
+	mov.b32 	%r211, %f305;
+	shfl.sync.bfly.b32 	%r212|%p47, %r211, %r206, %r205, %r207;
+	mov.b32 	%f306, %r212;
 	add.f32 	%f307, %f304, %f306;
 	selp.f32 	%f308, %f877, %f885, %p44;
 	selp.f32 	%f309, %f885, %f877, %p44;
-	mov.b32 	%r216, %f309;
-	shfl.sync.bfly.b32 	%r217|%p48, %r216, %r209, %r208, %r210;
-	mov.b32 	%f310, %r217;
+	mov.b32 	%r213, %f309;
+	shfl.sync.bfly.b32 	%r214|%p48, %r213, %r206, %r205, %r207;
+	mov.b32 	%f310, %r214;
 	add.f32 	%f311, %f308, %f310;
 	selp.f32 	%f312, %f876, %f884, %p44;
 	selp.f32 	%f313, %f884, %f876, %p44;
-	mov.b32 	%r218, %f313;
-	shfl.sync.bfly.b32 	%r219|%p49, %r218, %r209, %r208, %r210;
-	mov.b32 	%f314, %r219;
+	mov.b32 	%r215, %f313;
+	shfl.sync.bfly.b32 	%r216|%p49, %r215, %r206, %r205, %r207;
+	mov.b32 	%f314, %r216;
 	add.f32 	%f315, %f312, %f314;
 	selp.f32 	%f316, %f875, %f883, %p44;
 	selp.f32 	%f317, %f883, %f875, %p44;
-	mov.b32 	%r220, %f317;
-	shfl.sync.bfly.b32 	%r221|%p50, %r220, %r209, %r208, %r210;
-	mov.b32 	%f318, %r221;
+	mov.b32 	%r217, %f317;
+	shfl.sync.bfly.b32 	%r218|%p50, %r217, %r206, %r205, %r207;
+	mov.b32 	%f318, %r218;
 	add.f32 	%f319, %f316, %f318;
 	selp.f32 	%f320, %f874, %f882, %p44;
 	selp.f32 	%f321, %f882, %f874, %p44;
-	mov.b32 	%r222, %f321;
-	shfl.sync.bfly.b32 	%r223|%p51, %r222, %r209, %r208, %r210;
-	mov.b32 	%f322, %r223;
+	mov.b32 	%r219, %f321;
+	shfl.sync.bfly.b32 	%r220|%p51, %r219, %r206, %r205, %r207;
+	mov.b32 	%f322, %r220;
 	add.f32 	%f323, %f320, %f322;
 	selp.f32 	%f324, 0f00000000, %f881, %p44;
-	mov.b32 	%r224, %f881;
-	selp.b32 	%r225, %r224, 0, %p44;
-	shfl.sync.bfly.b32 	%r226|%p52, %r225, %r209, %r208, %r210;
-	mov.b32 	%f326, %r226;
+	mov.b32 	%r221, %f881;
+	selp.b32 	%r222, %r221, 0, %p44;
+	shfl.sync.bfly.b32 	%r223|%p52, %r222, %r206, %r205, %r207;
+	mov.b32 	%f326, %r223;
 	add.f32 	%f327, %f324, %f326;
 	setp.ne.s32 	%p53, %r13, 0;
 	selp.f32 	%f328, %f315, %f299, %p53;
 	selp.f32 	%f329, %f299, %f315, %p53;
-	mov.b32 	%r227, %f329;
-	mov.u32 	%r228, 4;
-	shfl.sync.bfly.b32 	%r229|%p54, %r227, %r228, %r208, %r210;
-	mov.b32 	%f330, %r229;
+	mov.b32 	%r224, %f329;
+	mov.u32 	%r225, 4;
+	shfl.sync.bfly.b32 	%r226|%p54, %r224, %r225, %r205, %r207;
+	mov.b32 	%f330, %r226;
 	add.f32 	%f331, %f328, %f330;
 	selp.f32 	%f332, %f319, %f303, %p53;
 	selp.f32 	%f333, %f303, %f319, %p53;
-	mov.b32 	%r230, %f333;
-	shfl.sync.bfly.b32 	%r231|%p55, %r230, %r228, %r208, %r210;
-	mov.b32 	%f334, %r231;
+	mov.b32 	%r227, %f333;
+	shfl.sync.bfly.b32 	%r228|%p55, %r227, %r225, %r205, %r207;
+	mov.b32 	%f334, %r228;
 	add.f32 	%f335, %f332, %f334;
 	selp.f32 	%f336, %f323, %f307, %p53;
 	selp.f32 	%f337, %f307, %f323, %p53;
-	mov.b32 	%r232, %f337;
-	shfl.sync.bfly.b32 	%r233|%p56, %r232, %r228, %r208, %r210;
-	mov.b32 	%f338, %r233;
+	mov.b32 	%r229, %f337;
+	shfl.sync.bfly.b32 	%r230|%p56, %r229, %r225, %r205, %r207;
+	mov.b32 	%f338, %r230;
 	add.f32 	%f339, %f336, %f338;
 	selp.f32 	%f340, %f327, %f311, %p53;
 	selp.f32 	%f341, %f311, %f327, %p53;
-	mov.b32 	%r234, %f341;
-	shfl.sync.bfly.b32 	%r235|%p57, %r234, %r228, %r208, %r210;
-	mov.b32 	%f342, %r235;
+	mov.b32 	%r231, %f341;
+	shfl.sync.bfly.b32 	%r232|%p57, %r231, %r225, %r205, %r207;
+	mov.b32 	%f342, %r232;
 	add.f32 	%f343, %f340, %f342;
 	setp.ne.s32 	%p58, %r14, 0;
 	selp.f32 	%f344, %f339, %f331, %p58;
 	selp.f32 	%f345, %f331, %f339, %p58;
-	mov.b32 	%r236, %f345;
-	mov.u32 	%r237, 2;
-	shfl.sync.bfly.b32 	%r238|%p59, %r236, %r237, %r208, %r210;
-	mov.b32 	%f346, %r238;
+	mov.b32 	%r233, %f345;
+	mov.u32 	%r234, 2;
+	shfl.sync.bfly.b32 	%r235|%p59, %r233, %r234, %r205, %r207;
+	mov.b32 	%f346, %r235;
 	add.f32 	%f347, %f344, %f346;
 	selp.f32 	%f348, %f343, %f335, %p58;
 	selp.f32 	%f349, %f335, %f343, %p58;
-	mov.b32 	%r239, %f349;
-	shfl.sync.bfly.b32 	%r240|%p60, %r239, %r237, %r208, %r210;
-	mov.b32 	%f350, %r240;
+	mov.b32 	%r236, %f349;
+	shfl.sync.bfly.b32 	%r237|%p60, %r236, %r234, %r205, %r207;
+	mov.b32 	%f350, %r237;
 	add.f32 	%f351, %f348, %f350;
 	setp.ne.s32 	%p61, %r15, 0;
 	selp.f32 	%f352, %f351, %f347, %p61;
 	selp.f32 	%f353, %f347, %f351, %p61;
-	mov.b32 	%r241, %f353;
-	mov.u32 	%r242, 1;
-	shfl.sync.bfly.b32 	%r243|%p62, %r241, %r242, %r208, %r210;
-	mov.b32 	%f354, %r243;
+	mov.b32 	%r238, %f353;
+	mov.u32 	%r239, 1;
+	shfl.sync.bfly.b32 	%r240|%p62, %r238, %r239, %r205, %r207;
+	mov.b32 	%f354, %r240;
 	add.f32 	%f355, %f352, %f354;
-	mov.b32 	%r244, %f355;
-	mov.u32 	%r245, 16;
-	shfl.sync.bfly.b32 	%r246|%p63, %r244, %r245, %r208, %r210;
-	mov.b32 	%f356, %r246;
+	mov.b32 	%r241, %f355;
+	mov.u32 	%r242, 16;
+	shfl.sync.bfly.b32 	%r243|%p63, %r241, %r242, %r205, %r207;
+	mov.b32 	%f356, %r243;
 	add.f32 	%f357, %f355, %f356;
-	mov.b32 	%r247, %f357;
-	shfl.sync.idx.b32 	%r248|%p64, %r247, %r205, %r208, %r210;
-	shfl.sync.idx.b32 	%r249|%p65, %r247, %r242, %r208, %r210;
-	shfl.sync.idx.b32 	%r250|%p66, %r247, %r237, %r208, %r210;
-	shfl.sync.idx.b32 	%r251|%p67, %r247, %r207, %r208, %r210;
-	shfl.sync.idx.b32 	%r252|%p68, %r247, %r228, %r208, %r210;
-	mov.u32 	%r253, 5;
-	shfl.sync.idx.b32 	%r254|%p69, %r247, %r253, %r208, %r210;
-	mov.u32 	%r255, 6;
-	shfl.sync.idx.b32 	%r256|%p70, %r247, %r255, %r208, %r210;
-	mov.u32 	%r257, 7;
-	shfl.sync.idx.b32 	%r258|%p71, %r247, %r257, %r208, %r210;
-	shfl.sync.idx.b32 	%r259|%p72, %r247, %r209, %r208, %r210;
-	mov.u32 	%r260, 9;
-	shfl.sync.idx.b32 	%r261|%p73, %r247, %r260, %r208, %r210;
-	mov.u32 	%r262, 10;
-	shfl.sync.idx.b32 	%r263|%p74, %r247, %r262, %r208, %r210;
-	mov.u32 	%r264, 11;
-	shfl.sync.idx.b32 	%r265|%p75, %r247, %r264, %r208, %r210;
-	mov.u32 	%r266, 12;
-	shfl.sync.idx.b32 	%r267|%p76, %r247, %r266, %r208, %r210;
-	mov.u32 	%r268, 13;
-	shfl.sync.idx.b32 	%r269|%p77, %r247, %r268, %r208, %r210;
-	mov.u32 	%r270, 14;
-	shfl.sync.idx.b32 	%r271|%p78, %r247, %r270, %r208, %r210;
-	mov.u32 	%r272, 15;
-	shfl.sync.idx.b32 	%r273|%p79, %r247, %r272, %r208, %r210;
-	mov.b32 	%f283, %r248;
-	cvt.rzi.s32.f32 	%r462, %f283;
-	mov.b32 	%f358, %r250;
+	mov.b32 	%r244, %f357;
+	shfl.sync.idx.b32 	%r245|%p64, %r244, %r202, %r205, %r207;
+	shfl.sync.idx.b32 	%r246|%p65, %r244, %r239, %r205, %r207;
+	shfl.sync.idx.b32 	%r247|%p66, %r244, %r234, %r205, %r207;
+	shfl.sync.idx.b32 	%r248|%p67, %r244, %r204, %r205, %r207;
+	shfl.sync.idx.b32 	%r249|%p68, %r244, %r225, %r205, %r207;
+	mov.u32 	%r250, 5;
+	shfl.sync.idx.b32 	%r251|%p69, %r244, %r250, %r205, %r207;
+	mov.u32 	%r252, 6;
+	shfl.sync.idx.b32 	%r253|%p70, %r244, %r252, %r205, %r207;
+	mov.u32 	%r254, 7;
+	shfl.sync.idx.b32 	%r255|%p71, %r244, %r254, %r205, %r207;
+	shfl.sync.idx.b32 	%r256|%p72, %r244, %r206, %r205, %r207;
+	mov.u32 	%r257, 9;
+	shfl.sync.idx.b32 	%r258|%p73, %r244, %r257, %r205, %r207;
+	mov.u32 	%r259, 10;
+	shfl.sync.idx.b32 	%r260|%p74, %r244, %r259, %r205, %r207;
+	mov.u32 	%r261, 11;
+	shfl.sync.idx.b32 	%r262|%p75, %r244, %r261, %r205, %r207;
+	mov.u32 	%r263, 12;
+	shfl.sync.idx.b32 	%r264|%p76, %r244, %r263, %r205, %r207;
+	mov.u32 	%r265, 13;
+	shfl.sync.idx.b32 	%r266|%p77, %r244, %r265, %r205, %r207;
+	mov.u32 	%r267, 14;
+	shfl.sync.idx.b32 	%r268|%p78, %r244, %r267, %r205, %r207;
+	mov.u32 	%r269, 15;
+	shfl.sync.idx.b32 	%r270|%p79, %r244, %r269, %r205, %r207;
+	mov.b32 	%f283, %r245;
+	cvt.rzi.s32.f32 	%r459, %f283;
+	mov.b32 	%f358, %r247;
 	mov.f32 	%f282, %f283;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f282, %f282;
@@ -4720,28 +4734,28 @@ $L__BB2_23:
 	// end inline asm
 	sub.f32 	%f359, %f214, %f841;
 	mul.f32 	%f360, %f359, 0f00000000;
-	mov.b32 	%f361, %r249;
+	mov.b32 	%f361, %r246;
 	add.f32 	%f362, %f360, %f361;
 	sub.f32 	%f363, %f214, %f840;
 	mul.f32 	%f364, %f363, 0f00000000;
 	add.f32 	%f365, %f364, %f358;
-	mov.b32 	%f366, %r251;
+	mov.b32 	%f366, %r248;
 	mul.f32 	%f367, %f907, 0f80000000;
 	add.f32 	%f368, %f367, %f366;
-	mov.b32 	%f369, %r252;
+	mov.b32 	%f369, %r249;
 	fma.rn.f32 	%f370, %f359, %f360, %f369;
-	mov.b32 	%f371, %r254;
+	mov.b32 	%f371, %r251;
 	fma.rn.f32 	%f372, %f360, %f363, %f371;
-	mov.b32 	%f373, %r256;
+	mov.b32 	%f373, %r253;
 	fma.rn.f32 	%f374, %f363, %f364, %f373;
 	mul.f32 	%f375, %f360, %f907;
-	mov.b32 	%f376, %r258;
+	mov.b32 	%f376, %r255;
 	sub.f32 	%f377, %f376, %f375;
 	mul.f32 	%f378, %f364, %f907;
-	mov.b32 	%f379, %r259;
+	mov.b32 	%f379, %r256;
 	sub.f32 	%f380, %f379, %f378;
 	mul.f32 	%f381, %f367, %f907;
-	mov.b32 	%f382, %r261;
+	mov.b32 	%f382, %r258;
 	sub.f32 	%f383, %f382, %f381;
 	add.f32 	%f292, %f283, 0f00000000;
 	mov.f32 	%f286, %f292;
@@ -4810,18 +4824,18 @@ $L__BB2_23:
 	sub.f32 	%f431, %f429, %f430;
 	abs.f32 	%f432, %f431;
 	mul.f32 	%f911, %f432, %f776;
-	mov.b32 	%f433, %r263;
+	mov.b32 	%f433, %r260;
 	add.f32 	%f434, %f360, %f433;
-	mov.b32 	%f435, %r265;
+	mov.b32 	%f435, %r262;
 	mul.f32 	%f436, %f908, 0f80000000;
 	add.f32 	%f437, %f436, %f435;
-	mov.b32 	%f438, %r267;
+	mov.b32 	%f438, %r264;
 	fma.rn.f32 	%f439, %f359, %f360, %f438;
 	mul.f32 	%f440, %f360, %f908;
-	mov.b32 	%f441, %r269;
+	mov.b32 	%f441, %r266;
 	sub.f32 	%f442, %f441, %f440;
 	mul.f32 	%f443, %f436, %f908;
-	mov.b32 	%f444, %r271;
+	mov.b32 	%f444, %r268;
 	sub.f32 	%f445, %f444, %f443;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f292, %f292;
@@ -4851,7 +4865,7 @@ $L__BB2_23:
 	mul.f32 	%f912, %f461, %f198;
 
 $L__BB2_24:
-	setp.lt.s32 	%p80, %r462, %r147;
+	setp.lt.s32 	%p80, %r459, %r147;
 	or.pred  	%p82, %p80, %p26;
 	@%p82 bra 	$L__BB2_26;
 
@@ -4861,26 +4875,26 @@ $L__BB2_24:
 	@%p83 bra 	$L__BB2_27;
 
 $L__BB2_26:
-	mov.u32 	%r462, 0;
+	mov.u32 	%r459, 0;
 
 $L__BB2_27:
 	bar.warp.sync 	-1;
 	setp.ne.s32 	%p84, %r8, 0;
 	@%p84 bra 	$L__BB2_29;
 
-	mov.u32 	%r275, 0;
+	mov.u32 	%r272, 0;
 	st.global.v4.f32 	[%rd10+-36], {%f904, %f905, %f906, %f907};
 	st.global.v2.f32 	[%rd10+-20], {%f908, %f909};
 	st.global.v4.u16 	[%rd10+-12], {%rs17, %rs18, %rs19, %rs20};
-	mov.b32 	%r276, %f912;
-	mov.b32 	%r277, %f911;
-	mov.b32 	%r278, %f910;
-	st.global.v4.u32 	[%rd10+-4], {%r278, %r462, %r277, %r276};
-	st.global.u32 	[%rd10+16], %r275;
+	mov.b32 	%r273, %f912;
+	mov.b32 	%r274, %f911;
+	mov.b32 	%r275, %f910;
+	st.global.v4.u32 	[%rd10+-4], {%r275, %r459, %r274, %r273};
+	st.global.u32 	[%rd10+16], %r272;
 
 $L__BB2_29:
-	add.s32 	%r454, %r454, %r12;
-	setp.lt.s32 	%p85, %r454, %r152;
+	add.s32 	%r451, %r451, %r12;
+	setp.lt.s32 	%p85, %r451, %r5;
 	@%p85 bra 	$L__BB2_7;
 	bra.uni 	$L__BB2_82;
 
@@ -4890,14 +4904,14 @@ $L__BB2_30:
 	@%p86 bra 	$L__BB2_84;
 
 	setp.ge.s32 	%p87, %r7, %r3;
-	mov.u32 	%r487, 0;
+	mov.u32 	%r484, 0;
 	@%p87 bra 	$L__BB2_57;
 
-	mov.u32 	%r463, %r7;
+	mov.u32 	%r460, %r7;
 
 $L__BB2_33:
-	add.s32 	%r283, %r463, %r2;
-	mul.wide.s32 	%rd50, %r283, 4;
+	add.s32 	%r280, %r460, %r2;
+	mul.wide.s32 	%rd50, %r280, 4;
 	add.s64 	%rd47, %rd26, %rd50;
 	// begin inline asm
 	ld.global.nc.f32 %f464, [%rd47];
@@ -4915,44 +4929,44 @@ $L__BB2_33:
 	sqrt.approx.ftz.f32 %f467, %f467;
 	// end inline asm
 	mul.f32 	%f122, %f169, %f467;
-	setp.lt.s32 	%p88, %r152, 1;
-	mov.u32 	%r482, -1;
-	mov.u32 	%r481, 0;
+	setp.lt.s32 	%p88, %r5, 1;
+	mov.u32 	%r479, -1;
+	mov.u32 	%r478, 0;
 	@%p88 bra 	$L__BB2_54;
 
 	mul.f32 	%f470, %f465, %f465;
 	fma.rn.f32 	%f123, %f464, %f464, %f470;
 	mov.f32 	%f916, 0f7149F2CA;
-	mov.u32 	%r465, %r481;
-	mov.u32 	%r466, %r481;
+	mov.u32 	%r462, %r478;
+	mov.u32 	%r463, %r478;
 
 $L__BB2_35:
-	shl.b32 	%r289, %r465, 5;
-	mov.u32 	%r290, -33;
-	sub.s32 	%r291, %r290, %r289;
-	max.s32 	%r292, %r291, %r17;
-	not.b32 	%r293, %r292;
-	sub.s32 	%r48, %r293, %r289;
-	add.s32 	%r294, %r466, 32;
-	min.s32 	%r295, %r152, %r294;
-	setp.ge.u32 	%p89, %r466, %r295;
-	mov.u32 	%r477, 0;
+	shl.b32 	%r286, %r462, 5;
+	mov.u32 	%r287, -33;
+	sub.s32 	%r288, %r287, %r286;
+	max.s32 	%r289, %r288, %r17;
+	not.b32 	%r290, %r289;
+	sub.s32 	%r48, %r290, %r286;
+	add.s32 	%r291, %r463, 32;
+	min.s32 	%r292, %r5, %r291;
+	setp.ge.u32 	%p89, %r463, %r292;
+	mov.u32 	%r474, 0;
 	@%p89 bra 	$L__BB2_43;
 
 	and.b32  	%r49, %r48, 3;
-	add.s32 	%r299, %r48, -1;
-	setp.lt.u32 	%p90, %r299, 3;
-	mov.u32 	%r477, 0;
-	mov.u32 	%r474, 1;
-	mov.u32 	%r475, %r466;
+	add.s32 	%r296, %r48, -1;
+	setp.lt.u32 	%p90, %r296, 3;
+	mov.u32 	%r474, 0;
+	mov.u32 	%r471, 1;
+	mov.u32 	%r472, %r463;
 	@%p90 bra 	$L__BB2_39;
 
-	sub.s32 	%r472, %r48, %r49;
-	mov.u32 	%r475, %r466;
+	sub.s32 	%r469, %r48, %r49;
+	mov.u32 	%r472, %r463;
 
 $L__BB2_38:
 	.pragma "nounroll";
-	cvt.s64.s32 	%rd51, %r475;
+	cvt.s64.s32 	%rd51, %r472;
 	add.s64 	%rd52, %rd51, %rd8;
 	shl.b64 	%rd53, %rd52, 6;
 	add.s64 	%rd54, %rd3, %rd53;
@@ -4964,8 +4978,8 @@ $L__BB2_38:
 	sub.f32 	%f483, %f482, %f474;
 	abs.f32 	%f484, %f483;
 	setp.geu.f32 	%p91, %f484, %f122;
-	selp.b32 	%r302, 0, %r474, %p91;
-	or.b32  	%r303, %r302, %r477;
+	selp.b32 	%r299, 0, %r471, %p91;
+	or.b32  	%r300, %r299, %r474;
 	ld.global.v4.f32 	{%f485, %f486, %f487, %f488}, [%rd54+64];
 	mul.f32 	%f493, %f465, %f486;
 	fma.rn.f32 	%f494, %f464, %f485, %f493;
@@ -4974,9 +4988,9 @@ $L__BB2_38:
 	sub.f32 	%f497, %f496, %f488;
 	abs.f32 	%f498, %f497;
 	setp.geu.f32 	%p92, %f498, %f122;
-	shl.b32 	%r304, %r474, 1;
-	selp.b32 	%r305, 0, %r304, %p92;
-	or.b32  	%r306, %r305, %r303;
+	shl.b32 	%r301, %r471, 1;
+	selp.b32 	%r302, 0, %r301, %p92;
+	or.b32  	%r303, %r302, %r300;
 	ld.global.v4.f32 	{%f499, %f500, %f501, %f502}, [%rd54+128];
 	mul.f32 	%f507, %f465, %f500;
 	fma.rn.f32 	%f508, %f464, %f499, %f507;
@@ -4985,9 +4999,9 @@ $L__BB2_38:
 	sub.f32 	%f511, %f510, %f502;
 	abs.f32 	%f512, %f511;
 	setp.geu.f32 	%p93, %f512, %f122;
-	shl.b32 	%r307, %r474, 2;
-	selp.b32 	%r308, 0, %r307, %p93;
-	or.b32  	%r309, %r308, %r306;
+	shl.b32 	%r304, %r471, 2;
+	selp.b32 	%r305, 0, %r304, %p93;
+	or.b32  	%r306, %r305, %r303;
 	ld.global.v4.f32 	{%f513, %f514, %f515, %f516}, [%rd54+192];
 	mul.f32 	%f521, %f465, %f514;
 	fma.rn.f32 	%f522, %f464, %f513, %f521;
@@ -4996,20 +5010,20 @@ $L__BB2_38:
 	sub.f32 	%f525, %f524, %f516;
 	abs.f32 	%f526, %f525;
 	setp.geu.f32 	%p94, %f526, %f122;
-	shl.b32 	%r310, %r474, 3;
-	selp.b32 	%r311, 0, %r310, %p94;
-	or.b32  	%r477, %r311, %r309;
-	add.s32 	%r475, %r475, 4;
-	shl.b32 	%r474, %r474, 4;
-	add.s32 	%r472, %r472, -4;
-	setp.ne.s32 	%p95, %r472, 0;
+	shl.b32 	%r307, %r471, 3;
+	selp.b32 	%r308, 0, %r307, %p94;
+	or.b32  	%r474, %r308, %r306;
+	add.s32 	%r472, %r472, 4;
+	shl.b32 	%r471, %r471, 4;
+	add.s32 	%r469, %r469, -4;
+	setp.ne.s32 	%p95, %r469, 0;
 	@%p95 bra 	$L__BB2_38;
 
 $L__BB2_39:
 	setp.eq.s32 	%p96, %r49, 0;
 	@%p96 bra 	$L__BB2_43;
 
-	cvt.s64.s32 	%rd55, %r475;
+	cvt.s64.s32 	%rd55, %r472;
 	add.s64 	%rd56, %rd55, %rd8;
 	shl.b64 	%rd57, %rd56, 6;
 	add.s64 	%rd58, %rd3, %rd57;
@@ -5021,14 +5035,14 @@ $L__BB2_39:
 	sub.f32 	%f539, %f538, %f530;
 	abs.f32 	%f540, %f539;
 	setp.geu.f32 	%p97, %f540, %f122;
-	selp.b32 	%r312, 0, %r474, %p97;
-	or.b32  	%r477, %r312, %r477;
+	selp.b32 	%r309, 0, %r471, %p97;
+	or.b32  	%r474, %r309, %r474;
 	setp.eq.s32 	%p98, %r49, 1;
 	@%p98 bra 	$L__BB2_43;
 
-	shl.b32 	%r313, %r474, 1;
-	add.s32 	%r314, %r475, 1;
-	cvt.s64.s32 	%rd59, %r314;
+	shl.b32 	%r310, %r471, 1;
+	add.s32 	%r311, %r472, 1;
+	cvt.s64.s32 	%rd59, %r311;
 	add.s64 	%rd60, %rd59, %rd8;
 	shl.b64 	%rd61, %rd60, 6;
 	add.s64 	%rd13, %rd3, %rd61;
@@ -5040,12 +5054,12 @@ $L__BB2_39:
 	sub.f32 	%f553, %f552, %f544;
 	abs.f32 	%f554, %f553;
 	setp.geu.f32 	%p99, %f554, %f122;
-	selp.b32 	%r315, 0, %r313, %p99;
-	or.b32  	%r477, %r315, %r477;
+	selp.b32 	%r312, 0, %r310, %p99;
+	or.b32  	%r474, %r312, %r474;
 	setp.eq.s32 	%p100, %r49, 2;
 	@%p100 bra 	$L__BB2_43;
 
-	shl.b32 	%r316, %r474, 2;
+	shl.b32 	%r313, %r471, 2;
 	ld.global.v4.f32 	{%f555, %f556, %f557, %f558}, [%rd13+64];
 	mul.f32 	%f563, %f465, %f556;
 	fma.rn.f32 	%f564, %f464, %f555, %f563;
@@ -5054,17 +5068,17 @@ $L__BB2_39:
 	sub.f32 	%f567, %f566, %f558;
 	abs.f32 	%f568, %f567;
 	setp.geu.f32 	%p101, %f568, %f122;
-	selp.b32 	%r317, 0, %r316, %p101;
-	or.b32  	%r477, %r317, %r477;
+	selp.b32 	%r314, 0, %r313, %p101;
+	or.b32  	%r474, %r314, %r474;
 
 $L__BB2_43:
-	setp.eq.s32 	%p102, %r477, 0;
+	setp.eq.s32 	%p102, %r474, 0;
 	@%p102 bra 	$L__BB2_53;
 
 $L__BB2_44:
-	brev.b32 	%r318, %r477;
-	bfind.shiftamt.u32 	%r319, %r318;
-	add.s32 	%r70, %r319, %r466;
+	brev.b32 	%r315, %r474;
+	bfind.shiftamt.u32 	%r316, %r315;
+	add.s32 	%r70, %r316, %r463;
 	cvt.s64.s32 	%rd62, %r70;
 	add.s64 	%rd63, %rd62, %rd8;
 	shl.b64 	%rd64, %rd63, 6;
@@ -5076,12 +5090,12 @@ $L__BB2_44:
 	abs.f32 	%f582, %f581;
 	mov.f32 	%f583, 0f2B8CBCCC;
 	max.f32 	%f584, %f582, %f583;
-	mov.b32 	%r320, %f580;
-	and.b32  	%r321, %r320, -2147483648;
-	mov.b32 	%r322, %f584;
-	and.b32  	%r323, %r322, 2147483647;
-	or.b32  	%r324, %r323, %r321;
-	mov.b32 	%f570, %r324;
+	mov.b32 	%r317, %f580;
+	and.b32  	%r318, %r317, -2147483648;
+	mov.b32 	%r319, %f584;
+	and.b32  	%r320, %r319, 2147483647;
+	or.b32  	%r321, %r320, %r318;
+	mov.b32 	%f570, %r321;
 	mov.f32 	%f569, %f570;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f569, %f569;
@@ -5144,12 +5158,12 @@ $L__BB2_46:
 	mov.f32 	%f626, 0f40490FDB;
 	sub.f32 	%f627, %f626, %f625;
 	selp.f32 	%f628, %f627, %f625, %p105;
-	mov.b32 	%r325, %f601;
-	and.b32  	%r326, %r325, -2147483648;
-	mov.b32 	%r327, %f628;
-	and.b32  	%r328, %r327, 2147483647;
-	or.b32  	%r329, %r328, %r326;
-	mov.b32 	%f629, %r329;
+	mov.b32 	%r322, %f601;
+	and.b32  	%r323, %r322, -2147483648;
+	mov.b32 	%r324, %f628;
+	and.b32  	%r325, %r324, 2147483647;
+	or.b32  	%r326, %r325, %r323;
+	mov.b32 	%f629, %r326;
 	mul.f32 	%f630, %f569, %f629;
 	setp.lt.f32 	%p106, %f630, 0f00000000;
 	add.f32 	%f631, %f915, %f630;
@@ -5171,7 +5185,7 @@ $L__BB2_46:
 	setp.eq.s32 	%p108, %r71, 0;
 	@%p108 bra 	$L__BB2_52;
 
-	add.s32 	%r481, %r481, 1;
+	add.s32 	%r478, %r478, 1;
 	ld.global.v2.f32 	{%f643, %f644}, [%rd14+40];
 	add.f32 	%f647, %f643, %f644;
 	mul.f32 	%f648, %f647, 0f3D924925;
@@ -5183,68 +5197,68 @@ $L__BB2_46:
 	setp.neu.f32 	%p110, %f136, %f916;
 	@%p110 bra 	$L__BB2_52;
 
-	cvt.s64.s32 	%rd65, %r482;
+	cvt.s64.s32 	%rd65, %r479;
 	add.s64 	%rd66, %rd65, %rd8;
 	shl.b64 	%rd67, %rd66, 6;
 	add.s64 	%rd68, %rd3, %rd67;
-	ld.global.u32 	%r330, [%rd68+48];
-	ld.global.u32 	%r331, [%rd14+48];
-	setp.ge.s32 	%p111, %r331, %r330;
+	ld.global.u32 	%r327, [%rd68+48];
+	ld.global.u32 	%r328, [%rd14+48];
+	setp.ge.s32 	%p111, %r328, %r327;
 	@%p111 bra 	$L__BB2_52;
 
 $L__BB2_51:
-	brev.b32 	%r450, %r477;
-	bfind.shiftamt.u32 	%r449, %r450;
-	add.s32 	%r482, %r449, %r466;
+	brev.b32 	%r447, %r474;
+	bfind.shiftamt.u32 	%r446, %r447;
+	add.s32 	%r479, %r446, %r463;
 	mov.f32 	%f916, %f136;
 
 $L__BB2_52:
-	add.s32 	%r332, %r477, -1;
-	and.b32  	%r477, %r332, %r477;
-	setp.ne.s32 	%p112, %r477, 0;
+	add.s32 	%r329, %r474, -1;
+	and.b32  	%r474, %r329, %r474;
+	setp.ne.s32 	%p112, %r474, 0;
 	@%p112 bra 	$L__BB2_44;
 
 $L__BB2_53:
-	add.s32 	%r466, %r466, 32;
-	setp.gt.s32 	%p113, %r152, %r466;
-	add.s32 	%r465, %r465, 1;
+	add.s32 	%r463, %r463, 32;
+	setp.gt.s32 	%p113, %r5, %r463;
+	add.s32 	%r462, %r462, 1;
 	@%p113 bra 	$L__BB2_35;
 
 $L__BB2_54:
-	setp.lt.s32 	%p114, %r482, 0;
+	setp.lt.s32 	%p114, %r479, 0;
 	@%p114 bra 	$L__BB2_56;
 
-	cvt.s64.s32 	%rd69, %r482;
+	cvt.s64.s32 	%rd69, %r479;
 	add.s64 	%rd70, %rd69, %rd8;
 	shl.b64 	%rd71, %rd70, 6;
 	add.s64 	%rd72, %rd3, %rd71;
 	add.s64 	%rd73, %rd72, 52;
-	atom.global.add.u32 	%r333, [%rd73], 1;
+	atom.global.add.u32 	%r330, [%rd73], 1;
 
 $L__BB2_56:
-	add.s32 	%r452, %r463, %r2;
-	cvt.s64.s32 	%rd123, %r452;
+	add.s32 	%r449, %r460, %r2;
+	cvt.s64.s32 	%rd123, %r449;
 	shl.b64 	%rd74, %rd123, 2;
 	add.s64 	%rd75, %rd2, %rd74;
-	st.global.u32 	[%rd75], %r482;
-	setp.gt.s32 	%p115, %r481, 1;
-	selp.u32 	%r334, 1, 0, %p115;
-	or.b32  	%r335, %r487, %r334;
-	setp.ne.s32 	%p116, %r335, 0;
-	selp.u32 	%r487, 1, 0, %p116;
-	add.s32 	%r463, %r463, %r16;
-	setp.lt.s32 	%p117, %r463, %r3;
+	st.global.u32 	[%rd75], %r479;
+	setp.gt.s32 	%p115, %r478, 1;
+	selp.u32 	%r331, 1, 0, %p115;
+	or.b32  	%r332, %r484, %r331;
+	setp.ne.s32 	%p116, %r332, 0;
+	selp.u32 	%r484, 1, 0, %p116;
+	add.s32 	%r460, %r460, %r16;
+	setp.lt.s32 	%p117, %r460, %r3;
 	@%p117 bra 	$L__BB2_33;
 
 $L__BB2_57:
 	{ 
 	.reg .pred 	%p1; 
 	.reg .pred 	%p2; 
-	setp.ne.u32 	%p1, %r487, 0; 
+	setp.ne.u32 	%p1, %r484, 0; 
 	bar.red.or.pred 	%p2, 0, %p1; 
-	selp.u32 	%r336, 1, 0, %p2; 
+	selp.u32 	%r333, 1, 0, %p2; 
 	}
-	setp.ne.s32 	%p118, %r336, 0;
+	setp.ne.s32 	%p118, %r333, 0;
 	selp.u16 	%rs24, 1, 0, %p118;
 	bra.uni 	$L__BB2_82;
 
@@ -5255,11 +5269,11 @@ $L__BB2_58:
 	or.pred  	%p121, %p120, %p119;
 	@%p121 bra 	$L__BB2_82;
 
-	mov.u32 	%r488, %r7;
+	mov.u32 	%r485, %r7;
 
 $L__BB2_60:
-	add.s32 	%r338, %r488, %r2;
-	mul.wide.s32 	%rd79, %r338, 4;
+	add.s32 	%r335, %r485, %r2;
+	mul.wide.s32 	%rd79, %r335, 4;
 	add.s64 	%rd76, %rd26, %rd79;
 	// begin inline asm
 	ld.global.nc.f32 %f650, [%rd76];
@@ -5277,43 +5291,43 @@ $L__BB2_60:
 	sqrt.approx.ftz.f32 %f653, %f653;
 	// end inline asm
 	mul.f32 	%f142, %f169, %f653;
-	setp.lt.s32 	%p122, %r152, 1;
-	mov.u32 	%r503, -1;
+	setp.lt.s32 	%p122, %r5, 1;
+	mov.u32 	%r500, -1;
 	@%p122 bra 	$L__BB2_81;
 
 	mul.f32 	%f656, %f651, %f651;
 	fma.rn.f32 	%f143, %f650, %f650, %f656;
 	mov.f32 	%f921, 0f7149F2CA;
-	mov.u32 	%r489, 0;
-	mov.u32 	%r490, %r489;
+	mov.u32 	%r486, 0;
+	mov.u32 	%r487, %r486;
 
 $L__BB2_62:
-	mov.u32 	%r500, 0;
-	shl.b32 	%r343, %r489, 5;
-	mov.u32 	%r344, -33;
-	sub.s32 	%r345, %r344, %r343;
-	max.s32 	%r346, %r345, %r17;
-	not.b32 	%r347, %r346;
-	sub.s32 	%r89, %r347, %r343;
-	add.s32 	%r348, %r490, 32;
-	min.s32 	%r349, %r152, %r348;
-	setp.ge.u32 	%p123, %r490, %r349;
+	mov.u32 	%r497, 0;
+	shl.b32 	%r340, %r486, 5;
+	mov.u32 	%r341, -33;
+	sub.s32 	%r342, %r341, %r340;
+	max.s32 	%r343, %r342, %r17;
+	not.b32 	%r344, %r343;
+	sub.s32 	%r89, %r344, %r340;
+	add.s32 	%r345, %r487, 32;
+	min.s32 	%r346, %r5, %r345;
+	setp.ge.u32 	%p123, %r487, %r346;
 	@%p123 bra 	$L__BB2_70;
 
 	and.b32  	%r90, %r89, 3;
-	add.s32 	%r353, %r89, -1;
-	setp.lt.u32 	%p124, %r353, 3;
-	mov.u32 	%r500, 0;
-	mov.u32 	%r497, 1;
-	mov.u32 	%r498, %r490;
+	add.s32 	%r350, %r89, -1;
+	setp.lt.u32 	%p124, %r350, 3;
+	mov.u32 	%r497, 0;
+	mov.u32 	%r494, 1;
+	mov.u32 	%r495, %r487;
 	@%p124 bra 	$L__BB2_66;
 
-	sub.s32 	%r495, %r89, %r90;
-	mov.u32 	%r498, %r490;
+	sub.s32 	%r492, %r89, %r90;
+	mov.u32 	%r495, %r487;
 
 $L__BB2_65:
 	.pragma "nounroll";
-	cvt.s64.s32 	%rd80, %r498;
+	cvt.s64.s32 	%rd80, %r495;
 	add.s64 	%rd81, %rd80, %rd8;
 	shl.b64 	%rd82, %rd81, 6;
 	add.s64 	%rd83, %rd3, %rd82;
@@ -5325,8 +5339,8 @@ $L__BB2_65:
 	sub.f32 	%f669, %f668, %f660;
 	abs.f32 	%f670, %f669;
 	setp.geu.f32 	%p125, %f670, %f142;
-	selp.b32 	%r356, 0, %r497, %p125;
-	or.b32  	%r357, %r356, %r500;
+	selp.b32 	%r353, 0, %r494, %p125;
+	or.b32  	%r354, %r353, %r497;
 	ld.global.v4.f32 	{%f671, %f672, %f673, %f674}, [%rd83+64];
 	mul.f32 	%f679, %f651, %f672;
 	fma.rn.f32 	%f680, %f650, %f671, %f679;
@@ -5335,9 +5349,9 @@ $L__BB2_65:
 	sub.f32 	%f683, %f682, %f674;
 	abs.f32 	%f684, %f683;
 	setp.geu.f32 	%p126, %f684, %f142;
-	shl.b32 	%r358, %r497, 1;
-	selp.b32 	%r359, 0, %r358, %p126;
-	or.b32  	%r360, %r359, %r357;
+	shl.b32 	%r355, %r494, 1;
+	selp.b32 	%r356, 0, %r355, %p126;
+	or.b32  	%r357, %r356, %r354;
 	ld.global.v4.f32 	{%f685, %f686, %f687, %f688}, [%rd83+128];
 	mul.f32 	%f693, %f651, %f686;
 	fma.rn.f32 	%f694, %f650, %f685, %f693;
@@ -5346,9 +5360,9 @@ $L__BB2_65:
 	sub.f32 	%f697, %f696, %f688;
 	abs.f32 	%f698, %f697;
 	setp.geu.f32 	%p127, %f698, %f142;
-	shl.b32 	%r361, %r497, 2;
-	selp.b32 	%r362, 0, %r361, %p127;
-	or.b32  	%r363, %r362, %r360;
+	shl.b32 	%r358, %r494, 2;
+	selp.b32 	%r359, 0, %r358, %p127;
+	or.b32  	%r360, %r359, %r357;
 	ld.global.v4.f32 	{%f699, %f700, %f701, %f702}, [%rd83+192];
 	mul.f32 	%f707, %f651, %f700;
 	fma.rn.f32 	%f708, %f650, %f699, %f707;
@@ -5357,20 +5371,20 @@ $L__BB2_65:
 	sub.f32 	%f711, %f710, %f702;
 	abs.f32 	%f712, %f711;
 	setp.geu.f32 	%p128, %f712, %f142;
-	shl.b32 	%r364, %r497, 3;
-	selp.b32 	%r365, 0, %r364, %p128;
-	or.b32  	%r500, %r365, %r363;
-	add.s32 	%r498, %r498, 4;
-	shl.b32 	%r497, %r497, 4;
-	add.s32 	%r495, %r495, -4;
-	setp.ne.s32 	%p129, %r495, 0;
+	shl.b32 	%r361, %r494, 3;
+	selp.b32 	%r362, 0, %r361, %p128;
+	or.b32  	%r497, %r362, %r360;
+	add.s32 	%r495, %r495, 4;
+	shl.b32 	%r494, %r494, 4;
+	add.s32 	%r492, %r492, -4;
+	setp.ne.s32 	%p129, %r492, 0;
 	@%p129 bra 	$L__BB2_65;
 
 $L__BB2_66:
 	setp.eq.s32 	%p130, %r90, 0;
 	@%p130 bra 	$L__BB2_70;
 
-	cvt.s64.s32 	%rd84, %r498;
+	cvt.s64.s32 	%rd84, %r495;
 	add.s64 	%rd85, %rd84, %rd8;
 	shl.b64 	%rd86, %rd85, 6;
 	add.s64 	%rd87, %rd3, %rd86;
@@ -5382,14 +5396,14 @@ $L__BB2_66:
 	sub.f32 	%f725, %f724, %f716;
 	abs.f32 	%f726, %f725;
 	setp.geu.f32 	%p131, %f726, %f142;
-	selp.b32 	%r366, 0, %r497, %p131;
-	or.b32  	%r500, %r366, %r500;
+	selp.b32 	%r363, 0, %r494, %p131;
+	or.b32  	%r497, %r363, %r497;
 	setp.eq.s32 	%p132, %r90, 1;
 	@%p132 bra 	$L__BB2_70;
 
-	shl.b32 	%r367, %r497, 1;
-	add.s32 	%r368, %r498, 1;
-	cvt.s64.s32 	%rd88, %r368;
+	shl.b32 	%r364, %r494, 1;
+	add.s32 	%r365, %r495, 1;
+	cvt.s64.s32 	%rd88, %r365;
 	add.s64 	%rd89, %rd88, %rd8;
 	shl.b64 	%rd90, %rd89, 6;
 	add.s64 	%rd16, %rd3, %rd90;
@@ -5401,12 +5415,12 @@ $L__BB2_66:
 	sub.f32 	%f739, %f738, %f730;
 	abs.f32 	%f740, %f739;
 	setp.geu.f32 	%p133, %f740, %f142;
-	selp.b32 	%r369, 0, %r367, %p133;
-	or.b32  	%r500, %r369, %r500;
+	selp.b32 	%r366, 0, %r364, %p133;
+	or.b32  	%r497, %r366, %r497;
 	setp.eq.s32 	%p134, %r90, 2;
 	@%p134 bra 	$L__BB2_70;
 
-	shl.b32 	%r370, %r497, 2;
+	shl.b32 	%r367, %r494, 2;
 	ld.global.v4.f32 	{%f741, %f742, %f743, %f744}, [%rd16+64];
 	mul.f32 	%f749, %f651, %f742;
 	fma.rn.f32 	%f750, %f650, %f741, %f749;
@@ -5415,17 +5429,17 @@ $L__BB2_66:
 	sub.f32 	%f753, %f752, %f744;
 	abs.f32 	%f754, %f753;
 	setp.geu.f32 	%p135, %f754, %f142;
-	selp.b32 	%r371, 0, %r370, %p135;
-	or.b32  	%r500, %r371, %r500;
+	selp.b32 	%r368, 0, %r367, %p135;
+	or.b32  	%r497, %r368, %r497;
 
 $L__BB2_70:
-	setp.eq.s32 	%p136, %r500, 0;
+	setp.eq.s32 	%p136, %r497, 0;
 	@%p136 bra 	$L__BB2_80;
 
 $L__BB2_71:
-	brev.b32 	%r372, %r500;
-	bfind.shiftamt.u32 	%r373, %r372;
-	add.s32 	%r110, %r373, %r490;
+	brev.b32 	%r369, %r497;
+	bfind.shiftamt.u32 	%r370, %r369;
+	add.s32 	%r110, %r370, %r487;
 	cvt.s64.s32 	%rd91, %r110;
 	add.s64 	%rd92, %rd91, %rd8;
 	shl.b64 	%rd93, %rd92, 6;
@@ -5437,12 +5451,12 @@ $L__BB2_71:
 	abs.f32 	%f768, %f767;
 	mov.f32 	%f769, 0f2B8CBCCC;
 	max.f32 	%f770, %f768, %f769;
-	mov.b32 	%r374, %f766;
-	and.b32  	%r375, %r374, -2147483648;
-	mov.b32 	%r376, %f770;
-	and.b32  	%r377, %r376, 2147483647;
-	or.b32  	%r378, %r377, %r375;
-	mov.b32 	%f756, %r378;
+	mov.b32 	%r371, %f766;
+	and.b32  	%r372, %r371, -2147483648;
+	mov.b32 	%r373, %f770;
+	and.b32  	%r374, %r373, 2147483647;
+	or.b32  	%r375, %r374, %r372;
+	mov.b32 	%f756, %r375;
 	mov.f32 	%f755, %f756;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f755, %f755;
@@ -5505,12 +5519,12 @@ $L__BB2_73:
 	mov.f32 	%f812, 0f40490FDB;
 	sub.f32 	%f813, %f812, %f811;
 	selp.f32 	%f814, %f813, %f811, %p139;
-	mov.b32 	%r379, %f787;
-	and.b32  	%r380, %r379, -2147483648;
-	mov.b32 	%r381, %f814;
-	and.b32  	%r382, %r381, 2147483647;
-	or.b32  	%r383, %r382, %r380;
-	mov.b32 	%f815, %r383;
+	mov.b32 	%r376, %f787;
+	and.b32  	%r377, %r376, -2147483648;
+	mov.b32 	%r378, %f814;
+	and.b32  	%r379, %r378, 2147483647;
+	or.b32  	%r380, %r379, %r377;
+	mov.b32 	%f815, %r380;
 	mul.f32 	%f816, %f755, %f815;
 	setp.lt.f32 	%p140, %f816, 0f00000000;
 	add.f32 	%f817, %f920, %f816;
@@ -5532,9 +5546,9 @@ $L__BB2_73:
 	setp.eq.s32 	%p142, %r111, 0;
 	@%p142 bra 	$L__BB2_79;
 
-	ld.global.u32 	%r384, [%rd17+52];
-	mul.lo.s32 	%r385, %r384, 3;
-	setp.lt.s32 	%p143, %r385, %r111;
+	ld.global.u32 	%r381, [%rd17+52];
+	mul.lo.s32 	%r382, %r381, 3;
+	setp.lt.s32 	%p143, %r382, %r111;
 	selp.f32 	%f157, 0f7FFFFFFF, %f156, %p143;
 	setp.lt.f32 	%p144, %f157, %f921;
 	@%p144 bra 	$L__BB2_78;
@@ -5542,41 +5556,41 @@ $L__BB2_73:
 	setp.neu.f32 	%p145, %f157, %f921;
 	@%p145 bra 	$L__BB2_79;
 
-	cvt.s64.s32 	%rd94, %r503;
+	cvt.s64.s32 	%rd94, %r500;
 	add.s64 	%rd95, %rd94, %rd8;
 	shl.b64 	%rd96, %rd95, 6;
 	add.s64 	%rd97, %rd3, %rd96;
-	ld.global.u32 	%r386, [%rd97+48];
-	ld.global.u32 	%r387, [%rd17+48];
-	setp.ge.s32 	%p146, %r387, %r386;
+	ld.global.u32 	%r383, [%rd97+48];
+	ld.global.u32 	%r384, [%rd17+48];
+	setp.ge.s32 	%p146, %r384, %r383;
 	@%p146 bra 	$L__BB2_79;
 
 $L__BB2_78:
-	brev.b32 	%r444, %r500;
-	bfind.shiftamt.u32 	%r443, %r444;
-	add.s32 	%r503, %r443, %r490;
+	brev.b32 	%r441, %r497;
+	bfind.shiftamt.u32 	%r440, %r441;
+	add.s32 	%r500, %r440, %r487;
 	mov.f32 	%f921, %f157;
 
 $L__BB2_79:
-	add.s32 	%r388, %r500, -1;
-	and.b32  	%r500, %r388, %r500;
-	setp.ne.s32 	%p147, %r500, 0;
+	add.s32 	%r385, %r497, -1;
+	and.b32  	%r497, %r385, %r497;
+	setp.ne.s32 	%p147, %r497, 0;
 	@%p147 bra 	$L__BB2_71;
 
 $L__BB2_80:
-	add.s32 	%r490, %r490, 32;
-	setp.gt.s32 	%p148, %r152, %r490;
-	add.s32 	%r489, %r489, 1;
+	add.s32 	%r487, %r487, 32;
+	setp.gt.s32 	%p148, %r5, %r487;
+	add.s32 	%r486, %r486, 1;
 	@%p148 bra 	$L__BB2_62;
 
 $L__BB2_81:
-	add.s32 	%r446, %r488, %r2;
-	cvt.s64.s32 	%rd122, %r446;
+	add.s32 	%r443, %r485, %r2;
+	cvt.s64.s32 	%rd122, %r443;
 	shl.b64 	%rd98, %rd122, 2;
 	add.s64 	%rd99, %rd2, %rd98;
-	st.global.u32 	[%rd99], %r503;
-	add.s32 	%r488, %r488, %r16;
-	setp.lt.s32 	%p149, %r488, %r3;
+	st.global.u32 	[%rd99], %r500;
+	add.s32 	%r485, %r485, %r16;
+	setp.lt.s32 	%p149, %r485, %r3;
 	@%p149 bra 	$L__BB2_60;
 
 $L__BB2_82:
@@ -5584,62 +5598,62 @@ $L__BB2_82:
 	@%p150 bra 	$L__BB2_128;
 
 	bar.sync 	0;
-	add.s32 	%r119, %r453, 1;
-	setp.lt.s32 	%p151, %r453, 8;
-	mov.u32 	%r453, %r119;
+	add.s32 	%r119, %r450, 1;
+	setp.lt.s32 	%p151, %r450, 8;
+	mov.u32 	%r450, %r119;
 	@%p151 bra 	$L__BB2_3;
 
 $L__BB2_84:
-	mov.u32 	%r389, %ntid.x;
-	mov.u32 	%r390, %tid.x;
-	mad.lo.s32 	%r506, %r4, %r389, %r390;
-	setp.ge.s32 	%p152, %r506, %r152;
+	mov.u32 	%r386, %ntid.x;
+	mov.u32 	%r387, %tid.x;
+	mad.lo.s32 	%r503, %r4, %r386, %r387;
+	setp.ge.s32 	%p152, %r503, %r5;
 	@%p152 bra 	$L__BB2_128;
 
 	ld.param.u64 	%rd121, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_3];
 	cvta.to.global.u64 	%rd120, %rd121;
-	shl.b32 	%r121, %r389, %r1;
-	shl.b64 	%rd100, %rd9, 5;
+	shl.b32 	%r121, %r386, %r1;
+	mul.lo.s64 	%rd100, %rd9, 40;
 	add.s64 	%rd101, %rd120, %rd100;
-	add.s64 	%rd18, %rd101, 24;
-	setp.gt.s32 	%p153, %r152, 0;
+	add.s64 	%rd18, %rd101, 28;
+	setp.gt.s32 	%p153, %r5, 0;
 	@%p153 bra 	$L__BB2_89;
 	bra.uni 	$L__BB2_86;
 
 $L__BB2_89:
-	add.s32 	%r125, %r152, -1;
-	and.b32  	%r126, %r152, 3;
-	sub.s32 	%r127, %r152, %r126;
+	add.s32 	%r125, %r5, -1;
+	and.b32  	%r126, %r5, 3;
+	sub.s32 	%r127, %r5, %r126;
 	shl.b64 	%rd106, %rd8, 6;
 	add.s64 	%rd107, %rd3, %rd106;
 	add.s64 	%rd20, %rd107, 8;
 
 $L__BB2_90:
-	cvt.s64.s32 	%rd108, %r506;
+	cvt.s64.s32 	%rd108, %r503;
 	add.s64 	%rd109, %rd108, %rd8;
 	shl.b64 	%rd110, %rd109, 6;
 	add.s64 	%rd111, %rd3, %rd110;
 	add.s64 	%rd21, %rd111, 36;
-	ld.global.u32 	%r397, [%rd111+36];
-	setp.eq.s32 	%p156, %r397, 0;
-	mov.u32 	%r515, -1;
+	ld.global.u32 	%r394, [%rd111+36];
+	setp.eq.s32 	%p156, %r394, 0;
+	mov.u32 	%r512, -1;
 	@%p156 bra 	$L__BB2_127;
 
 	setp.lt.u32 	%p157, %r125, 3;
 	ld.global.f32 	%f828, [%rd21+-28];
 	abs.f32 	%f160, %f828;
-	mov.u32 	%r513, 0;
-	mov.u32 	%r515, %r513;
+	mov.u32 	%r510, 0;
+	mov.u32 	%r512, %r510;
 	@%p157 bra 	$L__BB2_110;
 
-	mov.u32 	%r511, %r127;
+	mov.u32 	%r508, %r127;
 	mov.u64 	%rd124, %rd20;
 
 $L__BB2_93:
 	ld.global.f32 	%f829, [%rd124];
 	abs.f32 	%f161, %f829;
-	ld.global.u32 	%r403, [%rd124+28];
-	setp.eq.s32 	%p159, %r403, 0;
+	ld.global.u32 	%r400, [%rd124+28];
+	setp.eq.s32 	%p159, %r400, 0;
 	mov.pred 	%p158, 0;
 	mov.pred 	%p206, %p158;
 	@%p159 bra 	$L__BB2_97;
@@ -5652,17 +5666,17 @@ $L__BB2_93:
 	mov.pred 	%p206, %p158;
 	@%p163 bra 	$L__BB2_97;
 
-	ld.global.u32 	%r404, [%rd21+12];
-	ld.global.u32 	%r405, [%rd124+40];
-	setp.lt.s32 	%p206, %r405, %r404;
+	ld.global.u32 	%r401, [%rd21+12];
+	ld.global.u32 	%r402, [%rd124+40];
+	setp.lt.s32 	%p206, %r402, %r401;
 
 $L__BB2_97:
-	selp.u32 	%r406, 1, 0, %p206;
-	add.s32 	%r132, %r515, %r406;
+	selp.u32 	%r403, 1, 0, %p206;
+	add.s32 	%r132, %r512, %r403;
 	ld.global.f32 	%f830, [%rd124+64];
 	abs.f32 	%f162, %f830;
-	ld.global.u32 	%r407, [%rd124+92];
-	setp.eq.s32 	%p165, %r407, 0;
+	ld.global.u32 	%r404, [%rd124+92];
+	setp.eq.s32 	%p165, %r404, 0;
 	mov.pred 	%p207, %p158;
 	@%p165 bra 	$L__BB2_101;
 
@@ -5674,17 +5688,17 @@ $L__BB2_97:
 	mov.pred 	%p207, %p158;
 	@%p169 bra 	$L__BB2_101;
 
-	ld.global.u32 	%r408, [%rd21+12];
-	ld.global.u32 	%r409, [%rd124+104];
-	setp.lt.s32 	%p207, %r409, %r408;
+	ld.global.u32 	%r405, [%rd21+12];
+	ld.global.u32 	%r406, [%rd124+104];
+	setp.lt.s32 	%p207, %r406, %r405;
 
 $L__BB2_101:
-	selp.u32 	%r410, 1, 0, %p207;
-	add.s32 	%r133, %r132, %r410;
+	selp.u32 	%r407, 1, 0, %p207;
+	add.s32 	%r133, %r132, %r407;
 	ld.global.f32 	%f831, [%rd124+128];
 	abs.f32 	%f163, %f831;
-	ld.global.u32 	%r411, [%rd124+156];
-	setp.eq.s32 	%p171, %r411, 0;
+	ld.global.u32 	%r408, [%rd124+156];
+	setp.eq.s32 	%p171, %r408, 0;
 	mov.pred 	%p170, 0;
 	mov.pred 	%p208, %p170;
 	@%p171 bra 	$L__BB2_105;
@@ -5697,17 +5711,17 @@ $L__BB2_101:
 	mov.pred 	%p208, %p170;
 	@%p175 bra 	$L__BB2_105;
 
-	ld.global.u32 	%r412, [%rd21+12];
-	ld.global.u32 	%r413, [%rd124+168];
-	setp.lt.s32 	%p208, %r413, %r412;
+	ld.global.u32 	%r409, [%rd21+12];
+	ld.global.u32 	%r410, [%rd124+168];
+	setp.lt.s32 	%p208, %r410, %r409;
 
 $L__BB2_105:
-	selp.u32 	%r414, 1, 0, %p208;
-	add.s32 	%r134, %r133, %r414;
+	selp.u32 	%r411, 1, 0, %p208;
+	add.s32 	%r134, %r133, %r411;
 	ld.global.f32 	%f832, [%rd124+192];
 	abs.f32 	%f164, %f832;
-	ld.global.u32 	%r415, [%rd124+220];
-	setp.eq.s32 	%p177, %r415, 0;
+	ld.global.u32 	%r412, [%rd124+220];
+	setp.eq.s32 	%p177, %r412, 0;
 	mov.pred 	%p209, %p170;
 	@%p177 bra 	$L__BB2_109;
 
@@ -5719,16 +5733,16 @@ $L__BB2_105:
 	mov.pred 	%p209, %p170;
 	@%p181 bra 	$L__BB2_109;
 
-	ld.global.u32 	%r416, [%rd21+12];
-	ld.global.u32 	%r417, [%rd124+232];
-	setp.lt.s32 	%p209, %r417, %r416;
+	ld.global.u32 	%r413, [%rd21+12];
+	ld.global.u32 	%r414, [%rd124+232];
+	setp.lt.s32 	%p209, %r414, %r413;
 
 $L__BB2_109:
-	selp.u32 	%r418, 1, 0, %p209;
-	add.s32 	%r515, %r134, %r418;
-	add.s32 	%r513, %r513, 4;
-	add.s32 	%r511, %r511, -4;
-	setp.ne.s32 	%p182, %r511, 0;
+	selp.u32 	%r415, 1, 0, %p209;
+	add.s32 	%r512, %r134, %r415;
+	add.s32 	%r510, %r510, 4;
+	add.s32 	%r508, %r508, -4;
+	setp.ne.s32 	%p182, %r508, 0;
 	add.s64 	%rd124, %rd124, 256;
 	@%p182 bra 	$L__BB2_93;
 
@@ -5736,15 +5750,15 @@ $L__BB2_110:
 	setp.eq.s32 	%p183, %r126, 0;
 	@%p183 bra 	$L__BB2_126;
 
-	cvt.s64.s32 	%rd112, %r513;
+	cvt.s64.s32 	%rd112, %r510;
 	add.s64 	%rd113, %rd112, %rd8;
 	shl.b64 	%rd114, %rd113, 6;
 	add.s64 	%rd115, %rd3, %rd114;
 	add.s64 	%rd24, %rd115, 8;
 	ld.global.f32 	%f833, [%rd115+8];
 	abs.f32 	%f165, %f833;
-	ld.global.u32 	%r419, [%rd115+36];
-	setp.eq.s32 	%p185, %r419, 0;
+	ld.global.u32 	%r416, [%rd115+36];
+	setp.eq.s32 	%p185, %r416, 0;
 	mov.pred 	%p184, 0;
 	mov.pred 	%p210, %p184;
 	@%p185 bra 	$L__BB2_115;
@@ -5757,26 +5771,26 @@ $L__BB2_110:
 	mov.pred 	%p210, %p184;
 	@%p189 bra 	$L__BB2_115;
 
-	ld.global.u32 	%r420, [%rd21+12];
-	ld.global.u32 	%r421, [%rd24+40];
-	setp.lt.s32 	%p210, %r421, %r420;
+	ld.global.u32 	%r417, [%rd21+12];
+	ld.global.u32 	%r418, [%rd24+40];
+	setp.lt.s32 	%p210, %r418, %r417;
 
 $L__BB2_115:
-	selp.u32 	%r422, 1, 0, %p210;
-	add.s32 	%r515, %r515, %r422;
+	selp.u32 	%r419, 1, 0, %p210;
+	add.s32 	%r512, %r512, %r419;
 	setp.eq.s32 	%p190, %r126, 1;
 	@%p190 bra 	$L__BB2_126;
 
-	add.s32 	%r423, %r513, 1;
-	cvt.s64.s32 	%rd116, %r423;
+	add.s32 	%r420, %r510, 1;
+	cvt.s64.s32 	%rd116, %r420;
 	add.s64 	%rd117, %rd116, %rd8;
 	shl.b64 	%rd118, %rd117, 6;
 	add.s64 	%rd119, %rd3, %rd118;
 	add.s64 	%rd25, %rd119, 8;
 	ld.global.f32 	%f834, [%rd119+8];
 	abs.f32 	%f166, %f834;
-	ld.global.u32 	%r424, [%rd119+36];
-	setp.eq.s32 	%p192, %r424, 0;
+	ld.global.u32 	%r421, [%rd119+36];
+	setp.eq.s32 	%p192, %r421, 0;
 	mov.pred 	%p191, 0;
 	mov.pred 	%p211, %p191;
 	@%p192 bra 	$L__BB2_120;
@@ -5789,20 +5803,20 @@ $L__BB2_115:
 	mov.pred 	%p211, %p191;
 	@%p196 bra 	$L__BB2_120;
 
-	ld.global.u32 	%r425, [%rd21+12];
-	ld.global.u32 	%r426, [%rd25+40];
-	setp.lt.s32 	%p211, %r426, %r425;
+	ld.global.u32 	%r422, [%rd21+12];
+	ld.global.u32 	%r423, [%rd25+40];
+	setp.lt.s32 	%p211, %r423, %r422;
 
 $L__BB2_120:
-	selp.u32 	%r427, 1, 0, %p211;
-	add.s32 	%r515, %r515, %r427;
+	selp.u32 	%r424, 1, 0, %p211;
+	add.s32 	%r512, %r512, %r424;
 	setp.eq.s32 	%p197, %r126, 2;
 	@%p197 bra 	$L__BB2_126;
 
 	ld.global.f32 	%f835, [%rd25+64];
 	abs.f32 	%f167, %f835;
-	ld.global.u32 	%r428, [%rd25+92];
-	setp.eq.s32 	%p199, %r428, 0;
+	ld.global.u32 	%r425, [%rd25+92];
+	setp.eq.s32 	%p199, %r425, 0;
 	mov.pred 	%p198, 0;
 	mov.pred 	%p212, %p198;
 	@%p199 bra 	$L__BB2_125;
@@ -5815,42 +5829,42 @@ $L__BB2_120:
 	mov.pred 	%p212, %p198;
 	@%p203 bra 	$L__BB2_125;
 
-	ld.global.u32 	%r429, [%rd21+12];
-	ld.global.u32 	%r430, [%rd25+104];
-	setp.lt.s32 	%p212, %r430, %r429;
+	ld.global.u32 	%r426, [%rd21+12];
+	ld.global.u32 	%r427, [%rd25+104];
+	setp.lt.s32 	%p212, %r427, %r426;
 
 $L__BB2_125:
-	selp.u32 	%r431, 1, 0, %p212;
-	add.s32 	%r515, %r515, %r431;
+	selp.u32 	%r428, 1, 0, %p212;
+	add.s32 	%r512, %r512, %r428;
 
 $L__BB2_126:
-	atom.global.add.u32 	%r432, [%rd18], 1;
+	atom.global.add.u32 	%r429, [%rd18], 1;
 
 $L__BB2_127:
-	st.global.u32 	[%rd21+20], %r515;
-	add.s32 	%r506, %r506, %r121;
-	setp.lt.s32 	%p204, %r506, %r152;
+	st.global.u32 	[%rd21+20], %r512;
+	add.s32 	%r503, %r503, %r121;
+	setp.lt.s32 	%p204, %r503, %r5;
 	@%p204 bra 	$L__BB2_90;
 	bra.uni 	$L__BB2_128;
 
 $L__BB2_86:
-	cvt.s64.s32 	%rd102, %r506;
+	cvt.s64.s32 	%rd102, %r503;
 	add.s64 	%rd103, %rd102, %rd8;
 	shl.b64 	%rd104, %rd103, 6;
 	add.s64 	%rd105, %rd3, %rd104;
 	add.s64 	%rd19, %rd105, 36;
-	ld.global.u32 	%r393, [%rd105+36];
-	setp.eq.s32 	%p154, %r393, 0;
-	mov.u32 	%r507, -1;
+	ld.global.u32 	%r390, [%rd105+36];
+	setp.eq.s32 	%p154, %r390, 0;
+	mov.u32 	%r504, -1;
 	@%p154 bra 	$L__BB2_88;
 
-	atom.global.add.u32 	%r395, [%rd18], 1;
-	mov.u32 	%r507, 0;
+	atom.global.add.u32 	%r392, [%rd18], 1;
+	mov.u32 	%r504, 0;
 
 $L__BB2_88:
-	st.global.u32 	[%rd19+20], %r507;
-	add.s32 	%r506, %r506, %r121;
-	setp.lt.s32 	%p155, %r506, %r152;
+	st.global.u32 	[%rd19+20], %r504;
+	add.s32 	%r503, %r503, %r121;
+	setp.lt.s32 	%p155, %r503, %r5;
 	@%p155 bra 	$L__BB2_86;
 
 $L__BB2_128:
@@ -5866,29 +5880,29 @@ $L__BB2_128:
 )
 {
 	.reg .pred 	%p<60>;
-	.reg .b32 	%r<176>;
+	.reg .b32 	%r<164>;
 	.reg .b64 	%rd<33>;
 
 
 	ld.param.u64 	%rd11, [_Z9sumCountsPK5EventiPiP6Report_param_0];
-	ld.param.u32 	%r38, [_Z9sumCountsPK5EventiPiP6Report_param_1];
+	ld.param.u32 	%r34, [_Z9sumCountsPK5EventiPiP6Report_param_1];
 	ld.param.u64 	%rd12, [_Z9sumCountsPK5EventiPiP6Report_param_2];
 	ld.param.u64 	%rd13, [_Z9sumCountsPK5EventiPiP6Report_param_3];
 	cvta.to.global.u64 	%rd1, %rd13;
-	cvt.s64.s32 	%rd2, %r38;
+	cvt.s64.s32 	%rd2, %r34;
 	cvta.to.global.u64 	%rd3, %rd12;
-	ld.global.u32 	%r171, [%rd3];
-	setp.gt.s32 	%p1, %r38, 0;
+	ld.global.u32 	%r159, [%rd3];
+	setp.gt.s32 	%p1, %r34, 0;
 	@%p1 bra 	$L__BB3_1;
 	bra.uni 	$L__BB3_19;
 
 $L__BB3_1:
 	cvta.to.global.u64 	%rd4, %rd11;
-	mov.u32 	%r40, %tid.x;
-	and.b32  	%r2, %r40, 31;
-	add.s32 	%r3, %r38, -1;
-	or.b32  	%r168, %r2, 96;
-	cvt.u64.u32 	%rd14, %r40;
+	mov.u32 	%r36, %tid.x;
+	and.b32  	%r2, %r36, 31;
+	add.s32 	%r3, %r34, -1;
+	or.b32  	%r156, %r2, 96;
+	cvt.u64.u32 	%rd14, %r36;
 	and.b64  	%rd15, %rd14, 31;
 	add.s64 	%rd16, %rd2, %rd15;
 	shl.b64 	%rd17, %rd16, 2;
@@ -5897,233 +5911,237 @@ $L__BB3_1:
 	add.s64 	%rd32, %rd19, 4;
 	mul.wide.u32 	%rd20, %r2, 4;
 	add.s64 	%rd31, %rd18, %rd20;
-	mov.u32 	%r169, 0;
+	mov.u32 	%r157, 0;
 
 $L__BB3_2:
-	add.s32 	%r41, %r168, -64;
-	min.s32 	%r42, %r41, %r3;
-	mul.wide.s32 	%rd21, %r42, 32;
+	add.s32 	%r37, %r156, -64;
+	min.s32 	%r38, %r37, %r3;
+	mul.wide.s32 	%rd21, %r38, 40;
 	add.s64 	%rd22, %rd4, %rd21;
-	ld.global.v2.u32 	{%r43, %r44}, [%rd22+24];
-	add.s32 	%r45, %r168, -32;
-	min.s32 	%r46, %r45, %r3;
-	mul.wide.s32 	%rd23, %r46, 32;
+	ld.global.u32 	%r8, [%rd22+28];
+	ld.global.u32 	%r9, [%rd22+32];
+	add.s32 	%r39, %r156, -32;
+	min.s32 	%r40, %r39, %r3;
+	mul.wide.s32 	%rd23, %r40, 40;
 	add.s64 	%rd24, %rd4, %rd23;
-	ld.global.v2.u32 	{%r47, %r48}, [%rd24+24];
-	min.s32 	%r49, %r168, %r3;
-	mul.wide.s32 	%rd25, %r49, 32;
+	ld.global.u32 	%r10, [%rd24+28];
+	ld.global.u32 	%r11, [%rd24+32];
+	min.s32 	%r41, %r156, %r3;
+	mul.wide.s32 	%rd25, %r41, 40;
 	add.s64 	%rd26, %rd4, %rd25;
-	ld.global.v2.u32 	{%r50, %r51}, [%rd26+24];
-	setp.ge.s32 	%p2, %r169, %r38;
+	ld.global.u32 	%r12, [%rd26+28];
+	ld.global.u32 	%r13, [%rd26+32];
+	setp.ge.s32 	%p2, %r157, %r34;
 	@%p2 bra 	$L__BB3_6;
 
-	add.s32 	%r52, %r168, -96;
-	setp.lt.u32 	%p3, %r2, 16;
-	mov.u32 	%r53, 16;
-	min.s32 	%r54, %r52, %r3;
-	mul.wide.s32 	%rd27, %r54, 32;
+	add.s32 	%r42, %r156, -96;
+	min.s32 	%r43, %r42, %r3;
+	mul.wide.s32 	%rd27, %r43, 40;
 	add.s64 	%rd28, %rd4, %rd27;
-	ld.global.v2.u32 	{%r55, %r56}, [%rd28+24];
-	mov.u32 	%r57, 0;
-	setp.ge.s32 	%p4, %r52, %r38;
-	setp.lt.s32 	%p5, %r52, %r38;
-	selp.b32 	%r58, %r55, 0, %p5;
-	mov.u32 	%r59, 1;
-	mov.u32 	%r60, -1;
-	shfl.sync.up.b32 	%r61|%p6, %r58, %r59, %r57, %r60;
+	setp.lt.u32 	%p3, %r2, 16;
+	mov.u32 	%r44, 16;
+	ld.global.u32 	%r14, [%rd28+32];
+	setp.ge.s32 	%p4, %r42, %r34;
+	setp.lt.s32 	%p5, %r42, %r34;
+	ld.global.u32 	%r15, [%rd28+28];
+	selp.b32 	%r45, %r15, 0, %p5;
+	mov.u32 	%r46, 0;
+	mov.u32 	%r47, 1;
+	mov.u32 	%r48, -1;
+	shfl.sync.up.b32 	%r49|%p6, %r45, %r47, %r46, %r48;
 	setp.eq.s32 	%p7, %r2, 0;
-	selp.b32 	%r62, 0, %r61, %p7;
-	add.s32 	%r63, %r62, %r58;
-	mov.u32 	%r64, 2;
-	shfl.sync.up.b32 	%r65|%p8, %r63, %r64, %r57, %r60;
+	selp.b32 	%r50, 0, %r49, %p7;
+	add.s32 	%r51, %r50, %r45;
+	mov.u32 	%r52, 2;
+	shfl.sync.up.b32 	%r53|%p8, %r51, %r52, %r46, %r48;
 	setp.lt.u32 	%p9, %r2, 2;
-	selp.b32 	%r66, 0, %r65, %p9;
-	add.s32 	%r67, %r66, %r63;
-	mov.u32 	%r68, 4;
-	shfl.sync.up.b32 	%r69|%p10, %r67, %r68, %r57, %r60;
+	selp.b32 	%r54, 0, %r53, %p9;
+	add.s32 	%r55, %r54, %r51;
+	mov.u32 	%r56, 4;
+	shfl.sync.up.b32 	%r57|%p10, %r55, %r56, %r46, %r48;
 	setp.lt.u32 	%p11, %r2, 4;
-	selp.b32 	%r70, 0, %r69, %p11;
-	add.s32 	%r71, %r70, %r67;
-	mov.u32 	%r72, 8;
-	shfl.sync.up.b32 	%r73|%p12, %r71, %r72, %r57, %r60;
+	selp.b32 	%r58, 0, %r57, %p11;
+	add.s32 	%r59, %r58, %r55;
+	mov.u32 	%r60, 8;
+	shfl.sync.up.b32 	%r61|%p12, %r59, %r60, %r46, %r48;
 	setp.lt.u32 	%p13, %r2, 8;
-	selp.b32 	%r74, 0, %r73, %p13;
-	add.s32 	%r75, %r74, %r71;
-	shfl.sync.up.b32 	%r76|%p14, %r75, %r53, %r57, %r60;
-	selp.b32 	%r77, 0, %r76, %p3;
-	add.s32 	%r20, %r77, %r75;
+	selp.b32 	%r62, 0, %r61, %p13;
+	add.s32 	%r63, %r62, %r59;
+	shfl.sync.up.b32 	%r64|%p14, %r63, %r44, %r46, %r48;
+	selp.b32 	%r65, 0, %r64, %p3;
+	add.s32 	%r16, %r65, %r63;
 	@%p4 bra 	$L__BB3_5;
 
-	sub.s32 	%r78, %r171, %r55;
-	add.s32 	%r79, %r78, %r20;
-	st.global.u32 	[%rd31+-256], %r79;
-	st.global.u32 	[%rd32+-256], %r56;
+	sub.s32 	%r66, %r159, %r15;
+	add.s32 	%r67, %r66, %r16;
+	st.global.u32 	[%rd31+-256], %r67;
+	st.global.u32 	[%rd32+-256], %r14;
 
 $L__BB3_5:
-	mov.u32 	%r80, 31;
-	shfl.sync.idx.b32 	%r82|%p15, %r20, %r80, %r80, %r60;
-	add.s32 	%r171, %r82, %r171;
+	mov.u32 	%r68, 31;
+	shfl.sync.idx.b32 	%r70|%p15, %r16, %r68, %r68, %r48;
+	add.s32 	%r159, %r70, %r159;
 
 $L__BB3_6:
-	add.s32 	%r23, %r169, 32;
-	setp.ge.s32 	%p16, %r23, %r38;
+	add.s32 	%r19, %r157, 32;
+	setp.ge.s32 	%p16, %r19, %r34;
 	@%p16 bra 	$L__BB3_10;
 
 	setp.lt.u32 	%p17, %r2, 16;
-	mov.u32 	%r83, 16;
-	setp.ge.s32 	%p18, %r41, %r38;
-	setp.lt.s32 	%p19, %r41, %r38;
-	selp.b32 	%r85, %r43, 0, %p19;
-	mov.u32 	%r86, 0;
-	mov.u32 	%r87, 1;
-	mov.u32 	%r88, -1;
-	shfl.sync.up.b32 	%r89|%p20, %r85, %r87, %r86, %r88;
+	mov.u32 	%r71, 16;
+	setp.ge.s32 	%p18, %r37, %r34;
+	setp.lt.s32 	%p19, %r37, %r34;
+	selp.b32 	%r73, %r8, 0, %p19;
+	mov.u32 	%r74, 0;
+	mov.u32 	%r75, 1;
+	mov.u32 	%r76, -1;
+	shfl.sync.up.b32 	%r77|%p20, %r73, %r75, %r74, %r76;
 	setp.eq.s32 	%p21, %r2, 0;
-	selp.b32 	%r90, 0, %r89, %p21;
-	add.s32 	%r91, %r90, %r85;
-	mov.u32 	%r92, 2;
-	shfl.sync.up.b32 	%r93|%p22, %r91, %r92, %r86, %r88;
+	selp.b32 	%r78, 0, %r77, %p21;
+	add.s32 	%r79, %r78, %r73;
+	mov.u32 	%r80, 2;
+	shfl.sync.up.b32 	%r81|%p22, %r79, %r80, %r74, %r76;
 	setp.lt.u32 	%p23, %r2, 2;
-	selp.b32 	%r94, 0, %r93, %p23;
-	add.s32 	%r95, %r94, %r91;
-	mov.u32 	%r96, 4;
-	shfl.sync.up.b32 	%r97|%p24, %r95, %r96, %r86, %r88;
+	selp.b32 	%r82, 0, %r81, %p23;
+	add.s32 	%r83, %r82, %r79;
+	mov.u32 	%r84, 4;
+	shfl.sync.up.b32 	%r85|%p24, %r83, %r84, %r74, %r76;
 	setp.lt.u32 	%p25, %r2, 4;
-	selp.b32 	%r98, 0, %r97, %p25;
-	add.s32 	%r99, %r98, %r95;
-	mov.u32 	%r100, 8;
-	shfl.sync.up.b32 	%r101|%p26, %r99, %r100, %r86, %r88;
+	selp.b32 	%r86, 0, %r85, %p25;
+	add.s32 	%r87, %r86, %r83;
+	mov.u32 	%r88, 8;
+	shfl.sync.up.b32 	%r89|%p26, %r87, %r88, %r74, %r76;
 	setp.lt.u32 	%p27, %r2, 8;
-	selp.b32 	%r102, 0, %r101, %p27;
-	add.s32 	%r103, %r102, %r99;
-	shfl.sync.up.b32 	%r104|%p28, %r103, %r83, %r86, %r88;
-	selp.b32 	%r105, 0, %r104, %p17;
-	add.s32 	%r24, %r105, %r103;
+	selp.b32 	%r90, 0, %r89, %p27;
+	add.s32 	%r91, %r90, %r87;
+	shfl.sync.up.b32 	%r92|%p28, %r91, %r71, %r74, %r76;
+	selp.b32 	%r93, 0, %r92, %p17;
+	add.s32 	%r20, %r93, %r91;
 	@%p18 bra 	$L__BB3_9;
 
-	sub.s32 	%r106, %r171, %r43;
-	add.s32 	%r107, %r106, %r24;
-	st.global.u32 	[%rd31+-128], %r107;
-	st.global.u32 	[%rd32+-128], %r44;
+	sub.s32 	%r94, %r159, %r8;
+	add.s32 	%r95, %r94, %r20;
+	st.global.u32 	[%rd31+-128], %r95;
+	st.global.u32 	[%rd32+-128], %r9;
 
 $L__BB3_9:
-	mov.u32 	%r108, 31;
-	shfl.sync.idx.b32 	%r110|%p29, %r24, %r108, %r108, %r88;
-	add.s32 	%r171, %r110, %r171;
+	mov.u32 	%r96, 31;
+	shfl.sync.idx.b32 	%r98|%p29, %r20, %r96, %r96, %r76;
+	add.s32 	%r159, %r98, %r159;
 
 $L__BB3_10:
-	add.s32 	%r27, %r23, 32;
-	setp.ge.s32 	%p30, %r27, %r38;
+	add.s32 	%r23, %r19, 32;
+	setp.ge.s32 	%p30, %r23, %r34;
 	@%p30 bra 	$L__BB3_14;
 
 	setp.lt.u32 	%p31, %r2, 16;
-	mov.u32 	%r111, 16;
-	setp.ge.s32 	%p32, %r45, %r38;
-	setp.lt.s32 	%p33, %r45, %r38;
-	selp.b32 	%r113, %r47, 0, %p33;
-	mov.u32 	%r114, 0;
-	mov.u32 	%r115, 1;
-	mov.u32 	%r116, -1;
-	shfl.sync.up.b32 	%r117|%p34, %r113, %r115, %r114, %r116;
+	mov.u32 	%r99, 16;
+	setp.ge.s32 	%p32, %r39, %r34;
+	setp.lt.s32 	%p33, %r39, %r34;
+	selp.b32 	%r101, %r10, 0, %p33;
+	mov.u32 	%r102, 0;
+	mov.u32 	%r103, 1;
+	mov.u32 	%r104, -1;
+	shfl.sync.up.b32 	%r105|%p34, %r101, %r103, %r102, %r104;
 	setp.eq.s32 	%p35, %r2, 0;
-	selp.b32 	%r118, 0, %r117, %p35;
-	add.s32 	%r119, %r118, %r113;
-	mov.u32 	%r120, 2;
-	shfl.sync.up.b32 	%r121|%p36, %r119, %r120, %r114, %r116;
+	selp.b32 	%r106, 0, %r105, %p35;
+	add.s32 	%r107, %r106, %r101;
+	mov.u32 	%r108, 2;
+	shfl.sync.up.b32 	%r109|%p36, %r107, %r108, %r102, %r104;
 	setp.lt.u32 	%p37, %r2, 2;
-	selp.b32 	%r122, 0, %r121, %p37;
-	add.s32 	%r123, %r122, %r119;
-	mov.u32 	%r124, 4;
-	shfl.sync.up.b32 	%r125|%p38, %r123, %r124, %r114, %r116;
+	selp.b32 	%r110, 0, %r109, %p37;
+	add.s32 	%r111, %r110, %r107;
+	mov.u32 	%r112, 4;
+	shfl.sync.up.b32 	%r113|%p38, %r111, %r112, %r102, %r104;
 	setp.lt.u32 	%p39, %r2, 4;
-	selp.b32 	%r126, 0, %r125, %p39;
-	add.s32 	%r127, %r126, %r123;
-	mov.u32 	%r128, 8;
-	shfl.sync.up.b32 	%r129|%p40, %r127, %r128, %r114, %r116;
+	selp.b32 	%r114, 0, %r113, %p39;
+	add.s32 	%r115, %r114, %r111;
+	mov.u32 	%r116, 8;
+	shfl.sync.up.b32 	%r117|%p40, %r115, %r116, %r102, %r104;
 	setp.lt.u32 	%p41, %r2, 8;
-	selp.b32 	%r130, 0, %r129, %p41;
-	add.s32 	%r131, %r130, %r127;
-	shfl.sync.up.b32 	%r132|%p42, %r131, %r111, %r114, %r116;
-	selp.b32 	%r133, 0, %r132, %p31;
-	add.s32 	%r28, %r133, %r131;
+	selp.b32 	%r118, 0, %r117, %p41;
+	add.s32 	%r119, %r118, %r115;
+	shfl.sync.up.b32 	%r120|%p42, %r119, %r99, %r102, %r104;
+	selp.b32 	%r121, 0, %r120, %p31;
+	add.s32 	%r24, %r121, %r119;
 	@%p32 bra 	$L__BB3_13;
 
-	sub.s32 	%r134, %r171, %r47;
-	add.s32 	%r135, %r134, %r28;
-	st.global.u32 	[%rd31], %r135;
-	st.global.u32 	[%rd32], %r48;
+	sub.s32 	%r122, %r159, %r10;
+	add.s32 	%r123, %r122, %r24;
+	st.global.u32 	[%rd31], %r123;
+	st.global.u32 	[%rd32], %r11;
 
 $L__BB3_13:
-	mov.u32 	%r136, 31;
-	shfl.sync.idx.b32 	%r138|%p43, %r28, %r136, %r136, %r116;
-	add.s32 	%r171, %r138, %r171;
+	mov.u32 	%r124, 31;
+	shfl.sync.idx.b32 	%r126|%p43, %r24, %r124, %r124, %r104;
+	add.s32 	%r159, %r126, %r159;
 
 $L__BB3_14:
-	add.s32 	%r31, %r27, 32;
-	setp.ge.s32 	%p44, %r31, %r38;
+	add.s32 	%r27, %r23, 32;
+	setp.ge.s32 	%p44, %r27, %r34;
 	@%p44 bra 	$L__BB3_18;
 
 	setp.lt.u32 	%p45, %r2, 16;
-	mov.u32 	%r139, 16;
-	setp.ge.s32 	%p46, %r168, %r38;
-	setp.lt.s32 	%p47, %r168, %r38;
-	selp.b32 	%r140, %r50, 0, %p47;
-	mov.u32 	%r141, 0;
-	mov.u32 	%r142, 1;
-	mov.u32 	%r143, -1;
-	shfl.sync.up.b32 	%r144|%p48, %r140, %r142, %r141, %r143;
+	mov.u32 	%r127, 16;
+	setp.ge.s32 	%p46, %r156, %r34;
+	setp.lt.s32 	%p47, %r156, %r34;
+	selp.b32 	%r128, %r12, 0, %p47;
+	mov.u32 	%r129, 0;
+	mov.u32 	%r130, 1;
+	mov.u32 	%r131, -1;
+	shfl.sync.up.b32 	%r132|%p48, %r128, %r130, %r129, %r131;
 	setp.eq.s32 	%p49, %r2, 0;
-	selp.b32 	%r145, 0, %r144, %p49;
-	add.s32 	%r146, %r145, %r140;
-	mov.u32 	%r147, 2;
-	shfl.sync.up.b32 	%r148|%p50, %r146, %r147, %r141, %r143;
+	selp.b32 	%r133, 0, %r132, %p49;
+	add.s32 	%r134, %r133, %r128;
+	mov.u32 	%r135, 2;
+	shfl.sync.up.b32 	%r136|%p50, %r134, %r135, %r129, %r131;
 	setp.lt.u32 	%p51, %r2, 2;
-	selp.b32 	%r149, 0, %r148, %p51;
-	add.s32 	%r150, %r149, %r146;
-	mov.u32 	%r151, 4;
-	shfl.sync.up.b32 	%r152|%p52, %r150, %r151, %r141, %r143;
+	selp.b32 	%r137, 0, %r136, %p51;
+	add.s32 	%r138, %r137, %r134;
+	mov.u32 	%r139, 4;
+	shfl.sync.up.b32 	%r140|%p52, %r138, %r139, %r129, %r131;
 	setp.lt.u32 	%p53, %r2, 4;
-	selp.b32 	%r153, 0, %r152, %p53;
-	add.s32 	%r154, %r153, %r150;
-	mov.u32 	%r155, 8;
-	shfl.sync.up.b32 	%r156|%p54, %r154, %r155, %r141, %r143;
+	selp.b32 	%r141, 0, %r140, %p53;
+	add.s32 	%r142, %r141, %r138;
+	mov.u32 	%r143, 8;
+	shfl.sync.up.b32 	%r144|%p54, %r142, %r143, %r129, %r131;
 	setp.lt.u32 	%p55, %r2, 8;
-	selp.b32 	%r157, 0, %r156, %p55;
-	add.s32 	%r158, %r157, %r154;
-	shfl.sync.up.b32 	%r159|%p56, %r158, %r139, %r141, %r143;
-	selp.b32 	%r160, 0, %r159, %p45;
-	add.s32 	%r32, %r160, %r158;
+	selp.b32 	%r145, 0, %r144, %p55;
+	add.s32 	%r146, %r145, %r142;
+	shfl.sync.up.b32 	%r147|%p56, %r146, %r127, %r129, %r131;
+	selp.b32 	%r148, 0, %r147, %p45;
+	add.s32 	%r28, %r148, %r146;
 	@%p46 bra 	$L__BB3_17;
 
-	sub.s32 	%r161, %r171, %r50;
-	add.s32 	%r162, %r161, %r32;
-	st.global.u32 	[%rd31+128], %r162;
-	st.global.u32 	[%rd32+128], %r51;
+	sub.s32 	%r149, %r159, %r12;
+	add.s32 	%r150, %r149, %r28;
+	st.global.u32 	[%rd31+128], %r150;
+	st.global.u32 	[%rd32+128], %r13;
 
 $L__BB3_17:
-	mov.u32 	%r163, 31;
-	shfl.sync.idx.b32 	%r165|%p57, %r32, %r163, %r163, %r143;
-	add.s32 	%r171, %r165, %r171;
+	mov.u32 	%r151, 31;
+	shfl.sync.idx.b32 	%r153|%p57, %r28, %r151, %r151, %r131;
+	add.s32 	%r159, %r153, %r159;
 
 $L__BB3_18:
-	add.s32 	%r168, %r168, 128;
+	add.s32 	%r156, %r156, 128;
 	add.s64 	%rd32, %rd32, 512;
 	add.s64 	%rd31, %rd31, 512;
-	add.s32 	%r169, %r31, 32;
-	setp.lt.s32 	%p58, %r169, %r38;
+	add.s32 	%r157, %r27, 32;
+	setp.lt.s32 	%p58, %r157, %r34;
 	@%p58 bra 	$L__BB3_2;
 
 $L__BB3_19:
-	mov.u32 	%r166, %tid.x;
-	and.b32  	%r167, %r166, 31;
+	mov.u32 	%r154, %tid.x;
+	and.b32  	%r155, %r154, 31;
 	bar.warp.sync 	-1;
-	setp.ne.s32 	%p59, %r167, 0;
+	setp.ne.s32 	%p59, %r155, 0;
 	@%p59 bra 	$L__BB3_21;
 
 	shl.b64 	%rd29, %rd2, 2;
 	add.s64 	%rd30, %rd1, %rd29;
-	st.global.u32 	[%rd30+16], %r171;
-	st.global.u32 	[%rd3], %r171;
+	st.global.u32 	[%rd30+16], %r159;
+	st.global.u32 	[%rd3], %r159;
 
 $L__BB3_21:
 	ret;
@@ -6180,14 +6198,14 @@ $L__BB3_21:
 	ld.global.u32 	%r5, [%rd40+20];
 	ld.global.s32 	%rd7, [%rd40+12];
 	cvta.to.global.u64 	%rd43, %rd30;
-	mul.wide.s32 	%rd44, %r48, 32;
+	mul.wide.s32 	%rd44, %r48, 40;
 	add.s64 	%rd45, %rd43, %rd44;
 	mov.u32 	%r6, %ntid.x;
 	ld.global.u32 	%r49, [%rd40+16];
 	mul.lo.s32 	%r7, %r49, %r6;
 	mov.u32 	%r8, %tid.x;
 	add.s32 	%r118, %r7, %r8;
-	ld.global.u32 	%r10, [%rd45+20];
+	ld.global.u32 	%r10, [%rd45+24];
 	setp.ge.s32 	%p1, %r118, %r10;
 	@%p1 bra 	$L__BB4_10;
 

@@ -94,7 +94,10 @@ async function runSlices(source, offsets, request, batchScratch, labels) {
   // Slices take turns on the lanes, each of which has a stream and room for one search.
   const laneCount = Math.min(slices.length, request.stream ? 1 : LANES);
   const workspaceBytes = Math.min(WORKSPACE_BYTES, room / 2 / laneCount);
-  const words = slices.reduce((most, slice) => Math.max(most, slice.workspaceWords(device, workspaceBytes)), 0);
+  const words = slices.reduce(
+    (most, slice) => Math.max(most, slice.workspaceWords(device, workspaceBytes)),
+    0,
+  );
   const lanes = Array.from({ length: laneCount }, () => ({
     stream: laneCount > 1 ? batchScratch.keep(device.createStream()) : request.stream,
     workspaces: batchScratch.words(words),

@@ -10,7 +10,7 @@ const { builtin } = require('../../builtin');
 
 // Sizes in 32-bit words, as in kernels/tracks/batch.cuh, search.cuh and find.cu.
 const PART = 8;
-const EVENT = 8;
+const EVENT = 10;
 const TRACK = 16;
 const WORKSPACE_PER_HIT = 24;
 const REPORT_HEADER = 4;
@@ -94,7 +94,8 @@ class Slice {
    */
   #warps(device, bytes) {
     const affordable = Math.max(Math.floor(bytes / (4 * WORKSPACE_PER_HIT * Math.max(this.#capacity, 1))), 1);
-    const resident = device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
+    const resident =
+      device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
     return Math.min(this.#partCount, resident, affordable);
   }
 
