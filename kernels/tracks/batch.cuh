@@ -9,6 +9,9 @@ struct Settings {
   bool mayTruncate;
 
   __device__ Resolution sigma() const { return {sigmaXY, sigmaZ}; }
+
+  // Such a hit, which may be padding, would fit almost any track, so it joins none.
+  __device__ bool isOnAxis(const Hit& hit) const { return hit.radius2() < square(4 * sigmaXY); }
 };
 
 // The unit of parallel work: a small event, or one of the 2^sectorBits sectors of a large one.

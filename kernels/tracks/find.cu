@@ -25,9 +25,8 @@ __global__ void survey(Settings settings, const Part* parts, Columns columns, Ev
     if (!isfinite(hit.x) || !isfinite(hit.y) || !isfinite(hit.z)) {
       atomicMax(&report->firstBadHit, 0x7fffffff - (part.firstHit + i));
     }
-    // A hit on the axis, which may be padding, says nothing of the chamber.
+    if (settings.isOnAxis(hit)) continue;
     const float radius = fminf(root(hit.radius2()), 1e9f);
-    if (radius < 4 * settings.sigmaXY) continue;
     const unsigned logRadius = __float2uint_rn((__log2f(radius) + 32) / LOG_RADIUS_UNIT);
     count++, sum += logRadius, squares += logRadius * logRadius;
     maxRadius = fmaxf(maxRadius, radius);

@@ -22,6 +22,7 @@ class Candidates {
   // The candidate with the lowest `cost(track, χ²)` among those that the hit fits, or -1.
   template <class Cost>
   __device__ int cheapest(const Hit& hit, Cost cost) const {
+    if (settings.isOnAxis(hit)) return -1;
     const float width = root(MAX_CHI2) * settings.sigmaXY;
     int best = -1;
     float lowest = 1e30f;

@@ -186,7 +186,7 @@ class Search {
       next = load(i + 32);
       hit.phi = angleOf(hit.y, hit.x);
       const bool inside = part.sectorBits == 0 || voting.children(hit);
-      const unsigned chosen = lanesWhere(i < part.hitCount && inside);
+      const unsigned chosen = lanesWhere(i < part.hitCount && inside && !settings.isOnAxis(hit));
       if (sector.count + __popc(chosen) > workspace.capacity) {
         sector.stepsLeft = -1;
         break;

@@ -59,7 +59,7 @@ const compiled = {
 {
 	.reg .pred 	%p<38>;
 	.reg .b16 	%rs<9>;
-	.reg .f32 	%f<45>;
+	.reg .f32 	%f<47>;
 	.reg .b32 	%r<101>;
 	.reg .b64 	%rd<69>;
 
@@ -83,14 +83,15 @@ const compiled = {
 	mad.lo.s32 	%r97, %r19, %r2, %r3;
 	ld.global.u32 	%r5, [%rd1+8];
 	setp.ge.s32 	%p1, %r97, %r5;
-	mov.f32 	%f43, 0f00000000;
+	mov.f32 	%f45, 0f00000000;
 	mov.u32 	%r99, 0;
 	mov.u64 	%rd66, %rd65;
 	@%p1 bra 	$L__BB0_9;
 
 	ld.global.u32 	%r6, [%rd1+4];
 	cvta.to.global.u64 	%rd2, %rd22;
-	mul.f32 	%f1, %f12, 0f40800000;
+	mul.f32 	%f20, %f12, 0f40800000;
+	mul.f32 	%f1, %f20, %f20;
 	ld.global.u32 	%r21, [%rd1+20];
 	shl.b32 	%r7, %r2, %r21;
 
@@ -99,26 +100,26 @@ $L__BB0_2:
 	mul.wide.s32 	%rd33, %r10, 4;
 	add.s64 	%rd30, %rd18, %rd33;
 	// begin inline asm
-	ld.global.nc.f32 %f20, [%rd30];
+	ld.global.nc.f32 %f21, [%rd30];
 	// end inline asm
 	add.s64 	%rd31, %rd19, %rd33;
 	// begin inline asm
-	ld.global.nc.f32 %f21, [%rd31];
+	ld.global.nc.f32 %f22, [%rd31];
 	// end inline asm
 	add.s64 	%rd32, %rd20, %rd33;
 	// begin inline asm
-	ld.global.nc.f32 %f22, [%rd32];
+	ld.global.nc.f32 %f23, [%rd32];
 	// end inline asm
-	abs.f32 	%f23, %f20;
-	setp.geu.f32 	%p2, %f23, 0f7F800000;
+	abs.f32 	%f24, %f21;
+	setp.geu.f32 	%p2, %f24, 0f7F800000;
 	@%p2 bra 	$L__BB0_5;
 
-	abs.f32 	%f24, %f21;
-	setp.geu.f32 	%p3, %f24, 0f7F800000;
+	abs.f32 	%f25, %f22;
+	setp.geu.f32 	%p3, %f25, 0f7F800000;
 	@%p3 bra 	$L__BB0_5;
 
-	abs.f32 	%f25, %f22;
-	setp.lt.f32 	%p4, %f25, 0f7F800000;
+	abs.f32 	%f26, %f23;
+	setp.lt.f32 	%p4, %f26, 0f7F800000;
 	@%p4 bra 	$L__BB0_6;
 
 $L__BB0_5:
@@ -127,27 +128,27 @@ $L__BB0_5:
 	atom.global.max.s32 	%r24, [%rd2], %r23;
 
 $L__BB0_6:
-	mul.f32 	%f28, %f21, %f21;
-	fma.rn.f32 	%f26, %f20, %f20, %f28;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f26, %f26;
-	// end inline asm
-	mov.f32 	%f29, 0f4E6E6B28;
-	min.f32 	%f6, %f26, %f29;
-	setp.lt.f32 	%p5, %f6, %f1;
+	mul.f32 	%f27, %f22, %f22;
+	fma.rn.f32 	%f28, %f21, %f21, %f27;
+	setp.lt.f32 	%p5, %f28, %f1;
 	@%p5 bra 	$L__BB0_8;
 
-	lg2.approx.f32 	%f30, %f6;
-	add.f32 	%f31, %f30, 0f42000000;
-	mul.f32 	%f32, %f31, 0f43800000;
-	cvt.rni.u32.f32 	%r25, %f32;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f28, %f28;
+	// end inline asm
+	mov.f32 	%f30, 0f4E6E6B28;
+	min.f32 	%f31, %f28, %f30;
+	lg2.approx.f32 	%f32, %f31;
+	add.f32 	%f33, %f32, 0f42000000;
+	mul.f32 	%f34, %f33, 0f43800000;
+	cvt.rni.u32.f32 	%r25, %f34;
 	add.s32 	%r99, %r99, 1;
 	cvt.u64.u32 	%rd34, %r25;
 	add.s64 	%rd65, %rd65, %rd34;
 	mul.lo.s32 	%r26, %r25, %r25;
 	cvt.u64.u32 	%rd35, %r26;
 	add.s64 	%rd66, %rd66, %rd35;
-	max.f32 	%f43, %f43, %f6;
+	max.f32 	%f45, %f45, %f31;
 
 $L__BB0_8:
 	add.s32 	%r97, %r97, %r7;
@@ -264,26 +265,26 @@ $L__BB0_9:
 	mov.b64 %rd55, {%r65,%r66};
 	// end inline asm
 	add.s64 	%rd17, %rd55, %rd54;
-	mov.b32 	%r83, %f43;
+	mov.b32 	%r83, %f45;
 	shfl.sync.bfly.b32 	%r84|%p32, %r83, %r68, %r67, %r69;
-	mov.b32 	%f33, %r84;
-	max.f32 	%f34, %f43, %f33;
-	mov.b32 	%r85, %f34;
+	mov.b32 	%f35, %r84;
+	max.f32 	%f36, %f45, %f35;
+	mov.b32 	%r85, %f36;
 	shfl.sync.bfly.b32 	%r86|%p33, %r85, %r72, %r67, %r69;
-	mov.b32 	%f35, %r86;
-	max.f32 	%f36, %f34, %f35;
-	mov.b32 	%r87, %f36;
-	shfl.sync.bfly.b32 	%r88|%p34, %r87, %r75, %r67, %r69;
-	mov.b32 	%f37, %r88;
+	mov.b32 	%f37, %r86;
 	max.f32 	%f38, %f36, %f37;
-	mov.b32 	%r89, %f38;
-	shfl.sync.bfly.b32 	%r90|%p35, %r89, %r78, %r67, %r69;
-	mov.b32 	%f39, %r90;
+	mov.b32 	%r87, %f38;
+	shfl.sync.bfly.b32 	%r88|%p34, %r87, %r75, %r67, %r69;
+	mov.b32 	%f39, %r88;
 	max.f32 	%f40, %f38, %f39;
-	mov.b32 	%r91, %f40;
+	mov.b32 	%r89, %f40;
+	shfl.sync.bfly.b32 	%r90|%p35, %r89, %r78, %r67, %r69;
+	mov.b32 	%f41, %r90;
+	max.f32 	%f42, %f40, %f41;
+	mov.b32 	%r91, %f42;
 	shfl.sync.bfly.b32 	%r92|%p36, %r91, %r81, %r67, %r69;
-	mov.b32 	%f41, %r92;
-	max.f32 	%f10, %f40, %f41;
+	mov.b32 	%f43, %r92;
+	max.f32 	%f10, %f42, %f43;
 	and.b32  	%r93, %r3, 31;
 	setp.ne.s32 	%p37, %r93, 0;
 	@%p37 bra 	$L__BB0_11;
@@ -320,10 +321,10 @@ $L__BB0_11:
 .maxntid 32, 1, 1
 .minnctapersm 24
 {
-	.reg .pred 	%p<410>;
+	.reg .pred 	%p<415>;
 	.reg .b16 	%rs<17>;
-	.reg .f32 	%f<2047>;
-	.reg .b32 	%r<1381>;
+	.reg .f32 	%f<2051>;
+	.reg .b32 	%r<1363>;
 	.reg .b64 	%rd<302>;
 	// demoted variable
 	.shared .align 4 .b8 _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames[1840];
@@ -339,17 +340,17 @@ $L__BB0_11:
 	ld.param.u64 	%rd38, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2+8];
 	ld.param.u64 	%rd37, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_2];
 	ld.param.u32 	%r290, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+28];
-	ld.param.f32 	%f444, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
-	ld.param.f32 	%f443, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+20];
-	ld.param.f32 	%f442, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
-	ld.param.f32 	%f441, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
-	ld.param.f32 	%f469, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
-	ld.param.f32 	%f439, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+4];
+	ld.param.f32 	%f445, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
+	ld.param.f32 	%f444, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+20];
+	ld.param.f32 	%f443, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
+	ld.param.f32 	%f442, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
+	ld.param.f32 	%f471, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
+	ld.param.f32 	%f440, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+4];
 	cvta.to.global.u64 	%rd1, %rd43;
 	cvta.to.global.u64 	%rd45, %rd44;
 	ld.global.u32 	%r294, [%rd45];
-	setp.ne.s32 	%p11, %r294, 0;
-	@%p11 bra 	$L__BB1_5;
+	setp.ne.s32 	%p13, %r294, 0;
+	@%p13 bra 	$L__BB1_5;
 
 	mov.u32 	%r295, %tid.x;
 	and.b32  	%r2, %r295, 31;
@@ -368,115 +369,117 @@ $L__BB0_11:
 	mul.lo.s32 	%r298, %r293, 11;
 	cvt.s64.s32 	%rd54, %r298;
 	add.s64 	%rd4, %rd52, %rd54;
-	mul.f32 	%f445, %f441, %f442;
-	mov.f32 	%f446, 0f3F800000;
-	sub.f32 	%f6, %f446, %f445;
-	mul.f32 	%f447, %f444, %f442;
-	fma.rn.f32 	%f7, %f447, 0f3F000000, %f443;
-	add.f32 	%f8, %f469, %f7;
-	add.f32 	%f9, %f439, %f439;
-	add.f32 	%f10, %f469, %f469;
+	mul.f32 	%f446, %f442, %f443;
+	mov.f32 	%f447, 0f3F800000;
+	sub.f32 	%f6, %f447, %f446;
+	mul.f32 	%f448, %f445, %f443;
+	fma.rn.f32 	%f7, %f448, 0f3F000000, %f444;
+	add.f32 	%f8, %f471, %f7;
+	add.f32 	%f9, %f440, %f440;
+	add.f32 	%f10, %f471, %f471;
+	mul.f32 	%f449, %f440, 0f40800000;
+	mul.f32 	%f11, %f449, %f449;
 	mov.u32 	%r299, 1;
 	shl.b32 	%r3, %r299, %r2;
 	mov.u32 	%r300, -1;
 	shl.b32 	%r301, %r300, %r2;
 	not.b32 	%r4, %r301;
-	mul.f32 	%f843, %f439, %f439;
-	mul.f32 	%f12, %f469, %f469;
-	add.f32 	%f936, %f442, %f439;
-	add.f32 	%f938, %f443, %f469;
+	mul.f32 	%f847, %f440, %f440;
+	mul.f32 	%f13, %f471, %f471;
+	add.f32 	%f940, %f443, %f440;
+	add.f32 	%f942, %f444, %f471;
 	shr.u32 	%r302, %r295, 3;
 	and.b32  	%r303, %r302, 1;
-	setp.eq.b32 	%p12, %r303, 1;
+	setp.eq.b32 	%p14, %r303, 1;
 	shr.u32 	%r304, %r295, 2;
 	and.b32  	%r305, %r304, 1;
-	setp.eq.b32 	%p13, %r305, 1;
+	setp.eq.b32 	%p15, %r305, 1;
 	shr.u32 	%r306, %r295, 1;
 	and.b32  	%r307, %r306, 1;
-	setp.eq.b32 	%p14, %r307, 1;
+	setp.eq.b32 	%p16, %r307, 1;
 	and.b32  	%r8, %r295, 1;
-	setp.eq.b32 	%p15, %r8, 1;
+	setp.eq.b32 	%p17, %r8, 1;
 	cvt.u64.u32 	%rd8, %r2;
-	mul.f32 	%f15, %f441, %f441;
-	mul.f32 	%f16, %f439, 0f41400000;
+	mul.f32 	%f16, %f442, %f442;
+	mul.f32 	%f17, %f440, 0f41400000;
 	shr.u32 	%r308, %r290, 31;
 	add.s32 	%r309, %r290, %r308;
 	shr.s32 	%r310, %r309, 1;
 	max.s32 	%r311, %r310, 3;
 	min.s32 	%r9, %r311, 6;
-	mov.f32 	%f448, 0f00000000;
-	sub.f32 	%f17, %f448, %f7;
+	mov.f32 	%f450, 0f00000000;
+	sub.f32 	%f18, %f450, %f7;
 	shr.u32 	%r312, %r295, 4;
 	and.b32  	%r313, %r312, 1;
-	setp.eq.b32 	%p16, %r313, 1;
-	selp.b32 	%r314, -1, 0, %p16;
+	setp.eq.b32 	%p18, %r313, 1;
+	selp.b32 	%r314, -1, 0, %p18;
 	xor.b32  	%r10, %r314, 65535;
 	xor.b32  	%r11, %r314, -65536;
-	selp.b32 	%r315, -1, 0, %p12;
+	selp.b32 	%r315, -1, 0, %p14;
 	xor.b32  	%r12, %r315, 16711935;
-	selp.b32 	%r13, 24, 8, %p12;
+	selp.b32 	%r13, 24, 8, %p14;
 	xor.b32  	%r14, %r315, -16711936;
-	selp.b32 	%r316, -1, 0, %p13;
+	selp.b32 	%r316, -1, 0, %p15;
 	xor.b32  	%r15, %r316, 252645135;
-	selp.b32 	%r16, 28, 4, %p13;
+	selp.b32 	%r16, 28, 4, %p15;
 	xor.b32  	%r17, %r316, -252645136;
-	selp.b32 	%r317, -1, 0, %p14;
+	selp.b32 	%r317, -1, 0, %p16;
 	xor.b32  	%r18, %r317, 858993459;
-	selp.b32 	%r19, 30, 2, %p14;
+	selp.b32 	%r19, 30, 2, %p16;
 	xor.b32  	%r20, %r317, -858993460;
-	selp.b32 	%r318, -1, 0, %p15;
+	selp.b32 	%r318, -1, 0, %p17;
 	xor.b32  	%r21, %r318, 1431655765;
-	selp.b32 	%r22, 31, 1, %p15;
+	selp.b32 	%r22, 31, 1, %p17;
 	xor.b32  	%r23, %r318, -1431655766;
 	cvta.to.global.u64 	%rd59, %rd36;
-	mov.f32 	%f467, %f439;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f467, %f467;
-	// end inline asm
-	// begin inline asm
-	rcp.approx.ftz.f32 %f843, %f843;
-	// end inline asm
-	// begin inline asm
-	rcp.approx.ftz.f32 %f936, %f936;
-	// end inline asm
-	mul.f32 	%f954, %f439, %f936;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f938, %f938;
-	// end inline asm
-	mul.f32 	%f955, %f469, %f938;
+	mov.f32 	%f469, %f440;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f469, %f469;
+	// end inline asm
+	// begin inline asm
+	rcp.approx.ftz.f32 %f847, %f847;
+	// end inline asm
+	// begin inline asm
+	rcp.approx.ftz.f32 %f940, %f940;
+	// end inline asm
+	mul.f32 	%f958, %f440, %f940;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f942, %f942;
+	// end inline asm
+	mul.f32 	%f959, %f471, %f942;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f471, %f471;
 	// end inline asm
 	cvta.to.global.u64 	%rd174, %rd41;
 	bra.uni 	$L__BB1_2;
 
-$L__BB1_210:
+$L__BB1_212:
 	add.s64 	%rd290, %rd10, 32;
 	atom.global.or.b32 	%r1186, [%rd290], 1;
 
 $L__BB1_2:
-	setp.ne.s32 	%p17, %r2, 0;
+	setp.ne.s32 	%p19, %r2, 0;
 	mov.u32 	%r319, 0;
-	mov.u32 	%r1275, %r319;
-	@%p17 bra 	$L__BB1_4;
+	mov.u32 	%r1257, %r319;
+	@%p19 bra 	$L__BB1_4;
 
 	mul.wide.s32 	%rd56, %r292, 4;
 	add.s64 	%rd57, %rd45, %rd56;
 	add.s64 	%rd58, %rd57, 4;
-	atom.global.add.u32 	%r1275, [%rd58], 1;
+	atom.global.add.u32 	%r1257, [%rd58], 1;
 
 $L__BB1_4:
-	ld.param.u32 	%r1218, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_6];
+	ld.param.u32 	%r1200, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_6];
 	mov.u32 	%r320, 31;
 	mov.u32 	%r322, -1;
-	shfl.sync.idx.b32 	%r26|%p18, %r1275, %r319, %r320, %r322;
-	setp.lt.s32 	%p19, %r26, %r1218;
-	@%p19 bra 	$L__BB1_6;
+	shfl.sync.idx.b32 	%r26|%p20, %r1257, %r319, %r320, %r322;
+	setp.lt.s32 	%p21, %r26, %r1200;
+	@%p21 bra 	$L__BB1_6;
 	bra.uni 	$L__BB1_5;
 
 $L__BB1_6:
 	ld.param.u64 	%rd294, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_3];
-	setp.ne.s16 	%p21, %rs8, 0;
+	setp.ne.s16 	%p23, %rs8, 0;
 	mul.wide.s32 	%rd60, %r26, 32;
 	add.s64 	%rd9, %rd59, %rd60;
 	ld.global.u32 	%r27, [%rd9];
@@ -484,321 +487,321 @@ $L__BB1_6:
 	cvta.to.global.u64 	%rd61, %rd294;
 	mul.wide.s32 	%rd62, %r27, 40;
 	add.s64 	%rd10, %rd61, %rd62;
-	mov.pred 	%p404, 0;
-	@%p21 bra 	$L__BB1_8;
+	mov.pred 	%p408, 0;
+	@%p23 bra 	$L__BB1_8;
 
 	ld.volatile.global.u32 	%r323, [%rd10+32];
-	setp.ne.s32 	%p404, %r323, 0;
+	setp.ne.s32 	%p408, %r323, 0;
 
 $L__BB1_8:
 	mov.u32 	%r324, -1;
-	vote.sync.ballot.b32 	%r325, %p404, %r324;
-	setp.ne.s32 	%p23, %r325, 0;
-	@%p23 bra 	$L__BB1_2;
+	vote.sync.ballot.b32 	%r325, %p408, %r324;
+	setp.ne.s32 	%p25, %r325, 0;
+	@%p25 bra 	$L__BB1_2;
 
-	setp.eq.s32 	%p24, %r28, 0;
+	setp.eq.s32 	%p26, %r28, 0;
 	ld.global.u32 	%r29, [%rd10+16];
-	setp.lt.s32 	%p25, %r29, %r290;
-	setp.gt.s32 	%p26, %r292, 0;
-	and.pred  	%p27, %p26, %p24;
-	or.pred  	%p28, %p27, %p25;
-	@%p28 bra 	$L__BB1_2;
+	setp.lt.s32 	%p27, %r29, %r290;
+	setp.gt.s32 	%p28, %r292, 0;
+	and.pred  	%p29, %p28, %p26;
+	or.pred  	%p30, %p29, %p27;
+	@%p30 bra 	$L__BB1_2;
 
-	ld.param.f32 	%f1879, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
-	ld.param.f32 	%f1878, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
-	ld.param.f32 	%f1877, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
+	ld.param.f32 	%f1883, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+24];
+	ld.param.f32 	%f1882, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+16];
+	ld.param.f32 	%f1881, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+12];
 	ld.global.u32 	%r30, [%rd9+12];
 	ld.global.u64 	%rd63, [%rd10];
-	cvt.rn.f32.u64 	%f473, %rd63;
-	cvt.rn.f32.s32 	%f451, %r29;
-	mov.f32 	%f449, %f451;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f449, %f449;
-	// end inline asm
-	mul.f32 	%f474, %f473, %f449;
-	ld.global.u64 	%rd64, [%rd10+8];
-	cvt.rn.f32.u64 	%f475, %rd64;
+	cvt.rn.f32.u64 	%f475, %rd63;
+	cvt.rn.f32.s32 	%f453, %r29;
+	mov.f32 	%f451, %f453;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f451, %f451;
 	// end inline asm
 	mul.f32 	%f476, %f475, %f451;
-	mul.f32 	%f477, %f474, %f474;
-	sub.f32 	%f478, %f476, %f477;
-	mov.f32 	%f479, 0f00000000;
-	max.f32 	%f453, %f478, %f479;
+	ld.global.u64 	%rd64, [%rd10+8];
+	cvt.rn.f32.u64 	%f477, %rd64;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f453, %f453;
+	rcp.approx.ftz.f32 %f453, %f453;
 	// end inline asm
-	fma.rn.f32 	%f480, %f474, 0f3B800000, 0fC2000000;
-	ex2.approx.f32 	%f481, %f480;
-	mul.f32 	%f482, %f453, 0f3F99999A;
-	mul.f32 	%f483, %f482, 0f3B800000;
-	ex2.approx.f32 	%f455, %f483;
-	mul.f32 	%f485, %f481, %f455;
+	mul.f32 	%f478, %f477, %f453;
+	mul.f32 	%f479, %f476, %f476;
+	sub.f32 	%f480, %f478, %f479;
+	mov.f32 	%f481, 0f00000000;
+	max.f32 	%f455, %f480, %f481;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f455, %f455;
+	sqrt.approx.ftz.f32 %f455, %f455;
 	// end inline asm
-	mul.f32 	%f484, %f481, %f455;
-	ld.global.f32 	%f486, [%rd10+20];
-	min.f32 	%f472, %f485, %f486;
-	mul.f32 	%f458, %f481, 0f3FA00000;
-	mov.f32 	%f457, %f458;
+	fma.rn.f32 	%f482, %f476, 0f3B800000, 0fC2000000;
+	ex2.approx.f32 	%f483, %f482;
+	mul.f32 	%f484, %f455, 0f3F99999A;
+	mul.f32 	%f485, %f484, 0f3B800000;
+	ex2.approx.f32 	%f457, %f485;
+	mul.f32 	%f487, %f483, %f457;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f457, %f457;
 	// end inline asm
+	mul.f32 	%f486, %f483, %f457;
+	ld.global.f32 	%f488, [%rd10+20];
+	min.f32 	%f474, %f487, %f488;
+	mul.f32 	%f460, %f483, 0f3FA00000;
+	mov.f32 	%f459, %f460;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f459, %f459;
+	// end inline asm
 	ld.global.u32 	%r31, [%rd9+24];
-	mov.f32 	%f487, 0f3F000000;
-	max.f32 	%f461, %f6, %f487;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f461, %f461;
-	// end inline asm
-	add.f32 	%f488, %f461, 0f3F800000;
-	mov.f32 	%f489, 0f3F800000;
-	mul.f32 	%f490, %f1878, %f488;
-	mul.f32 	%f21, %f490, 0f3F000000;
-	mul.f32 	%f491, %f1877, %f461;
-	mul.f32 	%f22, %f457, %f457;
-	mul.f32 	%f492, %f22, %f21;
-	fma.rn.f32 	%f23, %f491, 0f3F000000, %f492;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f461, %f461;
-	// end inline asm
-	mul.f32 	%f493, %f1879, %f461;
-	fma.rn.f32 	%f24, %f8, %f457, %f493;
-	ld.global.u32 	%r32, [%rd9+20];
-	fma.rn.f32 	%f494, %f22, 0f00000000, 0f00000000;
-	mul.f32 	%f495, %f472, %f494;
-	mov.f32 	%f463, %f472;
+	mov.f32 	%f489, 0f3F000000;
+	max.f32 	%f463, %f6, %f489;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f463, %f463;
 	// end inline asm
-	fma.rn.f32 	%f496, %f463, 0f00000000, %f495;
-	abs.f32 	%f497, %f496;
-	fma.rn.f32 	%f498, %f22, %f21, %f23;
-	mul.f32 	%f499, %f472, %f498;
-	fma.rn.f32 	%f500, %f499, 0f3F000000, %f497;
-	mov.f32 	%f501, 0f3F666666;
-	min.f32 	%f502, %f500, %f501;
-	mul.f32 	%f503, %f502, %f502;
-	sub.f32 	%f465, %f489, %f503;
+	add.f32 	%f490, %f463, 0f3F800000;
+	mov.f32 	%f491, 0f3F800000;
+	mul.f32 	%f492, %f1882, %f490;
+	mul.f32 	%f22, %f492, 0f3F000000;
+	mul.f32 	%f493, %f1881, %f463;
+	mul.f32 	%f23, %f459, %f459;
+	mul.f32 	%f494, %f23, %f22;
+	fma.rn.f32 	%f24, %f493, 0f3F000000, %f494;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f465, %f465;
+	sqrt.approx.ftz.f32 %f463, %f463;
 	// end inline asm
-	fma.rn.f32 	%f504, %f24, 0f3F000000, 0f00000000;
-	add.f32 	%f505, %f504, %f504;
-	mul.f32 	%f506, %f472, %f505;
-	mul.f32 	%f507, %f502, %f506;
-	mul.f32 	%f508, %f465, %f507;
-	div.rn.f32 	%f509, %f508, 0f40400000;
-	mul.f32 	%f510, %f469, %f509;
-	mov.f32 	%f471, %f472;
+	mul.f32 	%f495, %f1883, %f463;
+	fma.rn.f32 	%f25, %f8, %f459, %f495;
+	ld.global.u32 	%r32, [%rd9+20];
+	fma.rn.f32 	%f496, %f23, 0f00000000, 0f00000000;
+	mul.f32 	%f497, %f474, %f496;
+	mov.f32 	%f465, %f474;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f471, %f471;
+	rcp.approx.ftz.f32 %f465, %f465;
 	// end inline asm
-	mul.f32 	%f27, %f472, %f22;
-	add.f32 	%f511, %f27, %f471;
-	sub.f32 	%f512, %f458, %f484;
-	abs.f32 	%f513, %f512;
-	mul.f32 	%f28, %f484, %f513;
-	mul.f32 	%f514, %f472, %f465;
-	sub.f32 	%f515, %f514, %f458;
-	abs.f32 	%f516, %f515;
-	fma.rn.f32 	%f517, %f472, %f516, %f28;
-	mul.f32 	%f518, %f472, %f510;
-	fma.rn.f32 	%f29, %f467, %f517, %f518;
-	mul.f32 	%f519, %f484, %f457;
-	sub.f32 	%f520, %f489, %f519;
-	mul.f32 	%f30, %f520, %f520;
-	mul.f32 	%f521, %f465, %f511;
-	add.f32 	%f31, %f457, %f457;
-	sub.f32 	%f522, %f521, %f31;
-	fma.rn.f32 	%f523, %f472, %f522, %f30;
-	mul.f32 	%f524, %f511, %f510;
-	fma.rn.f32 	%f32, %f467, %f523, %f524;
-	add.f32 	%f525, %f484, %f472;
-	mul.f32 	%f33, %f525, 0f3F000000;
-	sub.f32 	%f34, %f472, %f484;
-	setp.lt.s32 	%p29, %r32, 1;
-	mov.u32 	%r1278, 0;
-	@%p29 bra 	$L__BB1_13;
+	fma.rn.f32 	%f498, %f465, 0f00000000, %f497;
+	abs.f32 	%f499, %f498;
+	fma.rn.f32 	%f500, %f23, %f22, %f24;
+	mul.f32 	%f501, %f474, %f500;
+	fma.rn.f32 	%f502, %f501, 0f3F000000, %f499;
+	mov.f32 	%f503, 0f3F666666;
+	min.f32 	%f504, %f502, %f503;
+	mul.f32 	%f505, %f504, %f504;
+	sub.f32 	%f467, %f491, %f505;
+	// begin inline asm
+	rsqrt.approx.ftz.f32 %f467, %f467;
+	// end inline asm
+	fma.rn.f32 	%f506, %f25, 0f3F000000, 0f00000000;
+	add.f32 	%f507, %f506, %f506;
+	mul.f32 	%f508, %f474, %f507;
+	mul.f32 	%f509, %f504, %f508;
+	mul.f32 	%f510, %f467, %f509;
+	div.rn.f32 	%f511, %f510, 0f40400000;
+	mul.f32 	%f512, %f471, %f511;
+	mov.f32 	%f473, %f474;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f473, %f473;
+	// end inline asm
+	mul.f32 	%f28, %f474, %f23;
+	add.f32 	%f513, %f28, %f473;
+	sub.f32 	%f514, %f460, %f486;
+	abs.f32 	%f515, %f514;
+	mul.f32 	%f29, %f486, %f515;
+	mul.f32 	%f516, %f474, %f467;
+	sub.f32 	%f517, %f516, %f460;
+	abs.f32 	%f518, %f517;
+	fma.rn.f32 	%f519, %f474, %f518, %f29;
+	mul.f32 	%f520, %f474, %f512;
+	fma.rn.f32 	%f30, %f469, %f519, %f520;
+	mul.f32 	%f521, %f486, %f459;
+	sub.f32 	%f522, %f491, %f521;
+	mul.f32 	%f31, %f522, %f522;
+	mul.f32 	%f523, %f467, %f513;
+	add.f32 	%f32, %f459, %f459;
+	sub.f32 	%f524, %f523, %f32;
+	fma.rn.f32 	%f525, %f474, %f524, %f31;
+	mul.f32 	%f526, %f513, %f512;
+	fma.rn.f32 	%f33, %f469, %f525, %f526;
+	add.f32 	%f527, %f486, %f474;
+	mul.f32 	%f34, %f527, 0f3F000000;
+	sub.f32 	%f35, %f474, %f486;
+	setp.lt.s32 	%p31, %r32, 1;
+	mov.u32 	%r1260, 0;
+	@%p31 bra 	$L__BB1_13;
 
-	mul.f32 	%f526, %f21, %f32;
-	mul.f32 	%f1910, %f526, 0f3F000000;
-	mul.f32 	%f527, %f23, %f29;
-	mul.f32 	%f1909, %f527, 0f3F000000;
-	mul.f32 	%f528, %f34, %f7;
-	mul.f32 	%f529, %f528, 0f3F000000;
-	mul.f32 	%f530, %f457, %f529;
-	mul.f32 	%f1912, %f469, %f530;
-	mul.f32 	%f531, %f33, %f24;
-	mul.f32 	%f1911, %f469, %f531;
-	mul.f32 	%f532, %f33, 0f40490FDB;
-	mul.f32 	%f1908, %f467, %f532;
-	mov.u32 	%r1276, %r32;
+	mul.f32 	%f528, %f22, %f33;
+	mul.f32 	%f1914, %f528, 0f3F000000;
+	mul.f32 	%f529, %f24, %f30;
+	mul.f32 	%f1913, %f529, 0f3F000000;
+	mul.f32 	%f530, %f35, %f7;
+	mul.f32 	%f531, %f530, 0f3F000000;
+	mul.f32 	%f532, %f459, %f531;
+	mul.f32 	%f1916, %f471, %f532;
+	mul.f32 	%f533, %f34, %f25;
+	mul.f32 	%f1915, %f471, %f533;
+	mul.f32 	%f534, %f34, 0f40490FDB;
+	mul.f32 	%f1912, %f469, %f534;
+	mov.u32 	%r1258, %r32;
 
 $L__BB1_12:
 	.pragma "nounroll";
-	and.b32  	%r328, %r1278, 15;
-	setp.eq.s32 	%p30, %r328, %r32;
-	selp.f32 	%f533, 0fBF800000, %f1908, %p30;
-	setp.gt.f32 	%p31, %f533, %f1909;
-	setp.leu.f32 	%p32, %f533, %f1909;
-	selp.f32 	%f534, %f533, %f1909, %p31;
-	setp.gt.f32 	%p33, %f1909, %f534;
-	or.pred  	%p34, %p33, %p32;
-	selp.u32 	%r329, 1, 0, %p34;
-	selp.f32 	%f535, %f1909, %f534, %p33;
-	setp.gt.f32 	%p35, %f1910, %f535;
-	selp.b32 	%r330, 2, %r329, %p35;
-	selp.f32 	%f536, %f1910, %f535, %p35;
-	setp.gt.f32 	%p36, %f1911, %f536;
-	selp.b32 	%r331, 3, %r330, %p36;
-	selp.f32 	%f537, %f1911, %f536, %p36;
-	setp.gt.f32 	%p37, %f1912, %f537;
-	selp.b32 	%r332, 4, %r331, %p37;
-	setp.eq.s32 	%p38, %r332, 0;
-	mul.f32 	%f538, %f533, 0f3F000000;
-	selp.f32 	%f1908, %f538, %f533, %p38;
-	setp.eq.s32 	%p39, %r332, 1;
+	and.b32  	%r328, %r1260, 15;
+	setp.eq.s32 	%p32, %r328, %r32;
+	selp.f32 	%f535, 0fBF800000, %f1912, %p32;
+	setp.gt.f32 	%p33, %f535, %f1913;
+	setp.leu.f32 	%p34, %f535, %f1913;
+	selp.f32 	%f536, %f535, %f1913, %p33;
+	setp.gt.f32 	%p35, %f1913, %f536;
+	or.pred  	%p36, %p35, %p34;
+	selp.u32 	%r329, 1, 0, %p36;
+	selp.f32 	%f537, %f1913, %f536, %p35;
+	setp.gt.f32 	%p37, %f1914, %f537;
+	selp.b32 	%r330, 2, %r329, %p37;
+	selp.f32 	%f538, %f1914, %f537, %p37;
+	setp.gt.f32 	%p38, %f1915, %f538;
+	selp.b32 	%r331, 3, %r330, %p38;
+	selp.f32 	%f539, %f1915, %f538, %p38;
+	setp.gt.f32 	%p39, %f1916, %f539;
+	selp.b32 	%r332, 4, %r331, %p39;
+	setp.eq.s32 	%p40, %r332, 0;
+	mul.f32 	%f540, %f535, 0f3F000000;
+	selp.f32 	%f1912, %f540, %f535, %p40;
+	setp.eq.s32 	%p41, %r332, 1;
 	mov.u32 	%r333, 1;
-	mul.f32 	%f539, %f1909, 0f3F000000;
-	selp.f32 	%f1909, %f539, %f1909, %p39;
-	setp.eq.s32 	%p40, %r332, 2;
-	mul.f32 	%f540, %f1910, 0f3F000000;
-	selp.f32 	%f1910, %f540, %f1910, %p40;
-	setp.eq.s32 	%p41, %r332, 3;
-	mul.f32 	%f541, %f1911, 0f3F000000;
-	selp.f32 	%f1911, %f541, %f1911, %p41;
-	mul.f32 	%f542, %f1912, 0f3F000000;
-	selp.f32 	%f1912, %f542, %f1912, %p37;
+	mul.f32 	%f541, %f1913, 0f3F000000;
+	selp.f32 	%f1913, %f541, %f1913, %p41;
+	setp.eq.s32 	%p42, %r332, 2;
+	mul.f32 	%f542, %f1914, 0f3F000000;
+	selp.f32 	%f1914, %f542, %f1914, %p42;
+	setp.eq.s32 	%p43, %r332, 3;
+	mul.f32 	%f543, %f1915, 0f3F000000;
+	selp.f32 	%f1915, %f543, %f1915, %p43;
+	mul.f32 	%f544, %f1916, 0f3F000000;
+	selp.f32 	%f1916, %f544, %f1916, %p39;
 	shl.b32 	%r334, %r332, 2;
 	shl.b32 	%r335, %r333, %r334;
-	add.s32 	%r1278, %r335, %r1278;
-	add.s32 	%r36, %r1276, -1;
-	setp.gt.s32 	%p42, %r1276, 1;
-	mov.u32 	%r1276, %r36;
-	@%p42 bra 	$L__BB1_12;
+	add.s32 	%r1260, %r335, %r1260;
+	add.s32 	%r36, %r1258, -1;
+	setp.gt.s32 	%p44, %r1258, 1;
+	mov.u32 	%r1258, %r36;
+	@%p44 bra 	$L__BB1_12;
 
 $L__BB1_13:
-	and.b32  	%r38, %r1278, 15;
+	and.b32  	%r38, %r1260, 15;
 	ld.global.u32 	%r39, [%rd9+16];
 	shr.s32 	%r336, %r39, %r38;
-	bfe.u32 	%r337, %r1278, 4, 4;
-	shl.b32 	%r338, %r1278, 19;
+	bfe.u32 	%r337, %r1260, 4, 4;
+	shl.b32 	%r338, %r1260, 19;
 	and.b32  	%r339, %r338, 125829120;
 	mov.u32 	%r340, 1065353216;
 	sub.s32 	%r341, %r340, %r339;
-	mov.b32 	%f543, %r341;
-	mul.f32 	%f50, %f23, %f543;
+	mov.b32 	%f545, %r341;
+	mul.f32 	%f51, %f24, %f545;
 	mov.u32 	%r342, -1;
 	shl.b32 	%r343, %r342, %r337;
 	not.b32 	%r344, %r343;
 	and.b32  	%r345, %r336, %r344;
 	shl.b32 	%r346, %r345, 1;
 	or.b32  	%r347, %r346, 1;
-	cvt.rn.f32.s32 	%f544, %r347;
-	sub.f32 	%f546, %f479, %f23;
-	fma.rn.f32 	%f51, %f50, %f544, %f546;
+	cvt.rn.f32.s32 	%f546, %r347;
+	sub.f32 	%f548, %f481, %f24;
+	fma.rn.f32 	%f52, %f51, %f546, %f548;
 	shr.s32 	%r348, %r336, %r337;
-	bfe.u32 	%r349, %r1278, 8, 4;
-	shl.b32 	%r350, %r1278, 15;
+	bfe.u32 	%r349, %r1260, 8, 4;
+	shl.b32 	%r350, %r1260, 15;
 	and.b32  	%r351, %r350, 125829120;
 	sub.s32 	%r352, %r340, %r351;
-	mov.b32 	%f547, %r352;
-	mul.f32 	%f52, %f21, %f547;
+	mov.b32 	%f549, %r352;
+	mul.f32 	%f53, %f22, %f549;
 	shl.b32 	%r353, %r342, %r349;
 	not.b32 	%r354, %r353;
 	and.b32  	%r355, %r348, %r354;
 	shl.b32 	%r356, %r355, 1;
 	or.b32  	%r357, %r356, 1;
-	cvt.rn.f32.s32 	%f548, %r357;
-	sub.f32 	%f549, %f479, %f21;
-	fma.rn.f32 	%f53, %f52, %f548, %f549;
+	cvt.rn.f32.s32 	%f550, %r357;
+	sub.f32 	%f551, %f481, %f22;
+	fma.rn.f32 	%f54, %f53, %f550, %f551;
 	shr.s32 	%r358, %r348, %r349;
-	bfe.u32 	%r359, %r1278, 12, 4;
-	shl.b32 	%r360, %r1278, 11;
+	bfe.u32 	%r359, %r1260, 12, 4;
+	shl.b32 	%r360, %r1260, 11;
 	and.b32  	%r361, %r360, 125829120;
 	sub.s32 	%r362, %r340, %r361;
-	mov.b32 	%f550, %r362;
-	mul.f32 	%f54, %f24, %f550;
+	mov.b32 	%f552, %r362;
+	mul.f32 	%f55, %f25, %f552;
 	shl.b32 	%r363, %r342, %r359;
 	not.b32 	%r364, %r363;
 	and.b32  	%r365, %r358, %r364;
 	shl.b32 	%r366, %r365, 1;
 	or.b32  	%r367, %r366, 1;
-	cvt.rn.f32.s32 	%f551, %r367;
-	sub.f32 	%f552, %f479, %f24;
-	fma.rn.f32 	%f55, %f54, %f551, %f552;
+	cvt.rn.f32.s32 	%f553, %r367;
+	sub.f32 	%f554, %f481, %f25;
+	fma.rn.f32 	%f56, %f55, %f553, %f554;
 	shr.s32 	%r368, %r358, %r359;
-	bfe.u32 	%r369, %r1278, 16, 4;
-	shl.b32 	%r370, %r1278, 7;
+	bfe.u32 	%r369, %r1260, 16, 4;
+	shl.b32 	%r370, %r1260, 7;
 	and.b32  	%r371, %r370, 125829120;
 	sub.s32 	%r372, %r340, %r371;
-	mov.b32 	%f553, %r372;
-	mul.f32 	%f56, %f7, %f553;
+	mov.b32 	%f555, %r372;
+	mul.f32 	%f57, %f7, %f555;
 	shl.b32 	%r373, %r342, %r369;
 	not.b32 	%r374, %r373;
 	and.b32  	%r375, %r368, %r374;
 	shl.b32 	%r376, %r375, 1;
 	or.b32  	%r377, %r376, 1;
-	cvt.rn.f32.s32 	%f554, %r377;
-	fma.rn.f32 	%f57, %f56, %f554, %f17;
+	cvt.rn.f32.s32 	%f556, %r377;
+	fma.rn.f32 	%f58, %f57, %f556, %f18;
 	bar.warp.sync 	-1;
-	@%p17 bra 	$L__BB1_15;
+	@%p19 bra 	$L__BB1_15;
 
 	shl.b32 	%r378, %r38, 23;
 	sub.s32 	%r380, %r340, %r378;
-	mov.b32 	%f555, %r380;
-	mul.f32 	%f556, %f555, 0f40490FDB;
+	mov.b32 	%f557, %r380;
+	mul.f32 	%f558, %f557, 0f40490FDB;
 	shl.b32 	%r382, %r342, %r38;
 	not.b32 	%r383, %r382;
 	and.b32  	%r384, %r39, %r383;
 	shl.b32 	%r385, %r384, 1;
 	or.b32  	%r386, %r385, 1;
-	cvt.rn.f32.s32 	%f557, %r386;
-	fma.rn.f32 	%f558, %f556, %f557, 0fC0490FDB;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames], %f558;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+4], %f51;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+8], %f53;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+12], %f55;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+16], %f57;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20], %f556;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+24], %f50;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+28], %f52;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+32], %f54;
-	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+36], %f56;
+	cvt.rn.f32.s32 	%f559, %r386;
+	fma.rn.f32 	%f560, %f558, %f559, 0fC0490FDB;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames], %f560;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+4], %f52;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+8], %f54;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+12], %f56;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+16], %f58;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20], %f558;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+24], %f51;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+28], %f53;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+32], %f55;
+	st.shared.f32 	[_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+36], %f57;
 
 $L__BB1_15:
 	bar.warp.sync 	-1;
-	ld.shared.f32 	%f58, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+4];
-	mul.f32 	%f559, %f458, %f58;
-	ld.shared.f32 	%f560, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames];
-	sub.f32 	%f561, %f560, %f559;
-	ld.shared.f32 	%f59, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+8];
-	mul.f32 	%f562, %f31, %f59;
-	sub.f32 	%f60, %f561, %f562;
-	ld.shared.f32 	%f61, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+12];
-	ld.shared.f32 	%f62, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+16];
-	ld.shared.f32 	%f63, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20];
-	ld.shared.f32 	%f64, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+24];
-	ld.shared.f32 	%f65, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+28];
-	ld.shared.f32 	%f66, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+32];
-	ld.shared.f32 	%f67, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+36];
+	ld.shared.f32 	%f59, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+4];
+	mul.f32 	%f561, %f460, %f59;
+	ld.shared.f32 	%f562, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames];
+	sub.f32 	%f563, %f562, %f561;
+	ld.shared.f32 	%f60, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+8];
+	mul.f32 	%f564, %f32, %f60;
+	sub.f32 	%f61, %f563, %f564;
+	ld.shared.f32 	%f62, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+12];
+	ld.shared.f32 	%f63, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+16];
+	ld.shared.f32 	%f64, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+20];
+	ld.shared.f32 	%f65, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+24];
+	ld.shared.f32 	%f66, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+28];
+	ld.shared.f32 	%f67, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+32];
+	ld.shared.f32 	%f68, [_ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames+36];
 	cvt.s64.s32 	%rd11, %r30;
-	mov.u32 	%r1279, 1;
-	mov.u32 	%r1280, %r1279;
+	mov.u32 	%r1261, 1;
+	mov.u32 	%r1262, %r1261;
 
 $L__BB1_16:
-	shl.b32 	%r389, %r1279, %r1280;
-	or.b32  	%r1279, %r389, %r1279;
-	shl.b32 	%r43, %r1280, 1;
-	setp.lt.s32 	%p44, %r1280, 16;
-	mov.u32 	%r1280, %r43;
-	@%p44 bra 	$L__BB1_16;
+	shl.b32 	%r389, %r1261, %r1262;
+	or.b32  	%r1261, %r389, %r1261;
+	shl.b32 	%r43, %r1262, 1;
+	setp.lt.s32 	%p46, %r1262, 16;
+	mov.u32 	%r1262, %r43;
+	@%p46 bra 	$L__BB1_16;
 
 	ld.param.u64 	%rd295, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_5];
-	selp.b64 	%rd68, %rd295, 0, %p26;
-	setp.eq.s64 	%p46, %rd68, 0;
+	selp.b64 	%rd68, %rd295, 0, %p28;
+	setp.eq.s64 	%p48, %rd68, 0;
 	ld.global.u32 	%r390, [%rd9+8];
 	add.s32 	%r391, %r390, -1;
 	min.s32 	%r392, %r2, %r391;
@@ -808,48 +811,48 @@ $L__BB1_16:
 	mul.wide.s32 	%rd69, %r394, 4;
 	add.s64 	%rd65, %rd37, %rd69;
 	// begin inline asm
-	ld.global.nc.f32 %f1914, [%rd65];
+	ld.global.nc.f32 %f1918, [%rd65];
 	// end inline asm
 	add.s64 	%rd66, %rd38, %rd69;
 	// begin inline asm
-	ld.global.nc.f32 %f1915, [%rd66];
+	ld.global.nc.f32 %f1919, [%rd66];
 	// end inline asm
 	add.s64 	%rd67, %rd39, %rd69;
 	// begin inline asm
-	ld.global.nc.f32 %f1916, [%rd67];
+	ld.global.nc.f32 %f1920, [%rd67];
 	// end inline asm
-	@%p46 bra 	$L__BB1_19;
+	@%p48 bra 	$L__BB1_19;
 
 	shl.b64 	%rd71, %rd12, 2;
 	add.s64 	%rd72, %rd68, %rd71;
 	ld.u32 	%r395, [%rd72];
-	setp.gt.s32 	%p48, %r395, -1;
-	selp.f32 	%f1914, 0f7FFFFFFF, %f1914, %p48;
+	setp.gt.s32 	%p50, %r395, -1;
+	selp.f32 	%f1918, 0f7FFFFFFF, %f1918, %p50;
 
 $L__BB1_19:
-	ld.global.u32 	%r1281, [%rd9+8];
-	add.s32 	%r397, %r1281, 31;
+	ld.global.u32 	%r1263, [%rd9+8];
+	add.s32 	%r397, %r1263, 31;
 	and.b32  	%r398, %r397, -32;
-	setp.ge.s32 	%p49, %r2, %r398;
-	mov.u32 	%r1338, 0;
-	mov.u32 	%r1292, %r1338;
-	mov.u32 	%r1337, %r31;
-	@%p49 bra 	$L__BB1_29;
+	setp.ge.s32 	%p51, %r2, %r398;
+	mov.u32 	%r1320, 0;
+	mov.u32 	%r1274, %r1320;
+	mov.u32 	%r1319, %r31;
+	@%p51 bra 	$L__BB1_31;
 
-	add.f32 	%f81, %f63, %f63;
-	mov.f32 	%f566, 0f40490FDB;
-	sub.f32 	%f567, %f566, %f63;
-	setp.eq.f32 	%p50, %f63, 0f40490FDB;
-	selp.f32 	%f82, 0f40490FDB, %f567, %p50;
-	add.f32 	%f83, %f66, %f66;
-	sub.f32 	%f568, %f62, %f67;
-	add.f32 	%f84, %f67, %f568;
-	mul.f32 	%f85, %f84, %f457;
-	mov.u32 	%r1282, %r2;
+	add.f32 	%f82, %f64, %f64;
+	mov.f32 	%f568, 0f40490FDB;
+	sub.f32 	%f569, %f568, %f64;
+	setp.eq.f32 	%p52, %f64, 0f40490FDB;
+	selp.f32 	%f83, 0f40490FDB, %f569, %p52;
+	add.f32 	%f84, %f67, %f67;
+	sub.f32 	%f570, %f63, %f68;
+	add.f32 	%f85, %f68, %f570;
+	mul.f32 	%f86, %f85, %f459;
+	mov.u32 	%r1264, %r2;
 
 $L__BB1_21:
-	add.s32 	%r400, %r1282, 32;
-	add.s32 	%r401, %r1281, -1;
+	add.s32 	%r400, %r1264, 32;
+	add.s32 	%r401, %r1263, -1;
 	min.s32 	%r402, %r400, %r401;
 	ld.global.u32 	%r403, [%rd9+4];
 	add.s32 	%r404, %r402, %r403;
@@ -857,527 +860,536 @@ $L__BB1_21:
 	mul.wide.s32 	%rd76, %r404, 4;
 	add.s64 	%rd73, %rd37, %rd76;
 	// begin inline asm
-	ld.global.nc.f32 %f1917, [%rd73];
+	ld.global.nc.f32 %f1921, [%rd73];
 	// end inline asm
 	add.s64 	%rd74, %rd38, %rd76;
 	// begin inline asm
-	ld.global.nc.f32 %f570, [%rd74];
+	ld.global.nc.f32 %f572, [%rd74];
 	// end inline asm
 	add.s64 	%rd75, %rd39, %rd76;
 	// begin inline asm
-	ld.global.nc.f32 %f571, [%rd75];
+	ld.global.nc.f32 %f573, [%rd75];
 	// end inline asm
-	@%p46 bra 	$L__BB1_23;
+	@%p48 bra 	$L__BB1_23;
 
 	shl.b64 	%rd78, %rd14, 2;
 	add.s64 	%rd79, %rd68, %rd78;
 	ld.u32 	%r405, [%rd79];
-	setp.gt.s32 	%p54, %r405, -1;
-	selp.f32 	%f1917, 0f7FFFFFFF, %f1917, %p54;
+	setp.gt.s32 	%p56, %r405, -1;
+	selp.f32 	%f1921, 0f7FFFFFFF, %f1921, %p56;
 
 $L__BB1_23:
-	abs.f32 	%f574, %f1914;
-	abs.f32 	%f575, %f1915;
-	setp.gt.f32 	%p56, %f575, %f574;
-	selp.f32 	%f576, %f1914, %f1915, %p56;
-	selp.f32 	%f572, %f1915, %f1914, %p56;
+	abs.f32 	%f576, %f1918;
+	abs.f32 	%f577, %f1919;
+	setp.gt.f32 	%p58, %f577, %f576;
+	selp.f32 	%f578, %f1918, %f1919, %p58;
+	selp.f32 	%f574, %f1919, %f1918, %p58;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f572, %f572;
+	rcp.approx.ftz.f32 %f574, %f574;
 	// end inline asm
-	mul.f32 	%f577, %f572, %f576;
-	abs.f32 	%f578, %f577;
-	mul.f32 	%f579, %f578, %f578;
-	fma.rn.f32 	%f580, %f579, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f581, %f579, %f580, 0f3D2FC1FE;
-	fma.rn.f32 	%f582, %f579, %f581, 0fBD9A3174;
-	fma.rn.f32 	%f583, %f579, %f582, 0f3DDA3D83;
-	mul.f32 	%f584, %f578, %f579;
-	fma.rn.f32 	%f585, %f579, %f583, 0fBE117FC7;
-	fma.rn.f32 	%f586, %f579, %f585, 0f3E4CBBE5;
-	fma.rn.f32 	%f587, %f579, %f586, 0fBEAAAA6C;
-	fma.rn.f32 	%f588, %f584, %f587, %f578;
-	mov.f32 	%f589, 0f3FC90FDB;
-	sub.f32 	%f590, %f589, %f588;
-	selp.f32 	%f591, %f590, %f588, %p56;
-	mov.f32 	%f592, 0f40490FDB;
-	sub.f32 	%f593, %f592, %f591;
-	setp.lt.f32 	%p57, %f1914, 0f00000000;
-	selp.f32 	%f594, %f593, %f591, %p57;
-	mov.b32 	%r48, %f1915;
+	mul.f32 	%f579, %f574, %f578;
+	abs.f32 	%f580, %f579;
+	mul.f32 	%f581, %f580, %f580;
+	fma.rn.f32 	%f582, %f581, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f583, %f581, %f582, 0f3D2FC1FE;
+	fma.rn.f32 	%f584, %f581, %f583, 0fBD9A3174;
+	fma.rn.f32 	%f585, %f581, %f584, 0f3DDA3D83;
+	mul.f32 	%f586, %f580, %f581;
+	fma.rn.f32 	%f587, %f581, %f585, 0fBE117FC7;
+	fma.rn.f32 	%f588, %f581, %f587, 0f3E4CBBE5;
+	fma.rn.f32 	%f589, %f581, %f588, 0fBEAAAA6C;
+	fma.rn.f32 	%f590, %f586, %f589, %f580;
+	mov.f32 	%f591, 0f3FC90FDB;
+	sub.f32 	%f592, %f591, %f590;
+	selp.f32 	%f593, %f592, %f590, %p58;
+	mov.f32 	%f594, 0f40490FDB;
+	sub.f32 	%f595, %f594, %f593;
+	setp.lt.f32 	%p59, %f1918, 0f00000000;
+	selp.f32 	%f596, %f595, %f593, %p59;
+	mov.b32 	%r48, %f1919;
 	and.b32  	%r406, %r48, -2147483648;
-	mov.b32 	%r407, %f594;
+	mov.b32 	%r407, %f596;
 	and.b32  	%r408, %r407, 2147483647;
 	or.b32  	%r49, %r408, %r406;
 	ld.global.u32 	%r409, [%rd9+20];
-	setp.eq.s32 	%p58, %r409, 0;
-	mov.pred 	%p405, -1;
-	@%p58 bra 	$L__BB1_25;
+	setp.eq.s32 	%p60, %r409, 0;
+	mov.pred 	%p409, -1;
+	@%p60 bra 	$L__BB1_25;
 
-	mul.f32 	%f1891, %f457, %f457;
-	mul.f32 	%f609, %f1915, %f1915;
-	fma.rn.f32 	%f596, %f1914, %f1914, %f609;
-	mov.f32 	%f595, %f596;
+	mul.f32 	%f1895, %f459, %f459;
+	mul.f32 	%f611, %f1919, %f1919;
+	fma.rn.f32 	%f598, %f1918, %f1918, %f611;
+	mov.f32 	%f597, %f598;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f595, %f595;
+	rsqrt.approx.ftz.f32 %f597, %f597;
 	// end inline asm
-	mul.f32 	%f610, %f596, %f595;
-	fma.rn.f32 	%f611, %f610, %f1891, %f595;
-	mul.f32 	%f612, %f59, %f611;
-	fma.rn.f32 	%f613, %f610, %f58, %f612;
-	mul.f32 	%f614, %f611, %f65;
-	fma.rn.f32 	%f615, %f610, %f64, %f614;
-	sub.f32 	%f616, %f613, %f615;
-	mov.f32 	%f617, 0fBF800000;
-	max.f32 	%f618, %f616, %f617;
-	mov.f32 	%f619, 0f3F800000;
-	min.f32 	%f620, %f618, %f619;
-	add.f32 	%f621, %f613, %f615;
-	max.f32 	%f622, %f621, %f617;
-	min.f32 	%f623, %f622, %f619;
-	add.f32 	%f624, %f620, %f623;
-	mul.f32 	%f625, %f624, 0f3F000000;
-	abs.f32 	%f626, %f620;
-	sub.f32 	%f597, %f619, %f626;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f597, %f597;
-	// end inline asm
-	mul.f32 	%f627, %f626, 0f3CB14B57;
-	mov.f32 	%f628, 0f3D9FB555;
-	sub.f32 	%f629, %f628, %f627;
-	fma.rn.f32 	%f630, %f626, %f629, 0fBE5A6BBD;
-	fma.rn.f32 	%f631, %f626, %f630, 0f3FC90FDB;
-	mul.f32 	%f633, %f597, %f631;
-	sub.f32 	%f634, %f589, %f633;
-	mov.b32 	%r426, %f620;
-	and.b32  	%r427, %r426, -2147483648;
-	mov.b32 	%r428, %f634;
-	and.b32  	%r429, %r428, 2147483647;
-	or.b32  	%r430, %r429, %r427;
-	mov.b32 	%f635, %r430;
-	abs.f32 	%f636, %f623;
-	sub.f32 	%f599, %f619, %f636;
+	mul.f32 	%f612, %f598, %f597;
+	fma.rn.f32 	%f613, %f612, %f1895, %f597;
+	mul.f32 	%f614, %f60, %f613;
+	fma.rn.f32 	%f615, %f612, %f59, %f614;
+	mul.f32 	%f616, %f613, %f66;
+	fma.rn.f32 	%f617, %f612, %f65, %f616;
+	sub.f32 	%f618, %f615, %f617;
+	mov.f32 	%f619, 0fBF800000;
+	max.f32 	%f620, %f618, %f619;
+	mov.f32 	%f621, 0f3F800000;
+	min.f32 	%f622, %f620, %f621;
+	add.f32 	%f623, %f615, %f617;
+	max.f32 	%f624, %f623, %f619;
+	min.f32 	%f625, %f624, %f621;
+	add.f32 	%f626, %f622, %f625;
+	mul.f32 	%f627, %f626, 0f3F000000;
+	abs.f32 	%f628, %f622;
+	sub.f32 	%f599, %f621, %f628;
 	// begin inline asm
 	sqrt.approx.ftz.f32 %f599, %f599;
 	// end inline asm
-	mul.f32 	%f637, %f636, 0f3CB14B57;
-	sub.f32 	%f638, %f628, %f637;
-	fma.rn.f32 	%f639, %f636, %f638, 0fBE5A6BBD;
-	fma.rn.f32 	%f640, %f636, %f639, 0f3FC90FDB;
-	mul.f32 	%f641, %f599, %f640;
-	sub.f32 	%f642, %f589, %f641;
-	mov.b32 	%r431, %f623;
-	and.b32  	%r432, %r431, -2147483648;
-	mov.b32 	%r433, %f642;
-	and.b32  	%r434, %r433, 2147483647;
-	or.b32  	%r435, %r434, %r432;
-	mov.b32 	%f643, %r435;
-	add.f32 	%f644, %f635, %f643;
-	mul.f32 	%f645, %f644, 0f3F000000;
-	abs.f32 	%f646, %f625;
-	sub.f32 	%f601, %f619, %f646;
+	mul.f32 	%f629, %f628, 0f3CB14B57;
+	mov.f32 	%f630, 0f3D9FB555;
+	sub.f32 	%f631, %f630, %f629;
+	fma.rn.f32 	%f632, %f628, %f631, 0fBE5A6BBD;
+	fma.rn.f32 	%f633, %f628, %f632, 0f3FC90FDB;
+	mul.f32 	%f635, %f599, %f633;
+	sub.f32 	%f636, %f591, %f635;
+	mov.b32 	%r426, %f622;
+	and.b32  	%r427, %r426, -2147483648;
+	mov.b32 	%r428, %f636;
+	and.b32  	%r429, %r428, 2147483647;
+	or.b32  	%r430, %r429, %r427;
+	mov.b32 	%f637, %r430;
+	abs.f32 	%f638, %f625;
+	sub.f32 	%f601, %f621, %f638;
 	// begin inline asm
 	sqrt.approx.ftz.f32 %f601, %f601;
 	// end inline asm
-	mul.f32 	%f647, %f646, 0f3CB14B57;
-	sub.f32 	%f648, %f628, %f647;
-	fma.rn.f32 	%f649, %f646, %f648, 0fBE5A6BBD;
-	fma.rn.f32 	%f650, %f646, %f649, 0f3FC90FDB;
-	mul.f32 	%f651, %f601, %f650;
-	sub.f32 	%f652, %f589, %f651;
-	mov.b32 	%r436, %f625;
+	mul.f32 	%f639, %f638, 0f3CB14B57;
+	sub.f32 	%f640, %f630, %f639;
+	fma.rn.f32 	%f641, %f638, %f640, 0fBE5A6BBD;
+	fma.rn.f32 	%f642, %f638, %f641, 0f3FC90FDB;
+	mul.f32 	%f643, %f601, %f642;
+	sub.f32 	%f644, %f591, %f643;
+	mov.b32 	%r431, %f625;
+	and.b32  	%r432, %r431, -2147483648;
+	mov.b32 	%r433, %f644;
+	and.b32  	%r434, %r433, 2147483647;
+	or.b32  	%r435, %r434, %r432;
+	mov.b32 	%f645, %r435;
+	add.f32 	%f646, %f637, %f645;
+	mul.f32 	%f647, %f646, 0f3F000000;
+	abs.f32 	%f648, %f627;
+	sub.f32 	%f603, %f621, %f648;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f603, %f603;
+	// end inline asm
+	mul.f32 	%f649, %f648, 0f3CB14B57;
+	sub.f32 	%f650, %f630, %f649;
+	fma.rn.f32 	%f651, %f648, %f650, 0fBE5A6BBD;
+	fma.rn.f32 	%f652, %f648, %f651, 0f3FC90FDB;
+	mul.f32 	%f653, %f603, %f652;
+	sub.f32 	%f654, %f591, %f653;
+	mov.b32 	%r436, %f627;
 	and.b32  	%r437, %r436, -2147483648;
-	mov.b32 	%r438, %f652;
+	mov.b32 	%r438, %f654;
 	and.b32  	%r439, %r438, 2147483647;
 	or.b32  	%r440, %r439, %r437;
-	mov.b32 	%f653, %r440;
-	sub.f32 	%f654, %f653, %f645;
-	sub.f32 	%f655, %f623, %f620;
-	sub.f32 	%f656, %f643, %f635;
-	add.f32 	%f603, %f655, 0f358637BD;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f603, %f603;
-	// end inline asm
-	mul.f32 	%f657, %f603, %f656;
-	max.f32 	%f658, %f657, %f619;
-	abs.f32 	%f659, %f654;
-	mul.f32 	%f660, %f659, 0f3F19999A;
-	mul.f32 	%f661, %f655, 0f3CF5C28F;
-	mul.f32 	%f662, %f655, %f661;
-	fma.rn.f32 	%f663, %f655, %f662, %f660;
-	mul.f32 	%f664, %f595, %f9;
-	fma.rn.f32 	%f665, %f658, %f664, %f663;
-	add.f32 	%f666, %f665, 0f38D1B717;
-	fma.rn.f32 	%f667, %f654, 0f3F000000, %f645;
-	sub.f32 	%f668, %f613, %f625;
-	fma.rn.f32 	%f669, %f668, %f658, %f667;
-	mov.b32 	%f670, %r49;
-	sub.f32 	%f671, %f670, %f60;
-	sub.f32 	%f672, %f671, %f669;
-	mul.f32 	%f673, %f610, %f658;
-	sub.f32 	%f674, %f458, %f673;
-	mul.f32 	%f675, %f611, %f658;
-	sub.f32 	%f676, %f31, %f675;
-	mov.f32 	%f605, %f81;
+	mov.b32 	%f655, %r440;
+	sub.f32 	%f656, %f655, %f647;
+	sub.f32 	%f657, %f625, %f622;
+	sub.f32 	%f658, %f645, %f637;
+	add.f32 	%f605, %f657, 0f358637BD;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f605, %f605;
 	// end inline asm
-	add.f32 	%f677, %f674, %f674;
-	mul.f32 	%f678, %f677, %f64;
+	mul.f32 	%f659, %f605, %f658;
+	max.f32 	%f660, %f659, %f621;
+	abs.f32 	%f661, %f656;
+	mul.f32 	%f662, %f661, 0f3F19999A;
+	mul.f32 	%f663, %f657, 0f3CF5C28F;
+	mul.f32 	%f664, %f657, %f663;
+	fma.rn.f32 	%f665, %f657, %f664, %f662;
+	mul.f32 	%f666, %f597, %f9;
+	fma.rn.f32 	%f667, %f660, %f666, %f665;
+	add.f32 	%f668, %f667, 0f38D1B717;
+	fma.rn.f32 	%f669, %f656, 0f3F000000, %f647;
+	sub.f32 	%f670, %f615, %f627;
+	fma.rn.f32 	%f671, %f670, %f660, %f669;
+	mov.b32 	%f672, %r49;
+	sub.f32 	%f673, %f672, %f61;
+	sub.f32 	%f674, %f673, %f671;
+	mul.f32 	%f675, %f612, %f660;
+	sub.f32 	%f676, %f460, %f675;
+	mul.f32 	%f677, %f613, %f660;
+	sub.f32 	%f678, %f32, %f677;
+	mov.f32 	%f607, %f82;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f607, %f607;
+	// end inline asm
 	add.f32 	%f679, %f676, %f676;
 	mul.f32 	%f680, %f679, %f65;
-	abs.f32 	%f681, %f678;
-	abs.f32 	%f682, %f680;
-	add.f32 	%f683, %f681, %f682;
-	fma.rn.f32 	%f684, %f683, 0f3F000000, %f666;
-	setp.gt.f32 	%p60, %f684, %f82;
-	mov.f32 	%f685, 0f00000000;
-	mul.f32 	%f686, %f680, 0f00000000;
-	fma.rn.f32 	%f687, %f678, 0f00000000, %f686;
-	mul.f32 	%f688, %f687, 0f3F000000;
-	sub.f32 	%f689, %f672, %f688;
-	mul.f32 	%f690, %f605, %f684;
-	fma.rn.f32 	%f691, %f680, 0f00000000, %f689;
-	fma.rn.f32 	%f692, %f678, 0f00000000, %f691;
-	mul.f32 	%f693, %f692, 0f3E22F983;
-	cvt.rni.f32.f32 	%f694, %f693;
-	fma.rn.f32 	%f695, %f694, 0fC0C90FDB, %f692;
-	fma.rn.f32 	%f696, %f605, %f695, 0f3FC00000;
-	add.f32 	%f697, %f690, %f696;
-	add.f32 	%f698, %f697, 0f3F800000;
-	mov.f32 	%f699, 0f40400000;
-	min.f32 	%f700, %f698, %f699;
-	cvt.rzi.u32.f32 	%r413, %f700;
-	sub.f32 	%f701, %f696, %f690;
+	add.f32 	%f681, %f678, %f678;
+	mul.f32 	%f682, %f681, %f66;
+	abs.f32 	%f683, %f680;
+	abs.f32 	%f684, %f682;
+	add.f32 	%f685, %f683, %f684;
+	fma.rn.f32 	%f686, %f685, 0f3F000000, %f668;
+	setp.gt.f32 	%p62, %f686, %f83;
+	mov.f32 	%f687, 0f00000000;
+	mul.f32 	%f688, %f682, 0f00000000;
+	fma.rn.f32 	%f689, %f680, 0f00000000, %f688;
+	mul.f32 	%f690, %f689, 0f3F000000;
+	sub.f32 	%f691, %f674, %f690;
+	mul.f32 	%f692, %f607, %f686;
+	fma.rn.f32 	%f693, %f682, 0f00000000, %f691;
+	fma.rn.f32 	%f694, %f680, 0f00000000, %f693;
+	mul.f32 	%f695, %f694, 0f3E22F983;
+	cvt.rni.f32.f32 	%f696, %f695;
+	fma.rn.f32 	%f697, %f696, 0fC0C90FDB, %f694;
+	fma.rn.f32 	%f698, %f607, %f697, 0f3FC00000;
+	add.f32 	%f699, %f692, %f698;
+	add.f32 	%f700, %f699, 0f3F800000;
+	mov.f32 	%f701, 0f40400000;
+	min.f32 	%f702, %f700, %f701;
+	cvt.rzi.u32.f32 	%r413, %f702;
+	sub.f32 	%f703, %f698, %f692;
 	mov.u32 	%r423, 0;
 	mov.u32 	%r424, 1;
 	// begin inline asm
 	shf.l.clamp.b32 %r410, %r423, %r424, %r413;
 	// end inline asm
-	min.f32 	%f702, %f701, %f699;
-	cvt.rzi.u32.f32 	%r417, %f702;
+	min.f32 	%f704, %f703, %f701;
+	cvt.rzi.u32.f32 	%r417, %f704;
 	// begin inline asm
 	shf.l.clamp.b32 %r414, %r423, %r424, %r417;
 	// end inline asm
 	sub.s32 	%r441, %r410, %r414;
 	shr.u32 	%r442, %r441, 2;
 	or.b32  	%r443, %r442, %r441;
-	selp.b32 	%r444, %r443, 0, %p50;
+	selp.b32 	%r444, %r443, 0, %p52;
 	shr.u32 	%r445, %r441, 1;
 	or.b32  	%r446, %r444, %r445;
 	and.b32  	%r447, %r446, 1;
-	selp.b32 	%r448, 1, %r447, %p60;
-	neg.f32 	%f703, %f635;
-	max.f32 	%f704, %f703, %f643;
-	mul.f32 	%f705, %f704, %f704;
-	fma.rn.f32 	%f706, %f705, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f707, %f705, %f706, 0f3F800000;
-	neg.f32 	%f708, %f643;
-	max.f32 	%f709, %f635, %f708;
-	max.f32 	%f710, %f709, %f685;
-	mul.f32 	%f711, %f710, %f710;
-	fma.rn.f32 	%f712, %f711, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f713, %f711, %f712, 0f3F800000;
-	add.f32 	%f714, %f707, %f713;
-	mul.f32 	%f715, %f595, %f714;
-	mul.f32 	%f716, %f715, 0f3F000000;
-	sub.f32 	%f717, %f713, %f707;
-	mul.f32 	%f718, %f595, %f717;
-	mul.f32 	%f719, %f718, 0f3F000000;
-	mov.f32 	%f607, %f83;
+	selp.b32 	%r448, 1, %r447, %p62;
+	neg.f32 	%f705, %f637;
+	max.f32 	%f706, %f705, %f645;
+	mul.f32 	%f707, %f706, %f706;
+	fma.rn.f32 	%f708, %f707, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f709, %f707, %f708, 0f3F800000;
+	neg.f32 	%f710, %f645;
+	max.f32 	%f711, %f637, %f710;
+	max.f32 	%f712, %f711, %f687;
+	mul.f32 	%f713, %f712, %f712;
+	fma.rn.f32 	%f714, %f713, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f715, %f713, %f714, 0f3F800000;
+	add.f32 	%f716, %f709, %f715;
+	mul.f32 	%f717, %f597, %f716;
+	mul.f32 	%f718, %f717, 0f3F000000;
+	sub.f32 	%f719, %f715, %f709;
+	mul.f32 	%f720, %f597, %f719;
+	mul.f32 	%f721, %f720, 0f3F000000;
+	mov.f32 	%f609, %f84;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f607, %f607;
+	rcp.approx.ftz.f32 %f609, %f609;
 	// end inline asm
-	sub.f32 	%f720, %f716, %f457;
-	abs.f32 	%f721, %f720;
-	add.f32 	%f722, %f721, %f719;
-	mul.f32 	%f723, %f67, %f722;
-	fma.rn.f32 	%f724, %f10, %f716, %f723;
-	sub.f32 	%f725, %f1916, %f84;
-	fma.rn.f32 	%f726, %f716, %f725, %f85;
-	sub.f32 	%f727, %f726, %f61;
-	add.f32 	%f728, %f66, %f727;
-	mul.f32 	%f729, %f607, %f728;
-	abs.f32 	%f730, %f725;
-	fma.rn.f32 	%f731, %f719, %f730, %f724;
-	mul.f32 	%f732, %f607, %f731;
-	add.f32 	%f733, %f729, %f732;
-	add.f32 	%f734, %f733, 0f3F800000;
-	min.f32 	%f735, %f734, %f619;
-	cvt.rzi.u32.f32 	%r421, %f735;
-	sub.f32 	%f736, %f729, %f732;
+	sub.f32 	%f722, %f718, %f459;
+	abs.f32 	%f723, %f722;
+	add.f32 	%f724, %f723, %f721;
+	mul.f32 	%f725, %f68, %f724;
+	fma.rn.f32 	%f726, %f10, %f718, %f725;
+	sub.f32 	%f727, %f1920, %f85;
+	fma.rn.f32 	%f728, %f718, %f727, %f86;
+	sub.f32 	%f729, %f728, %f62;
+	add.f32 	%f730, %f67, %f729;
+	mul.f32 	%f731, %f609, %f730;
+	abs.f32 	%f732, %f727;
+	fma.rn.f32 	%f733, %f721, %f732, %f726;
+	mul.f32 	%f734, %f609, %f733;
+	add.f32 	%f735, %f731, %f734;
+	add.f32 	%f736, %f735, 0f3F800000;
+	min.f32 	%f737, %f736, %f621;
+	cvt.rzi.u32.f32 	%r421, %f737;
+	sub.f32 	%f738, %f731, %f734;
 	// begin inline asm
 	shf.l.clamp.b32 %r418, %r423, %r424, %r421;
 	// end inline asm
-	min.f32 	%f737, %f736, %f619;
-	cvt.rzi.u32.f32 	%r425, %f737;
+	min.f32 	%f739, %f738, %f621;
+	cvt.rzi.u32.f32 	%r425, %f739;
 	// begin inline asm
 	shf.l.clamp.b32 %r422, %r423, %r424, %r425;
 	// end inline asm
 	sub.s32 	%r449, %r418, %r422;
-	abs.f32 	%f738, %f613;
-	sub.f32 	%f739, %f738, %f615;
-	add.f32 	%f740, %f664, 0f3F800000;
-	setp.le.f32 	%p61, %f739, %f740;
-	mul.lo.s32 	%r450, %r1279, %r448;
+	abs.f32 	%f740, %f615;
+	sub.f32 	%f741, %f740, %f617;
+	add.f32 	%f742, %f666, 0f3F800000;
+	setp.le.f32 	%p63, %f741, %f742;
+	mul.lo.s32 	%r450, %r1261, %r448;
 	and.b32  	%r451, %r450, %r449;
-	setp.ne.s32 	%p62, %r451, 0;
-	and.pred  	%p405, %p61, %p62;
+	setp.ne.s32 	%p64, %r451, 0;
+	and.pred  	%p409, %p63, %p64;
 
 $L__BB1_25:
-	ld.param.u32 	%r1219, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_9];
-	ld.global.u32 	%r453, [%rd9+8];
-	setp.lt.s32 	%p63, %r1282, %r453;
-	and.pred  	%p64, %p405, %p63;
-	mov.u32 	%r1337, -1;
-	vote.sync.ballot.b32 	%r50, %p64, %r1337;
+	ld.global.u32 	%r452, [%rd9+8];
+	setp.ge.s32 	%p66, %r1264, %r452;
+	not.pred 	%p67, %p409;
+	mov.pred 	%p410, 0;
+	or.pred  	%p68, %p67, %p66;
+	@%p68 bra 	$L__BB1_27;
+
+	mul.f32 	%f743, %f1919, %f1919;
+	fma.rn.f32 	%f744, %f1918, %f1918, %f743;
+	setp.geu.f32 	%p410, %f744, %f11;
+
+$L__BB1_27:
+	ld.param.u32 	%r1201, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_9];
+	mov.u32 	%r1319, -1;
+	vote.sync.ballot.b32 	%r50, %p410, %r1319;
 	popc.b32 	%r454, %r50;
-	add.s32 	%r51, %r454, %r1292;
-	setp.gt.s32 	%p66, %r51, %r1219;
-	@%p66 bra 	$L__BB1_29;
+	add.s32 	%r51, %r454, %r1274;
+	setp.gt.s32 	%p70, %r51, %r1201;
+	@%p70 bra 	$L__BB1_31;
 
 	and.b32  	%r455, %r50, %r3;
-	setp.eq.s32 	%p67, %r455, 0;
-	@%p67 bra 	$L__BB1_28;
+	setp.eq.s32 	%p71, %r455, 0;
+	@%p71 bra 	$L__BB1_30;
 
 	and.b32  	%r456, %r50, %r4;
 	popc.b32 	%r457, %r456;
-	add.s32 	%r458, %r457, %r1292;
+	add.s32 	%r458, %r457, %r1274;
 	mul.wide.s32 	%rd80, %r458, 16;
 	add.s64 	%rd81, %rd2, %rd80;
-	mov.b32 	%r459, %f1916;
-	mov.b32 	%r460, %f1914;
+	mov.b32 	%r459, %f1920;
+	mov.b32 	%r460, %f1918;
 	st.global.v4.u32 	[%rd81], {%r460, %r48, %r459, %r49};
 
-$L__BB1_28:
-	ld.global.u32 	%r1281, [%rd9+8];
-	add.s32 	%r461, %r1281, 31;
+$L__BB1_30:
+	ld.global.u32 	%r1263, [%rd9+8];
+	add.s32 	%r461, %r1263, 31;
 	and.b32  	%r462, %r461, -32;
-	setp.lt.s32 	%p68, %r400, %r462;
-	mov.u32 	%r1282, %r400;
-	mov.f32 	%f1914, %f1917;
-	mov.f32 	%f1915, %f570;
-	mov.f32 	%f1916, %f571;
-	mov.u32 	%r1292, %r51;
-	mov.u32 	%r1337, %r31;
-	@%p68 bra 	$L__BB1_21;
-
-$L__BB1_29:
-	bar.warp.sync 	-1;
-	add.s32 	%r464, %r292, 1;
-	selp.b32 	%r56, 3, %r464, %p24;
-	setp.le.s32 	%p70, %r56, %r292;
-	@%p70 bra 	$L__BB1_208;
-
-	mov.u32 	%r1338, 0;
-	mov.u32 	%r1286, %r292;
+	setp.lt.s32 	%p72, %r400, %r462;
+	mov.u32 	%r1264, %r400;
+	mov.f32 	%f1918, %f1921;
+	mov.f32 	%f1919, %f572;
+	mov.f32 	%f1920, %f573;
+	mov.u32 	%r1274, %r51;
+	mov.u32 	%r1319, %r31;
+	@%p72 bra 	$L__BB1_21;
 
 $L__BB1_31:
-	.pragma "nounroll";
-	mov.u32 	%r60, %r1292;
-	setp.lt.s32 	%p71, %r1338, 1;
-	@%p71 bra 	$L__BB1_51;
+	bar.warp.sync 	-1;
+	add.s32 	%r464, %r292, 1;
+	selp.b32 	%r56, 3, %r464, %p26;
+	setp.le.s32 	%p74, %r56, %r292;
+	@%p74 bra 	$L__BB1_210;
 
-	setp.lt.s32 	%p72, %r60, 1;
-	mov.u32 	%r1292, 0;
-	@%p72 bra 	$L__BB1_51;
+	mov.u32 	%r1320, 0;
+	mov.u32 	%r1268, %r292;
+
+$L__BB1_33:
+	.pragma "nounroll";
+	mov.u32 	%r60, %r1274;
+	setp.lt.s32 	%p75, %r1320, 1;
+	@%p75 bra 	$L__BB1_53;
+
+	setp.lt.s32 	%p76, %r60, 1;
+	mov.u32 	%r1274, 0;
+	@%p76 bra 	$L__BB1_53;
 
 	add.s32 	%r62, %r60, -1;
-	mov.u32 	%r1290, %r1292;
+	mov.u32 	%r1272, %r1274;
 
-$L__BB1_34:
-	add.s32 	%r65, %r1290, %r2;
+$L__BB1_36:
+	add.s32 	%r65, %r1272, %r2;
 	min.s32 	%r471, %r65, %r62;
 	mul.wide.s32 	%rd82, %r471, 16;
 	add.s64 	%rd83, %rd2, %rd82;
-	ld.global.v4.f32 	{%f741, %f742, %f743, %f744}, [%rd83];
+	ld.global.v4.f32 	{%f745, %f746, %f747, %f748}, [%rd83];
 	add.s32 	%r472, %r65, 32;
 	min.s32 	%r473, %r472, %r62;
 	mul.wide.s32 	%rd84, %r473, 16;
 	add.s64 	%rd85, %rd2, %rd84;
-	ld.global.v4.f32 	{%f745, %f746, %f747, %f748}, [%rd85];
+	ld.global.v4.f32 	{%f749, %f750, %f751, %f752}, [%rd85];
 	add.s32 	%r474, %r65, 64;
 	min.s32 	%r475, %r474, %r62;
 	mul.wide.s32 	%rd86, %r475, 16;
 	add.s64 	%rd87, %rd2, %rd86;
-	ld.global.v4.f32 	{%f749, %f750, %f751, %f752}, [%rd87];
+	ld.global.v4.f32 	{%f753, %f754, %f755, %f756}, [%rd87];
 	add.s32 	%r476, %r65, 96;
 	min.s32 	%r477, %r476, %r62;
 	mul.wide.s32 	%rd88, %r477, 16;
 	add.s64 	%rd89, %rd2, %rd88;
-	ld.global.v4.f32 	{%f753, %f754, %f755, %f756}, [%rd89];
-	setp.ge.s32 	%p73, %r1290, %r60;
-	@%p73 bra 	$L__BB1_38;
+	ld.global.v4.f32 	{%f757, %f758, %f759, %f760}, [%rd89];
+	setp.ge.s32 	%p77, %r1272, %r60;
+	@%p77 bra 	$L__BB1_40;
 
-	setp.num.f32 	%p74, %f741, %f741;
-	setp.gt.s32 	%p75, %r60, %r65;
-	and.pred  	%p76, %p75, %p74;
+	setp.num.f32 	%p78, %f745, %f745;
+	setp.gt.s32 	%p79, %r60, %r65;
+	and.pred  	%p80, %p79, %p78;
 	mov.u32 	%r478, -1;
-	vote.sync.ballot.b32 	%r66, %p76, %r478;
+	vote.sync.ballot.b32 	%r66, %p80, %r478;
 	bar.warp.sync 	-1;
 	and.b32  	%r479, %r66, %r3;
-	setp.eq.s32 	%p78, %r479, 0;
-	@%p78 bra 	$L__BB1_37;
+	setp.eq.s32 	%p82, %r479, 0;
+	@%p82 bra 	$L__BB1_39;
 
 	and.b32  	%r480, %r66, %r4;
 	popc.b32 	%r481, %r480;
-	add.s32 	%r482, %r481, %r1292;
+	add.s32 	%r482, %r481, %r1274;
 	mul.wide.s32 	%rd90, %r482, 16;
 	add.s64 	%rd91, %rd2, %rd90;
-	st.global.v4.f32 	[%rd91], {%f741, %f742, %f743, %f744};
+	st.global.v4.f32 	[%rd91], {%f745, %f746, %f747, %f748};
 
-$L__BB1_37:
+$L__BB1_39:
 	popc.b32 	%r483, %r66;
-	add.s32 	%r1292, %r483, %r1292;
+	add.s32 	%r1274, %r483, %r1274;
 
-$L__BB1_38:
-	add.s32 	%r69, %r1290, 32;
-	setp.ge.s32 	%p79, %r69, %r60;
-	@%p79 bra 	$L__BB1_42;
+$L__BB1_40:
+	add.s32 	%r69, %r1272, 32;
+	setp.ge.s32 	%p83, %r69, %r60;
+	@%p83 bra 	$L__BB1_44;
 
 	add.s32 	%r484, %r69, %r2;
-	setp.gt.s32 	%p80, %r60, %r484;
-	setp.num.f32 	%p81, %f745, %f745;
-	and.pred  	%p82, %p80, %p81;
+	setp.gt.s32 	%p84, %r60, %r484;
+	setp.num.f32 	%p85, %f749, %f749;
+	and.pred  	%p86, %p84, %p85;
 	mov.u32 	%r485, -1;
-	vote.sync.ballot.b32 	%r70, %p82, %r485;
+	vote.sync.ballot.b32 	%r70, %p86, %r485;
 	bar.warp.sync 	-1;
 	and.b32  	%r486, %r70, %r3;
-	setp.eq.s32 	%p84, %r486, 0;
-	@%p84 bra 	$L__BB1_41;
+	setp.eq.s32 	%p88, %r486, 0;
+	@%p88 bra 	$L__BB1_43;
 
 	and.b32  	%r487, %r70, %r4;
 	popc.b32 	%r488, %r487;
-	add.s32 	%r489, %r488, %r1292;
+	add.s32 	%r489, %r488, %r1274;
 	mul.wide.s32 	%rd92, %r489, 16;
 	add.s64 	%rd93, %rd2, %rd92;
-	st.global.v4.f32 	[%rd93], {%f745, %f746, %f747, %f748};
+	st.global.v4.f32 	[%rd93], {%f749, %f750, %f751, %f752};
 
-$L__BB1_41:
+$L__BB1_43:
 	popc.b32 	%r490, %r70;
-	add.s32 	%r1292, %r490, %r1292;
+	add.s32 	%r1274, %r490, %r1274;
 
-$L__BB1_42:
-	add.s32 	%r73, %r1290, 64;
-	setp.ge.s32 	%p85, %r73, %r60;
-	@%p85 bra 	$L__BB1_46;
+$L__BB1_44:
+	add.s32 	%r73, %r1272, 64;
+	setp.ge.s32 	%p89, %r73, %r60;
+	@%p89 bra 	$L__BB1_48;
 
 	add.s32 	%r491, %r73, %r2;
-	setp.gt.s32 	%p86, %r60, %r491;
-	setp.num.f32 	%p87, %f749, %f749;
-	and.pred  	%p88, %p86, %p87;
+	setp.gt.s32 	%p90, %r60, %r491;
+	setp.num.f32 	%p91, %f753, %f753;
+	and.pred  	%p92, %p90, %p91;
 	mov.u32 	%r492, -1;
-	vote.sync.ballot.b32 	%r74, %p88, %r492;
+	vote.sync.ballot.b32 	%r74, %p92, %r492;
 	bar.warp.sync 	-1;
 	and.b32  	%r493, %r74, %r3;
-	setp.eq.s32 	%p90, %r493, 0;
-	@%p90 bra 	$L__BB1_45;
+	setp.eq.s32 	%p94, %r493, 0;
+	@%p94 bra 	$L__BB1_47;
 
 	and.b32  	%r494, %r74, %r4;
 	popc.b32 	%r495, %r494;
-	add.s32 	%r496, %r495, %r1292;
+	add.s32 	%r496, %r495, %r1274;
 	mul.wide.s32 	%rd94, %r496, 16;
 	add.s64 	%rd95, %rd2, %rd94;
-	st.global.v4.f32 	[%rd95], {%f749, %f750, %f751, %f752};
+	st.global.v4.f32 	[%rd95], {%f753, %f754, %f755, %f756};
 
-$L__BB1_45:
+$L__BB1_47:
 	popc.b32 	%r497, %r74;
-	add.s32 	%r1292, %r497, %r1292;
+	add.s32 	%r1274, %r497, %r1274;
 
-$L__BB1_46:
-	add.s32 	%r77, %r1290, 96;
-	setp.ge.s32 	%p91, %r77, %r60;
-	@%p91 bra 	$L__BB1_50;
+$L__BB1_48:
+	add.s32 	%r77, %r1272, 96;
+	setp.ge.s32 	%p95, %r77, %r60;
+	@%p95 bra 	$L__BB1_52;
 
 	add.s32 	%r498, %r77, %r2;
-	setp.gt.s32 	%p92, %r60, %r498;
-	setp.num.f32 	%p93, %f753, %f753;
-	and.pred  	%p94, %p92, %p93;
+	setp.gt.s32 	%p96, %r60, %r498;
+	setp.num.f32 	%p97, %f757, %f757;
+	and.pred  	%p98, %p96, %p97;
 	mov.u32 	%r499, -1;
-	vote.sync.ballot.b32 	%r78, %p94, %r499;
+	vote.sync.ballot.b32 	%r78, %p98, %r499;
 	bar.warp.sync 	-1;
 	and.b32  	%r500, %r78, %r3;
-	setp.eq.s32 	%p96, %r500, 0;
-	@%p96 bra 	$L__BB1_49;
+	setp.eq.s32 	%p100, %r500, 0;
+	@%p100 bra 	$L__BB1_51;
 
 	and.b32  	%r501, %r78, %r4;
 	popc.b32 	%r502, %r501;
-	add.s32 	%r503, %r502, %r1292;
+	add.s32 	%r503, %r502, %r1274;
 	mul.wide.s32 	%rd96, %r503, 16;
 	add.s64 	%rd97, %rd2, %rd96;
-	st.global.v4.f32 	[%rd97], {%f753, %f754, %f755, %f756};
-
-$L__BB1_49:
-	popc.b32 	%r504, %r78;
-	add.s32 	%r1292, %r504, %r1292;
-
-$L__BB1_50:
-	add.s32 	%r1290, %r1290, 128;
-	setp.lt.s32 	%p97, %r1290, %r60;
-	@%p97 bra 	$L__BB1_34;
+	st.global.v4.f32 	[%rd97], {%f757, %f758, %f759, %f760};
 
 $L__BB1_51:
-	mov.u32 	%r1222, 2;
-	sub.s32 	%r1221, %r1222, %r1286;
-	shl.b32 	%r1220, %r290, %r1221;
-	setp.lt.s32 	%p98, %r1337, 0;
-	setp.lt.s32 	%p99, %r1292, %r1220;
-	or.pred  	%p100, %p98, %p99;
-	@%p100 bra 	$L__BB1_207;
+	popc.b32 	%r504, %r78;
+	add.s32 	%r1274, %r504, %r1274;
 
-	setp.ge.s32 	%p101, %r2, %r1292;
-	@%p101 bra 	$L__BB1_59;
+$L__BB1_52:
+	add.s32 	%r1272, %r1272, 128;
+	setp.lt.s32 	%p101, %r1272, %r60;
+	@%p101 bra 	$L__BB1_36;
+
+$L__BB1_53:
+	mov.u32 	%r1204, 2;
+	sub.s32 	%r1203, %r1204, %r1268;
+	shl.b32 	%r1202, %r290, %r1203;
+	setp.lt.s32 	%p102, %r1319, 0;
+	setp.lt.s32 	%p103, %r1274, %r1202;
+	or.pred  	%p104, %p102, %p103;
+	@%p104 bra 	$L__BB1_209;
+
+	setp.ge.s32 	%p105, %r2, %r1274;
+	@%p105 bra 	$L__BB1_61;
 
 	not.b32 	%r505, %r2;
-	add.s32 	%r83, %r1292, %r505;
+	add.s32 	%r83, %r1274, %r505;
 	shr.u32 	%r506, %r83, 5;
 	add.s32 	%r507, %r506, 1;
 	and.b32  	%r84, %r507, 3;
-	setp.eq.s32 	%p102, %r84, 0;
-	mov.u32 	%r1297, %r2;
-	@%p102 bra 	$L__BB1_57;
+	setp.eq.s32 	%p106, %r84, 0;
+	mov.u32 	%r1279, %r2;
+	@%p106 bra 	$L__BB1_59;
 
 	add.s64 	%rd99, %rd2, %rd53;
 	mul.wide.u32 	%rd100, %r2, 4;
 	add.s64 	%rd101, %rd99, %rd100;
 	st.global.u32 	[%rd101], %r2;
-	or.b32  	%r1297, %r2, 32;
-	setp.eq.s32 	%p103, %r84, 1;
-	@%p103 bra 	$L__BB1_57;
+	or.b32  	%r1279, %r2, 32;
+	setp.eq.s32 	%p107, %r84, 1;
+	@%p107 bra 	$L__BB1_59;
 
 	or.b32  	%r510, %r2, 32;
 	st.global.u32 	[%rd101+128], %r510;
-	or.b32  	%r1297, %r2, 64;
-	setp.eq.s32 	%p104, %r84, 2;
-	@%p104 bra 	$L__BB1_57;
+	or.b32  	%r1279, %r2, 64;
+	setp.eq.s32 	%p108, %r84, 2;
+	@%p108 bra 	$L__BB1_59;
 
 	or.b32  	%r512, %r2, 64;
 	st.global.u32 	[%rd101+256], %r512;
-	or.b32  	%r1297, %r2, 96;
-
-$L__BB1_57:
-	setp.lt.u32 	%p105, %r83, 96;
-	@%p105 bra 	$L__BB1_59;
-
-$L__BB1_58:
-	mul.wide.s32 	%rd110, %r1297, 4;
-	add.s64 	%rd111, %rd3, %rd110;
-	st.global.u32 	[%rd111], %r1297;
-	add.s32 	%r513, %r1297, 32;
-	st.global.u32 	[%rd111+128], %r513;
-	add.s32 	%r514, %r1297, 64;
-	st.global.u32 	[%rd111+256], %r514;
-	add.s32 	%r515, %r1297, 96;
-	st.global.u32 	[%rd111+384], %r515;
-	add.s32 	%r1297, %r1297, 128;
-	setp.lt.s32 	%p106, %r1297, %r1292;
-	@%p106 bra 	$L__BB1_58;
+	or.b32  	%r1279, %r2, 96;
 
 $L__BB1_59:
-	mov.u32 	%r1225, 2;
-	sub.s32 	%r1224, %r1225, %r1286;
-	shl.b32 	%r1223, %r290, %r1224;
+	setp.lt.u32 	%p109, %r83, 96;
+	@%p109 bra 	$L__BB1_61;
+
+$L__BB1_60:
+	mul.wide.s32 	%rd110, %r1279, 4;
+	add.s64 	%rd111, %rd3, %rd110;
+	st.global.u32 	[%rd111], %r1279;
+	add.s32 	%r513, %r1279, 32;
+	st.global.u32 	[%rd111+128], %r513;
+	add.s32 	%r514, %r1279, 64;
+	st.global.u32 	[%rd111+256], %r514;
+	add.s32 	%r515, %r1279, 96;
+	st.global.u32 	[%rd111+384], %r515;
+	add.s32 	%r1279, %r1279, 128;
+	setp.lt.s32 	%p110, %r1279, %r1274;
+	@%p110 bra 	$L__BB1_60;
+
+$L__BB1_61:
+	mov.u32 	%r1207, 2;
+	sub.s32 	%r1206, %r1207, %r1268;
+	shl.b32 	%r1205, %r290, %r1206;
 	bar.warp.sync 	-1;
-	mul.lo.s32 	%r517, %r1223, 3;
+	mul.lo.s32 	%r517, %r1205, 3;
 	shr.s32 	%r518, %r517, 31;
 	shr.u32 	%r519, %r518, 30;
 	add.s32 	%r520, %r517, %r519;
@@ -1389,960 +1401,960 @@ $L__BB1_59:
 	max.s32 	%r93, %r92, 3;
 	shl.b64 	%rd118, %rd52, 2;
 	add.s64 	%rd301, %rd43, %rd118;
-	mov.u32 	%r1374, 0;
-	mov.u32 	%r1369, %r1292;
+	mov.u32 	%r1356, 0;
+	mov.u32 	%r1351, %r1274;
 	mov.u64 	%rd300, %rd3;
 
-$L__BB1_60:
-	mul.f32 	%f1881, %f457, %f457;
-	mul.f32 	%f1880, %f472, %f1881;
-	mul.wide.s32 	%rd119, %r1374, 184;
+$L__BB1_62:
+	mul.f32 	%f1885, %f459, %f459;
+	mul.f32 	%f1884, %f474, %f1885;
+	mul.wide.s32 	%rd119, %r1356, 184;
 	mov.u64 	%rd120, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
 	add.s64 	%rd19, %rd120, %rd119;
-	ld.shared.f32 	%f122, [%rd19+8];
-	ld.shared.f32 	%f123, [%rd19+4];
-	fma.rn.f32 	%f124, %f1881, %f122, %f123;
-	mul.f32 	%f767, %f472, %f124;
-	mov.f32 	%f757, %f472;
+	ld.shared.f32 	%f123, [%rd19+8];
+	ld.shared.f32 	%f124, [%rd19+4];
+	fma.rn.f32 	%f125, %f1885, %f123, %f124;
+	mul.f32 	%f771, %f474, %f125;
+	mov.f32 	%f761, %f474;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f757, %f757;
+	rcp.approx.ftz.f32 %f761, %f761;
 	// end inline asm
-	fma.rn.f32 	%f768, %f122, %f757, %f767;
-	abs.f32 	%f769, %f768;
-	ld.shared.f32 	%f770, [%rd19+28];
-	ld.shared.f32 	%f771, [%rd19+24];
-	fma.rn.f32 	%f772, %f1881, %f770, %f771;
-	mul.f32 	%f773, %f472, %f772;
-	fma.rn.f32 	%f774, %f773, 0f3F000000, %f769;
-	mov.f32 	%f775, 0f3F666666;
-	min.f32 	%f776, %f774, %f775;
-	mul.f32 	%f777, %f776, %f776;
-	mov.f32 	%f778, 0f3F800000;
-	sub.f32 	%f759, %f778, %f777;
+	fma.rn.f32 	%f772, %f123, %f761, %f771;
+	abs.f32 	%f773, %f772;
+	ld.shared.f32 	%f774, [%rd19+28];
+	ld.shared.f32 	%f775, [%rd19+24];
+	fma.rn.f32 	%f776, %f1885, %f774, %f775;
+	mul.f32 	%f777, %f474, %f776;
+	fma.rn.f32 	%f778, %f777, 0f3F000000, %f773;
+	mov.f32 	%f779, 0f3F666666;
+	min.f32 	%f780, %f778, %f779;
+	mul.f32 	%f781, %f780, %f780;
+	mov.f32 	%f782, 0f3F800000;
+	sub.f32 	%f763, %f782, %f781;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f759, %f759;
+	rsqrt.approx.ftz.f32 %f763, %f763;
 	// end inline asm
-	ld.shared.f32 	%f125, [%rd19+12];
-	abs.f32 	%f779, %f125;
-	ld.shared.f32 	%f780, [%rd19+32];
-	fma.rn.f32 	%f781, %f780, 0f3F000000, %f779;
-	add.f32 	%f782, %f781, %f781;
-	mul.f32 	%f783, %f472, %f782;
-	mul.f32 	%f784, %f776, %f783;
-	mul.f32 	%f785, %f759, %f784;
-	div.rn.f32 	%f786, %f785, 0f40400000;
-	mul.f32 	%f787, %f469, %f786;
-	mov.f32 	%f765, %f472;
+	ld.shared.f32 	%f126, [%rd19+12];
+	abs.f32 	%f783, %f126;
+	ld.shared.f32 	%f784, [%rd19+32];
+	fma.rn.f32 	%f785, %f784, 0f3F000000, %f783;
+	add.f32 	%f786, %f785, %f785;
+	mul.f32 	%f787, %f474, %f786;
+	mul.f32 	%f788, %f780, %f787;
+	mul.f32 	%f789, %f763, %f788;
+	div.rn.f32 	%f790, %f789, 0f40400000;
+	mul.f32 	%f791, %f471, %f790;
+	mov.f32 	%f769, %f474;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f765, %f765;
+	rcp.approx.ftz.f32 %f769, %f769;
 	// end inline asm
-	add.f32 	%f788, %f1880, %f765;
-	mul.f32 	%f789, %f472, %f759;
-	sub.f32 	%f790, %f789, %f458;
-	abs.f32 	%f791, %f790;
-	fma.rn.f32 	%f792, %f472, %f791, %f28;
-	mul.f32 	%f793, %f472, %f787;
-	fma.rn.f32 	%f794, %f467, %f792, %f793;
-	mul.f32 	%f795, %f759, %f788;
-	sub.f32 	%f796, %f795, %f31;
-	fma.rn.f32 	%f797, %f472, %f796, %f30;
-	mul.f32 	%f798, %f788, %f787;
-	fma.rn.f32 	%f799, %f467, %f797, %f798;
-	ld.shared.f32 	%f800, [%rd19+20];
-	mul.f32 	%f801, %f33, %f800;
-	mul.f32 	%f2045, %f467, %f801;
-	mul.f32 	%f802, %f771, %f794;
-	mul.f32 	%f2044, %f802, 0f3F000000;
-	mul.f32 	%f803, %f770, %f799;
-	mul.f32 	%f2043, %f803, 0f3F000000;
-	mul.f32 	%f804, %f33, %f780;
-	mul.f32 	%f2042, %f469, %f804;
-	ld.shared.f32 	%f805, [%rd19+36];
-	mul.f32 	%f806, %f34, %f805;
-	mul.f32 	%f807, %f806, 0f3F000000;
-	mul.f32 	%f808, %f457, %f807;
-	mul.f32 	%f2041, %f469, %f808;
-	add.f32 	%f809, %f2045, %f2044;
-	add.f32 	%f810, %f2043, %f809;
-	add.f32 	%f811, %f2042, %f810;
-	add.f32 	%f812, %f2041, %f811;
-	setp.lt.f32 	%p108, %f812, 0f41000000;
-	setp.eq.s32 	%p109, %r1374, 9;
-	or.pred  	%p5, %p109, %p108;
-	setp.geu.f32 	%p110, %f812, 0f43480000;
-	setp.lt.s32 	%p111, %r1374, 1;
-	mov.pred 	%p406, 0;
-	or.pred  	%p112, %p111, %p110;
-	@%p112 bra 	$L__BB1_62;
+	add.f32 	%f792, %f1884, %f769;
+	mul.f32 	%f793, %f474, %f763;
+	sub.f32 	%f794, %f793, %f460;
+	abs.f32 	%f795, %f794;
+	fma.rn.f32 	%f796, %f474, %f795, %f29;
+	mul.f32 	%f797, %f474, %f791;
+	fma.rn.f32 	%f798, %f469, %f796, %f797;
+	mul.f32 	%f799, %f763, %f792;
+	sub.f32 	%f800, %f799, %f32;
+	fma.rn.f32 	%f801, %f474, %f800, %f31;
+	mul.f32 	%f802, %f792, %f791;
+	fma.rn.f32 	%f803, %f469, %f801, %f802;
+	ld.shared.f32 	%f804, [%rd19+20];
+	mul.f32 	%f805, %f34, %f804;
+	mul.f32 	%f2049, %f469, %f805;
+	mul.f32 	%f806, %f775, %f798;
+	mul.f32 	%f2048, %f806, 0f3F000000;
+	mul.f32 	%f807, %f774, %f803;
+	mul.f32 	%f2047, %f807, 0f3F000000;
+	mul.f32 	%f808, %f34, %f784;
+	mul.f32 	%f2046, %f471, %f808;
+	ld.shared.f32 	%f809, [%rd19+36];
+	mul.f32 	%f810, %f35, %f809;
+	mul.f32 	%f811, %f810, 0f3F000000;
+	mul.f32 	%f812, %f459, %f811;
+	mul.f32 	%f2045, %f471, %f812;
+	add.f32 	%f813, %f2049, %f2048;
+	add.f32 	%f814, %f2047, %f813;
+	add.f32 	%f815, %f2046, %f814;
+	add.f32 	%f816, %f2045, %f815;
+	setp.lt.f32 	%p112, %f816, 0f41000000;
+	setp.eq.s32 	%p113, %r1356, 9;
+	or.pred  	%p7, %p113, %p112;
+	setp.geu.f32 	%p114, %f816, 0f43480000;
+	setp.lt.s32 	%p115, %r1356, 1;
+	mov.pred 	%p411, 0;
+	or.pred  	%p116, %p115, %p114;
+	@%p116 bra 	$L__BB1_64;
 
-	mul.lo.s32 	%r530, %r1369, 5;
+	mul.lo.s32 	%r530, %r1351, 5;
 	ld.shared.u32 	%r531, [%rd19+-136];
 	shl.b32 	%r532, %r531, 2;
-	setp.ge.s32 	%p406, %r530, %r532;
-
-$L__BB1_62:
-	mov.pred 	%p408, 0;
-	or.pred  	%p114, %p5, %p406;
-	not.pred 	%p115, %p114;
-	@%p115 bra 	$L__BB1_142;
-
-	ld.global.f32 	%f131, [%rd10+20];
-	mul.f32 	%f817, %f458, %f123;
-	ld.shared.f32 	%f818, [%rd19];
-	sub.f32 	%f819, %f818, %f817;
-	mul.f32 	%f820, %f31, %f122;
-	sub.f32 	%f821, %f819, %f820;
-	sin.approx.f32 	%f822, %f821;
-	cos.approx.f32 	%f823, %f821;
-	mul.f32 	%f824, %f823, %f823;
-	fma.rn.f32 	%f825, %f822, %f822, %f824;
-	mul.f32 	%f826, %f124, 0fC0800000;
-	fma.rn.f32 	%f813, %f122, %f826, %f825;
-	// begin inline asm
-	rsqrt.approx.ftz.f32 %f813, %f813;
-	// end inline asm
-	mul.f32 	%f827, %f822, %f813;
-	neg.f32 	%f2040, %f827;
-	mul.f32 	%f2039, %f823, %f813;
-	mul.f32 	%f2038, %f124, %f813;
-	mul.f32 	%f2037, %f122, %f813;
-	ld.shared.f32 	%f2036, [%rd19+16];
-	mul.f32 	%f828, %f457, %f2036;
-	sub.f32 	%f2035, %f125, %f828;
-	add.s32 	%r534, %r1369, 31;
-	and.b32  	%r535, %r534, -32;
-	cvt.s64.s32 	%rd20, %r535;
-	mov.f32 	%f1918, 0f5368D4A5;
-	mov.u32 	%r1303, 0;
-	mov.f32 	%f1919, %f1918;
-	mov.f32 	%f1926, %f458;
-	mov.u32 	%r1322, %r1337;
+	setp.ge.s32 	%p411, %r530, %r532;
 
 $L__BB1_64:
-	shr.s32 	%r1238, %r1369, 31;
-	shr.u32 	%r1237, %r1238, 22;
-	add.s32 	%r1236, %r1369, %r1237;
-	shr.s32 	%r1235, %r1236, 10;
-	not.b32 	%r1234, %r1235;
-	add.s32 	%r1322, %r1322, %r1234;
-	add.f32 	%f834, %f2038, %f2038;
-	abs.f32 	%f835, %f834;
-	mov.f32 	%f836, 0f2B8CBCCC;
-	max.f32 	%f837, %f835, %f836;
-	mov.b32 	%r540, %f2038;
-	and.b32  	%r541, %r540, -2147483648;
-	mov.b32 	%r542, %f837;
-	and.b32  	%r543, %r542, 2147483647;
-	or.b32  	%r544, %r543, %r541;
-	mov.b32 	%f830, %r544;
-	mov.f32 	%f829, %f830;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f829, %f829;
-	// end inline asm
-	mul.f32 	%f838, %f2040, %f2040;
-	fma.rn.f32 	%f831, %f2039, %f2039, %f838;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f831, %f831;
-	// end inline asm
-	add.f32 	%f839, %f831, 0f3F800000;
-	mul.f32 	%f840, %f837, 0f3F828F5C;
-	mul.f32 	%f841, %f131, %f840;
-	setp.geu.f32 	%p116, %f839, %f841;
-	mov.f32 	%f1927, 0f7FFFFFFF;
-	@%p116 bra 	$L__BB1_66;
+	mov.pred 	%p413, 0;
+	or.pred  	%p118, %p7, %p411;
+	not.pred 	%p119, %p118;
+	@%p119 bra 	$L__BB1_144;
 
-	abs.f32 	%f842, %f829;
-	mul.f32 	%f1927, %f842, 0f40C90FDB;
+	ld.global.f32 	%f132, [%rd10+20];
+	mul.f32 	%f821, %f460, %f124;
+	ld.shared.f32 	%f822, [%rd19];
+	sub.f32 	%f823, %f822, %f821;
+	mul.f32 	%f824, %f32, %f123;
+	sub.f32 	%f825, %f823, %f824;
+	sin.approx.f32 	%f826, %f825;
+	cos.approx.f32 	%f827, %f825;
+	mul.f32 	%f828, %f827, %f827;
+	fma.rn.f32 	%f829, %f826, %f826, %f828;
+	mul.f32 	%f830, %f125, 0fC0800000;
+	fma.rn.f32 	%f817, %f123, %f830, %f829;
+	// begin inline asm
+	rsqrt.approx.ftz.f32 %f817, %f817;
+	// end inline asm
+	mul.f32 	%f831, %f826, %f817;
+	neg.f32 	%f2044, %f831;
+	mul.f32 	%f2043, %f827, %f817;
+	mul.f32 	%f2042, %f125, %f817;
+	mul.f32 	%f2041, %f123, %f817;
+	ld.shared.f32 	%f2040, [%rd19+16];
+	mul.f32 	%f832, %f459, %f2040;
+	sub.f32 	%f2039, %f126, %f832;
+	add.s32 	%r534, %r1351, 31;
+	and.b32  	%r535, %r534, -32;
+	cvt.s64.s32 	%rd20, %r535;
+	mov.f32 	%f1922, 0f5368D4A5;
+	mov.u32 	%r1285, 0;
+	mov.f32 	%f1923, %f1922;
+	mov.f32 	%f1930, %f460;
+	mov.u32 	%r1304, %r1319;
 
 $L__BB1_66:
-	mul.f32 	%f866, %f439, %f2035;
-	fma.rn.f32 	%f845, %f866, %f866, %f12;
+	shr.s32 	%r1220, %r1351, 31;
+	shr.u32 	%r1219, %r1220, 22;
+	add.s32 	%r1218, %r1351, %r1219;
+	shr.s32 	%r1217, %r1218, 10;
+	not.b32 	%r1216, %r1217;
+	add.s32 	%r1304, %r1304, %r1216;
+	add.f32 	%f838, %f2042, %f2042;
+	abs.f32 	%f839, %f838;
+	mov.f32 	%f840, 0f2B8CBCCC;
+	max.f32 	%f841, %f839, %f840;
+	mov.b32 	%r540, %f2042;
+	and.b32  	%r541, %r540, -2147483648;
+	mov.b32 	%r542, %f841;
+	and.b32  	%r543, %r542, 2147483647;
+	or.b32  	%r544, %r543, %r541;
+	mov.b32 	%f834, %r544;
+	mov.f32 	%f833, %f834;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f845, %f845;
+	rcp.approx.ftz.f32 %f833, %f833;
 	// end inline asm
-	mov.f32 	%f847, %f1919;
+	mul.f32 	%f842, %f2044, %f2044;
+	fma.rn.f32 	%f835, %f2043, %f2043, %f842;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f847, %f847;
+	sqrt.approx.ftz.f32 %f835, %f835;
 	// end inline asm
-	mov.f32 	%f849, %f1918;
+	add.f32 	%f843, %f835, 0f3F800000;
+	mul.f32 	%f844, %f841, 0f3F828F5C;
+	mul.f32 	%f845, %f132, %f844;
+	setp.geu.f32 	%p120, %f843, %f845;
+	mov.f32 	%f1931, 0f7FFFFFFF;
+	@%p120 bra 	$L__BB1_68;
+
+	abs.f32 	%f846, %f833;
+	mul.f32 	%f1931, %f846, 0f40C90FDB;
+
+$L__BB1_68:
+	mul.f32 	%f870, %f440, %f2039;
+	fma.rn.f32 	%f849, %f870, %f870, %f13;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f849, %f849;
 	// end inline asm
-	setp.lt.s32 	%p117, %r1369, 1;
-	mov.f32 	%f865, 0f00000000;
-	mov.f32 	%f1943, %f865;
-	mov.f32 	%f1944, %f865;
-	mov.f32 	%f1945, %f865;
-	mov.f32 	%f1946, %f865;
-	mov.f32 	%f1947, %f865;
-	mov.f32 	%f1948, %f865;
-	mov.f32 	%f1949, %f865;
-	mov.f32 	%f1950, %f865;
-	mov.f32 	%f1951, %f865;
-	mov.f32 	%f1952, %f865;
-	mov.f32 	%f1953, %f865;
-	mov.f32 	%f1954, %f865;
-	mov.f32 	%f1955, %f865;
-	mov.f32 	%f1956, %f865;
-	mov.f32 	%f1957, %f865;
-	@%p117 bra 	$L__BB1_72;
+	mov.f32 	%f851, %f1923;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f851, %f851;
+	// end inline asm
+	mov.f32 	%f853, %f1922;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f853, %f853;
+	// end inline asm
+	setp.lt.s32 	%p121, %r1351, 1;
+	mov.f32 	%f869, 0f00000000;
+	mov.f32 	%f1947, %f869;
+	mov.f32 	%f1948, %f869;
+	mov.f32 	%f1949, %f869;
+	mov.f32 	%f1950, %f869;
+	mov.f32 	%f1951, %f869;
+	mov.f32 	%f1952, %f869;
+	mov.f32 	%f1953, %f869;
+	mov.f32 	%f1954, %f869;
+	mov.f32 	%f1955, %f869;
+	mov.f32 	%f1956, %f869;
+	mov.f32 	%f1957, %f869;
+	mov.f32 	%f1958, %f869;
+	mov.f32 	%f1959, %f869;
+	mov.f32 	%f1960, %f869;
+	mov.f32 	%f1961, %f869;
+	@%p121 bra 	$L__BB1_74;
 
-	mul.f32 	%f157, %f845, %f849;
-	mul.f32 	%f158, %f843, %f847;
-	mov.u32 	%r1305, 0;
+	mul.f32 	%f158, %f849, %f853;
+	mul.f32 	%f159, %f847, %f851;
+	mov.u32 	%r1287, 0;
 
-$L__BB1_68:
-	add.s32 	%r104, %r1305, %r2;
-	setp.ge.s32 	%p118, %r104, %r1369;
-	mov.f32 	%f1959, 0f00000000;
-	mov.f32 	%f1958, 0f7FFFFFFF;
-	@%p118 bra 	$L__BB1_71;
+$L__BB1_70:
+	add.s32 	%r104, %r1287, %r2;
+	setp.ge.s32 	%p122, %r104, %r1351;
+	mov.f32 	%f1963, 0f00000000;
+	mov.f32 	%f1962, 0f7FFFFFFF;
+	@%p122 bra 	$L__BB1_73;
 
-	mul.f32 	%f886, %f1926, %f1926;
-	mul.f32 	%f1894, %f2040, %f2040;
-	fma.rn.f32 	%f1893, %f2039, %f2039, %f1894;
+	mul.f32 	%f890, %f1930, %f1930;
+	mul.f32 	%f1898, %f2044, %f2044;
+	fma.rn.f32 	%f1897, %f2043, %f2043, %f1898;
 	mul.wide.s32 	%rd124, %r104, 4;
 	add.s64 	%rd125, %rd300, %rd124;
 	ld.global.u32 	%r546, [%rd125];
 	mul.wide.s32 	%rd126, %r546, 16;
 	add.s64 	%rd127, %rd2, %rd126;
-	ld.global.v4.f32 	{%f888, %f889, %f890, %f891}, [%rd127];
-	mul.f32 	%f895, %f888, %f2039;
-	mul.f32 	%f896, %f889, %f2040;
-	sub.f32 	%f174, %f895, %f896;
-	mul.f32 	%f897, %f174, %f830;
-	mul.f32 	%f898, %f888, %f2040;
-	fma.rn.f32 	%f899, %f889, %f2039, %f898;
-	mul.f32 	%f900, %f899, %f830;
-	sub.f32 	%f901, %f1893, %f900;
-	abs.f32 	%f902, %f897;
-	abs.f32 	%f903, %f901;
-	setp.gt.f32 	%p119, %f902, %f903;
-	selp.f32 	%f904, %f901, %f897, %p119;
-	selp.f32 	%f884, %f897, %f901, %p119;
+	ld.global.v4.f32 	{%f892, %f893, %f894, %f895}, [%rd127];
+	mul.f32 	%f899, %f892, %f2043;
+	mul.f32 	%f900, %f893, %f2044;
+	sub.f32 	%f175, %f899, %f900;
+	mul.f32 	%f901, %f175, %f834;
+	mul.f32 	%f902, %f892, %f2044;
+	fma.rn.f32 	%f903, %f893, %f2043, %f902;
+	mul.f32 	%f904, %f903, %f834;
+	sub.f32 	%f905, %f1897, %f904;
+	abs.f32 	%f906, %f901;
+	abs.f32 	%f907, %f905;
+	setp.gt.f32 	%p123, %f906, %f907;
+	selp.f32 	%f908, %f905, %f901, %p123;
+	selp.f32 	%f888, %f901, %f905, %p123;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f884, %f884;
+	rcp.approx.ftz.f32 %f888, %f888;
 	// end inline asm
-	mul.f32 	%f905, %f884, %f904;
-	abs.f32 	%f906, %f905;
-	mul.f32 	%f907, %f906, %f906;
-	fma.rn.f32 	%f908, %f907, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f909, %f907, %f908, 0f3D2FC1FE;
-	fma.rn.f32 	%f910, %f907, %f909, 0fBD9A3174;
-	fma.rn.f32 	%f911, %f907, %f910, 0f3DDA3D83;
-	mul.f32 	%f912, %f906, %f907;
-	fma.rn.f32 	%f913, %f907, %f911, 0fBE117FC7;
-	fma.rn.f32 	%f914, %f907, %f913, 0f3E4CBBE5;
-	fma.rn.f32 	%f915, %f907, %f914, 0fBEAAAA6C;
-	fma.rn.f32 	%f916, %f912, %f915, %f906;
-	mov.f32 	%f917, 0f3FC90FDB;
-	sub.f32 	%f918, %f917, %f916;
-	selp.f32 	%f919, %f918, %f916, %p119;
-	setp.lt.f32 	%p120, %f901, 0f00000000;
-	mov.f32 	%f920, 0f40490FDB;
-	sub.f32 	%f921, %f920, %f919;
-	selp.f32 	%f922, %f921, %f919, %p120;
-	mov.b32 	%r547, %f897;
+	mul.f32 	%f909, %f888, %f908;
+	abs.f32 	%f910, %f909;
+	mul.f32 	%f911, %f910, %f910;
+	fma.rn.f32 	%f912, %f911, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f913, %f911, %f912, 0f3D2FC1FE;
+	fma.rn.f32 	%f914, %f911, %f913, 0fBD9A3174;
+	fma.rn.f32 	%f915, %f911, %f914, 0f3DDA3D83;
+	mul.f32 	%f916, %f910, %f911;
+	fma.rn.f32 	%f917, %f911, %f915, 0fBE117FC7;
+	fma.rn.f32 	%f918, %f911, %f917, 0f3E4CBBE5;
+	fma.rn.f32 	%f919, %f911, %f918, 0fBEAAAA6C;
+	fma.rn.f32 	%f920, %f916, %f919, %f910;
+	mov.f32 	%f921, 0f3FC90FDB;
+	sub.f32 	%f922, %f921, %f920;
+	selp.f32 	%f923, %f922, %f920, %p123;
+	setp.lt.f32 	%p124, %f905, 0f00000000;
+	mov.f32 	%f924, 0f40490FDB;
+	sub.f32 	%f925, %f924, %f923;
+	selp.f32 	%f926, %f925, %f923, %p124;
+	mov.b32 	%r547, %f901;
 	and.b32  	%r548, %r547, -2147483648;
-	mov.b32 	%r549, %f922;
+	mov.b32 	%r549, %f926;
 	and.b32  	%r550, %r549, 2147483647;
 	or.b32  	%r551, %r550, %r548;
-	mov.b32 	%f923, %r551;
-	mul.f32 	%f924, %f829, %f923;
-	setp.lt.f32 	%p121, %f924, 0f00000000;
-	add.f32 	%f925, %f1927, %f924;
-	selp.f32 	%f175, %f925, %f924, %p121;
-	mul.f32 	%f926, %f889, %f889;
-	fma.rn.f32 	%f176, %f888, %f888, %f926;
-	mul.f32 	%f927, %f176, %f2038;
-	sub.f32 	%f928, %f899, %f927;
-	sub.f32 	%f177, %f928, %f2037;
-	sub.f32 	%f929, %f890, %f2036;
-	mul.f32 	%f930, %f2035, %f175;
-	sub.f32 	%f178, %f929, %f930;
-	mul.f32 	%f179, %f177, %f177;
+	mov.b32 	%f927, %r551;
+	mul.f32 	%f928, %f833, %f927;
+	setp.lt.f32 	%p125, %f928, 0f00000000;
+	add.f32 	%f929, %f1931, %f928;
+	selp.f32 	%f176, %f929, %f928, %p125;
+	mul.f32 	%f930, %f893, %f893;
+	fma.rn.f32 	%f177, %f892, %f892, %f930;
+	mul.f32 	%f931, %f177, %f2042;
+	sub.f32 	%f932, %f903, %f931;
+	sub.f32 	%f178, %f932, %f2041;
+	sub.f32 	%f933, %f894, %f2040;
+	mul.f32 	%f934, %f2039, %f176;
+	sub.f32 	%f179, %f933, %f934;
 	mul.f32 	%f180, %f178, %f178;
-	mul.f32 	%f931, %f157, %f180;
-	fma.rn.f32 	%f1958, %f158, %f179, %f931;
+	mul.f32 	%f181, %f179, %f179;
+	mul.f32 	%f935, %f158, %f181;
+	fma.rn.f32 	%f1962, %f159, %f180, %f935;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f886, %f886;
+	rcp.approx.ftz.f32 %f890, %f890;
 	// end inline asm
-	fma.rn.f32 	%f932, %f176, %f886, 0fBF800000;
-	abs.f32 	%f1959, %f932;
-	setp.geu.f32 	%p122, %f1958, 0f41600000;
-	@%p122 bra 	$L__BB1_71;
+	fma.rn.f32 	%f936, %f177, %f890, 0fBF800000;
+	abs.f32 	%f1963, %f936;
+	setp.geu.f32 	%p126, %f1962, 0f41600000;
+	@%p126 bra 	$L__BB1_73;
 
-	mul.f32 	%f1896, %f1926, %f1926;
-	add.f32 	%f1957, %f1957, 0f3F800000;
-	sub.f32 	%f933, %f174, %f1926;
-	add.f32 	%f1956, %f1956, %f933;
-	sub.f32 	%f934, %f176, %f1896;
-	add.f32 	%f1955, %f934, %f1955;
-	add.f32 	%f1954, %f177, %f1954;
-	fma.rn.f32 	%f1953, %f933, %f933, %f1953;
-	fma.rn.f32 	%f1952, %f933, %f934, %f1952;
-	fma.rn.f32 	%f1951, %f934, %f934, %f1951;
-	fma.rn.f32 	%f1950, %f177, %f933, %f1950;
-	fma.rn.f32 	%f1949, %f177, %f934, %f1949;
-	add.f32 	%f1948, %f179, %f1948;
-	sub.f32 	%f935, %f175, %f1926;
-	add.f32 	%f1947, %f1947, %f935;
-	add.f32 	%f1946, %f178, %f1946;
-	fma.rn.f32 	%f1945, %f935, %f935, %f1945;
-	fma.rn.f32 	%f1944, %f178, %f935, %f1944;
-	add.f32 	%f1943, %f180, %f1943;
+	mul.f32 	%f1900, %f1930, %f1930;
+	add.f32 	%f1961, %f1961, 0f3F800000;
+	sub.f32 	%f937, %f175, %f1930;
+	add.f32 	%f1960, %f1960, %f937;
+	sub.f32 	%f938, %f177, %f1900;
+	add.f32 	%f1959, %f938, %f1959;
+	add.f32 	%f1958, %f178, %f1958;
+	fma.rn.f32 	%f1957, %f937, %f937, %f1957;
+	fma.rn.f32 	%f1956, %f937, %f938, %f1956;
+	fma.rn.f32 	%f1955, %f938, %f938, %f1955;
+	fma.rn.f32 	%f1954, %f178, %f937, %f1954;
+	fma.rn.f32 	%f1953, %f178, %f938, %f1953;
+	add.f32 	%f1952, %f180, %f1952;
+	sub.f32 	%f939, %f176, %f1930;
+	add.f32 	%f1951, %f1951, %f939;
+	add.f32 	%f1950, %f179, %f1950;
+	fma.rn.f32 	%f1949, %f939, %f939, %f1949;
+	fma.rn.f32 	%f1948, %f179, %f939, %f1948;
+	add.f32 	%f1947, %f181, %f1947;
 
-$L__BB1_71:
-	setp.lt.f32 	%p123, %f1959, 0f3DA3D70A;
-	setp.lt.f32 	%p124, %f1958, 0f41600000;
-	and.pred  	%p125, %p124, %p123;
-	mov.u32 	%r552, -1;
-	vote.sync.ballot.b32 	%r553, %p125, %r552;
-	setp.lt.f32 	%p127, %f1958, 0f42280000;
-	setp.ge.f32 	%p128, %f1958, 0f41600000;
+$L__BB1_73:
+	setp.lt.f32 	%p127, %f1963, 0f3DA3D70A;
+	setp.lt.f32 	%p128, %f1962, 0f41600000;
 	and.pred  	%p129, %p128, %p127;
-	vote.sync.ballot.b32 	%r554, %p129, %r552;
-	add.s32 	%r1305, %r1305, 32;
-	setp.lt.s32 	%p131, %r1305, %r1369;
-	@%p131 bra 	$L__BB1_68;
+	mov.u32 	%r552, -1;
+	vote.sync.ballot.b32 	%r553, %p129, %r552;
+	setp.lt.f32 	%p131, %f1962, 0f42280000;
+	setp.ge.f32 	%p132, %f1962, 0f41600000;
+	and.pred  	%p133, %p132, %p131;
+	vote.sync.ballot.b32 	%r554, %p133, %r552;
+	add.s32 	%r1287, %r1287, 32;
+	setp.lt.s32 	%p135, %r1287, %r1351;
+	@%p135 bra 	$L__BB1_70;
 
-$L__BB1_72:
-	mul.f32 	%f1889, %f1926, %f1926;
-	mov.u32 	%r1230, %tid.x;
-	ld.param.f32 	%f1884, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
-	mul.f32 	%f1883, %f1884, %f938;
-	mul.f32 	%f1882, %f439, %f936;
-	and.b32  	%r1229, %r1230, 1;
-	and.b32  	%r1228, %r1230, 2;
-	and.b32  	%r1227, %r1230, 4;
-	and.b32  	%r1226, %r1230, 8;
-	setp.ne.s32 	%p133, %r1226, 0;
+$L__BB1_74:
+	mul.f32 	%f1893, %f1930, %f1930;
+	mov.u32 	%r1212, %tid.x;
+	ld.param.f32 	%f1888, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
+	mul.f32 	%f1887, %f1888, %f942;
+	mul.f32 	%f1886, %f440, %f940;
+	and.b32  	%r1211, %r1212, 1;
+	and.b32  	%r1210, %r1212, 2;
+	and.b32  	%r1209, %r1212, 4;
+	and.b32  	%r1208, %r1212, 8;
+	setp.ne.s32 	%p137, %r1208, 0;
 	mov.u32 	%r555, 0;
-	selp.f32 	%f956, %f1949, %f1957, %p133;
-	selp.f32 	%f957, %f1957, %f1949, %p133;
-	mov.b32 	%r556, %f957;
+	selp.f32 	%f960, %f1953, %f1961, %p137;
+	selp.f32 	%f961, %f1961, %f1953, %p137;
+	mov.b32 	%r556, %f961;
 	mov.u32 	%r557, 3;
 	mov.u32 	%r558, 31;
 	mov.u32 	%r559, 8;
 	mov.u32 	%r560, -1;
-	shfl.sync.bfly.b32 	%r561|%p134, %r556, %r559, %r558, %r560;
-	mov.b32 	%f958, %r561;
-	add.f32 	%f959, %f956, %f958;
-	selp.f32 	%f960, %f1948, %f1956, %p133;
-	selp.f32 	%f961, %f1956, %f1948, %p133;
-	mov.b32 	%r562, %f961;
-	shfl.sync.bfly.b32 	%r563|%p135, %r562, %r559, %r558, %r560;
-	mov.b32 	%f962, %r563;
+	shfl.sync.bfly.b32 	%r561|%p138, %r556, %r559, %r558, %r560;
+	mov.b32 	%f962, %r561;
 	add.f32 	%f963, %f960, %f962;
-	selp.f32 	%f964, %f1947, %f1955, %p133;
-	selp.f32 	%f965, %f1955, %f1947, %p133;
-	mov.b32 	%r564, %f965;
-	shfl.sync.bfly.b32 	%r565|%p136, %r564, %r559, %r558, %r560;
-	mov.b32 	%f966, %r565;
+	selp.f32 	%f964, %f1952, %f1960, %p137;
+	selp.f32 	%f965, %f1960, %f1952, %p137;
+	mov.b32 	%r562, %f965;
+	shfl.sync.bfly.b32 	%r563|%p139, %r562, %r559, %r558, %r560;
+	mov.b32 	%f966, %r563;
 	add.f32 	%f967, %f964, %f966;
-	selp.f32 	%f968, %f1946, %f1954, %p133;
-	selp.f32 	%f969, %f1954, %f1946, %p133;
-	mov.b32 	%r566, %f969;
-	shfl.sync.bfly.b32 	%r567|%p137, %r566, %r559, %r558, %r560;
-	mov.b32 	%f970, %r567;
+	selp.f32 	%f968, %f1951, %f1959, %p137;
+	selp.f32 	%f969, %f1959, %f1951, %p137;
+	mov.b32 	%r564, %f969;
+	shfl.sync.bfly.b32 	%r565|%p140, %r564, %r559, %r558, %r560;
+	mov.b32 	%f970, %r565;
 	add.f32 	%f971, %f968, %f970;
-	selp.f32 	%f972, %f1945, %f1953, %p133;
-	selp.f32 	%f973, %f1953, %f1945, %p133;
-	mov.b32 	%r568, %f973;
-	shfl.sync.bfly.b32 	%r569|%p138, %r568, %r559, %r558, %r560;
-	mov.b32 	%f974, %r569;
+	selp.f32 	%f972, %f1950, %f1958, %p137;
+	selp.f32 	%f973, %f1958, %f1950, %p137;
+	mov.b32 	%r566, %f973;
+	shfl.sync.bfly.b32 	%r567|%p141, %r566, %r559, %r558, %r560;
+	mov.b32 	%f974, %r567;
 	add.f32 	%f975, %f972, %f974;
-	selp.f32 	%f976, %f1944, %f1952, %p133;
-	selp.f32 	%f977, %f1952, %f1944, %p133;
-	mov.b32 	%r570, %f977;
-	shfl.sync.bfly.b32 	%r571|%p139, %r570, %r559, %r558, %r560;
-	mov.b32 	%f978, %r571;
+	selp.f32 	%f976, %f1949, %f1957, %p137;
+	selp.f32 	%f977, %f1957, %f1949, %p137;
+	mov.b32 	%r568, %f977;
+	shfl.sync.bfly.b32 	%r569|%p142, %r568, %r559, %r558, %r560;
+	mov.b32 	%f978, %r569;
 	add.f32 	%f979, %f976, %f978;
-	selp.f32 	%f980, %f1943, %f1951, %p133;
-	selp.f32 	%f981, %f1951, %f1943, %p133;
-	mov.b32 	%r572, %f981;
-	shfl.sync.bfly.b32 	%r573|%p140, %r572, %r559, %r558, %r560;
-	mov.b32 	%f982, %r573;
+	selp.f32 	%f980, %f1948, %f1956, %p137;
+	selp.f32 	%f981, %f1956, %f1948, %p137;
+	mov.b32 	%r570, %f981;
+	shfl.sync.bfly.b32 	%r571|%p143, %r570, %r559, %r558, %r560;
+	mov.b32 	%f982, %r571;
 	add.f32 	%f983, %f980, %f982;
-	selp.f32 	%f984, 0f00000000, %f1950, %p133;
-	mov.b32 	%r574, %f1950;
-	selp.b32 	%r575, %r574, 0, %p133;
-	shfl.sync.bfly.b32 	%r576|%p141, %r575, %r559, %r558, %r560;
-	mov.b32 	%f986, %r576;
+	selp.f32 	%f984, %f1947, %f1955, %p137;
+	selp.f32 	%f985, %f1955, %f1947, %p137;
+	mov.b32 	%r572, %f985;
+	shfl.sync.bfly.b32 	%r573|%p144, %r572, %r559, %r558, %r560;
+	mov.b32 	%f986, %r573;
 	add.f32 	%f987, %f984, %f986;
-	setp.ne.s32 	%p142, %r1227, 0;
-	selp.f32 	%f988, %f975, %f959, %p142;
-	selp.f32 	%f989, %f959, %f975, %p142;
-	mov.b32 	%r577, %f989;
-	mov.u32 	%r578, 4;
-	shfl.sync.bfly.b32 	%r579|%p143, %r577, %r578, %r558, %r560;
-	mov.b32 	%f990, %r579;
+	selp.f32 	%f988, 0f00000000, %f1954, %p137;
+	mov.b32 	%r574, %f1954;
+	selp.b32 	%r575, %r574, 0, %p137;
+	shfl.sync.bfly.b32 	%r576|%p145, %r575, %r559, %r558, %r560;
+	mov.b32 	%f990, %r576;
 	add.f32 	%f991, %f988, %f990;
-	selp.f32 	%f992, %f979, %f963, %p142;
-	selp.f32 	%f993, %f963, %f979, %p142;
-	mov.b32 	%r580, %f993;
-	shfl.sync.bfly.b32 	%r581|%p144, %r580, %r578, %r558, %r560;
-	mov.b32 	%f994, %r581;
+	setp.ne.s32 	%p146, %r1209, 0;
+	selp.f32 	%f992, %f979, %f963, %p146;
+	selp.f32 	%f993, %f963, %f979, %p146;
+	mov.b32 	%r577, %f993;
+	mov.u32 	%r578, 4;
+	shfl.sync.bfly.b32 	%r579|%p147, %r577, %r578, %r558, %r560;
+	mov.b32 	%f994, %r579;
 	add.f32 	%f995, %f992, %f994;
-	selp.f32 	%f996, %f983, %f967, %p142;
-	selp.f32 	%f997, %f967, %f983, %p142;
-	mov.b32 	%r582, %f997;
-	shfl.sync.bfly.b32 	%r583|%p145, %r582, %r578, %r558, %r560;
-	mov.b32 	%f998, %r583;
+	selp.f32 	%f996, %f983, %f967, %p146;
+	selp.f32 	%f997, %f967, %f983, %p146;
+	mov.b32 	%r580, %f997;
+	shfl.sync.bfly.b32 	%r581|%p148, %r580, %r578, %r558, %r560;
+	mov.b32 	%f998, %r581;
 	add.f32 	%f999, %f996, %f998;
-	selp.f32 	%f1000, %f987, %f971, %p142;
-	selp.f32 	%f1001, %f971, %f987, %p142;
-	mov.b32 	%r584, %f1001;
-	shfl.sync.bfly.b32 	%r585|%p146, %r584, %r578, %r558, %r560;
-	mov.b32 	%f1002, %r585;
+	selp.f32 	%f1000, %f987, %f971, %p146;
+	selp.f32 	%f1001, %f971, %f987, %p146;
+	mov.b32 	%r582, %f1001;
+	shfl.sync.bfly.b32 	%r583|%p149, %r582, %r578, %r558, %r560;
+	mov.b32 	%f1002, %r583;
 	add.f32 	%f1003, %f1000, %f1002;
-	mul.f32 	%f1004, %f1882, %f1882;
-	mul.f32 	%f1005, %f1883, %f1883;
-	setp.ne.s32 	%p147, %r1228, 0;
-	selp.f32 	%f1006, %f999, %f991, %p147;
-	selp.f32 	%f1007, %f991, %f999, %p147;
-	mov.b32 	%r586, %f1007;
+	selp.f32 	%f1004, %f991, %f975, %p146;
+	selp.f32 	%f1005, %f975, %f991, %p146;
+	mov.b32 	%r584, %f1005;
+	shfl.sync.bfly.b32 	%r585|%p150, %r584, %r578, %r558, %r560;
+	mov.b32 	%f1006, %r585;
+	add.f32 	%f1007, %f1004, %f1006;
+	mul.f32 	%f1008, %f1886, %f1886;
+	mul.f32 	%f1009, %f1887, %f1887;
+	setp.ne.s32 	%p151, %r1210, 0;
+	selp.f32 	%f1010, %f1003, %f995, %p151;
+	selp.f32 	%f1011, %f995, %f1003, %p151;
+	mov.b32 	%r586, %f1011;
 	mov.u32 	%r587, 2;
-	shfl.sync.bfly.b32 	%r588|%p148, %r586, %r587, %r558, %r560;
-	mov.b32 	%f1008, %r588;
-	add.f32 	%f1009, %f1006, %f1008;
-	selp.f32 	%f1010, %f1003, %f995, %p147;
-	selp.f32 	%f1011, %f995, %f1003, %p147;
-	mov.b32 	%r589, %f1011;
-	shfl.sync.bfly.b32 	%r590|%p149, %r589, %r587, %r558, %r560;
-	mov.b32 	%f1012, %r590;
+	shfl.sync.bfly.b32 	%r588|%p152, %r586, %r587, %r558, %r560;
+	mov.b32 	%f1012, %r588;
 	add.f32 	%f1013, %f1010, %f1012;
-	setp.ne.s32 	%p150, %r1229, 0;
-	selp.f32 	%f1014, %f1013, %f1009, %p150;
-	selp.f32 	%f1015, %f1009, %f1013, %p150;
-	mov.b32 	%r591, %f1015;
-	mov.u32 	%r592, 1;
-	shfl.sync.bfly.b32 	%r593|%p151, %r591, %r592, %r558, %r560;
-	mov.b32 	%f1016, %r593;
+	selp.f32 	%f1014, %f1007, %f999, %p151;
+	selp.f32 	%f1015, %f999, %f1007, %p151;
+	mov.b32 	%r589, %f1015;
+	shfl.sync.bfly.b32 	%r590|%p153, %r589, %r587, %r558, %r560;
+	mov.b32 	%f1016, %r590;
 	add.f32 	%f1017, %f1014, %f1016;
-	mov.b32 	%r594, %f1017;
+	setp.ne.s32 	%p154, %r1211, 0;
+	selp.f32 	%f1018, %f1017, %f1013, %p154;
+	selp.f32 	%f1019, %f1013, %f1017, %p154;
+	mov.b32 	%r591, %f1019;
+	mov.u32 	%r592, 1;
+	shfl.sync.bfly.b32 	%r593|%p155, %r591, %r592, %r558, %r560;
+	mov.b32 	%f1020, %r593;
+	add.f32 	%f1021, %f1018, %f1020;
+	mov.b32 	%r594, %f1021;
 	mov.u32 	%r595, 16;
-	shfl.sync.bfly.b32 	%r596|%p152, %r594, %r595, %r558, %r560;
-	mov.b32 	%f1018, %r596;
-	add.f32 	%f1019, %f1017, %f1018;
-	mov.b32 	%r597, %f1019;
-	shfl.sync.idx.b32 	%r598|%p153, %r597, %r555, %r558, %r560;
-	shfl.sync.idx.b32 	%r599|%p154, %r597, %r592, %r558, %r560;
-	shfl.sync.idx.b32 	%r600|%p155, %r597, %r587, %r558, %r560;
-	shfl.sync.idx.b32 	%r601|%p156, %r597, %r557, %r558, %r560;
-	shfl.sync.idx.b32 	%r602|%p157, %r597, %r578, %r558, %r560;
+	shfl.sync.bfly.b32 	%r596|%p156, %r594, %r595, %r558, %r560;
+	mov.b32 	%f1022, %r596;
+	add.f32 	%f1023, %f1021, %f1022;
+	mov.b32 	%r597, %f1023;
+	shfl.sync.idx.b32 	%r598|%p157, %r597, %r555, %r558, %r560;
+	shfl.sync.idx.b32 	%r599|%p158, %r597, %r592, %r558, %r560;
+	shfl.sync.idx.b32 	%r600|%p159, %r597, %r587, %r558, %r560;
+	shfl.sync.idx.b32 	%r601|%p160, %r597, %r557, %r558, %r560;
+	shfl.sync.idx.b32 	%r602|%p161, %r597, %r578, %r558, %r560;
 	mov.u32 	%r603, 5;
-	shfl.sync.idx.b32 	%r604|%p158, %r597, %r603, %r558, %r560;
+	shfl.sync.idx.b32 	%r604|%p162, %r597, %r603, %r558, %r560;
 	mov.u32 	%r605, 6;
-	shfl.sync.idx.b32 	%r606|%p159, %r597, %r605, %r558, %r560;
+	shfl.sync.idx.b32 	%r606|%p163, %r597, %r605, %r558, %r560;
 	mov.u32 	%r607, 7;
-	shfl.sync.idx.b32 	%r608|%p160, %r597, %r607, %r558, %r560;
-	shfl.sync.idx.b32 	%r609|%p161, %r597, %r559, %r558, %r560;
+	shfl.sync.idx.b32 	%r608|%p164, %r597, %r607, %r558, %r560;
+	shfl.sync.idx.b32 	%r609|%p165, %r597, %r559, %r558, %r560;
 	mov.u32 	%r610, 9;
-	shfl.sync.idx.b32 	%r611|%p162, %r597, %r610, %r558, %r560;
+	shfl.sync.idx.b32 	%r611|%p166, %r597, %r610, %r558, %r560;
 	mov.u32 	%r612, 10;
-	shfl.sync.idx.b32 	%r613|%p163, %r597, %r612, %r558, %r560;
+	shfl.sync.idx.b32 	%r613|%p167, %r597, %r612, %r558, %r560;
 	mov.u32 	%r614, 11;
-	shfl.sync.idx.b32 	%r615|%p164, %r597, %r614, %r558, %r560;
+	shfl.sync.idx.b32 	%r615|%p168, %r597, %r614, %r558, %r560;
 	mov.u32 	%r616, 12;
-	shfl.sync.idx.b32 	%r617|%p165, %r597, %r616, %r558, %r560;
+	shfl.sync.idx.b32 	%r617|%p169, %r597, %r616, %r558, %r560;
 	mov.u32 	%r618, 13;
-	shfl.sync.idx.b32 	%r619|%p166, %r597, %r618, %r558, %r560;
+	shfl.sync.idx.b32 	%r619|%p170, %r597, %r618, %r558, %r560;
 	mov.u32 	%r620, 14;
-	shfl.sync.idx.b32 	%r621|%p167, %r597, %r620, %r558, %r560;
+	shfl.sync.idx.b32 	%r621|%p171, %r597, %r620, %r558, %r560;
 	mov.u32 	%r622, 15;
-	shfl.sync.idx.b32 	%r623|%p168, %r597, %r622, %r558, %r560;
-	mov.b32 	%f941, %r598;
-	cvt.rzi.s32.f32 	%r1336, %f941;
-	mov.b32 	%f1020, %r600;
-	mov.f32 	%f940, %f941;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f940, %f940;
-	// end inline asm
-	fma.rn.f32 	%f2034, %f940, %f1020, %f1889;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f2034, %f2034;
-	// end inline asm
-	sub.f32 	%f1021, %f865, %f1926;
-	mul.f32 	%f1022, %f1004, %f1021;
-	mov.b32 	%f1023, %r599;
-	add.f32 	%f1024, %f1022, %f1023;
-	sub.f32 	%f1025, %f865, %f1889;
-	mul.f32 	%f1026, %f1004, %f1025;
-	add.f32 	%f1027, %f1026, %f1020;
-	neg.f32 	%f1028, %f2037;
-	mul.f32 	%f1029, %f1004, %f1028;
-	mov.b32 	%f1030, %r601;
-	add.f32 	%f1031, %f1029, %f1030;
-	mov.b32 	%f1032, %r602;
-	fma.rn.f32 	%f1033, %f1021, %f1022, %f1032;
-	mov.b32 	%f1034, %r604;
-	fma.rn.f32 	%f1035, %f1022, %f1025, %f1034;
-	mov.b32 	%f1036, %r606;
-	fma.rn.f32 	%f1037, %f1025, %f1026, %f1036;
-	mul.f32 	%f1038, %f1022, %f2037;
-	mov.b32 	%f1039, %r608;
-	sub.f32 	%f1040, %f1039, %f1038;
-	mul.f32 	%f1041, %f1026, %f2037;
-	mov.b32 	%f1042, %r609;
-	sub.f32 	%f1043, %f1042, %f1041;
-	mul.f32 	%f1044, %f1029, %f2037;
-	mov.b32 	%f1045, %r611;
-	sub.f32 	%f1046, %f1045, %f1044;
-	add.f32 	%f944, %f1004, %f941;
+	shfl.sync.idx.b32 	%r623|%p172, %r597, %r622, %r558, %r560;
+	mov.b32 	%f945, %r598;
+	cvt.rzi.s32.f32 	%r1318, %f945;
+	mov.b32 	%f1024, %r600;
+	mov.f32 	%f944, %f945;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f944, %f944;
 	// end inline asm
-	mul.f32 	%f1047, %f1024, %f1024;
-	mul.f32 	%f1048, %f944, %f1047;
-	sub.f32 	%f1049, %f1033, %f1048;
-	mul.f32 	%f1050, %f1024, %f1027;
-	mul.f32 	%f1051, %f944, %f1050;
-	sub.f32 	%f1052, %f1035, %f1051;
-	mul.f32 	%f1053, %f1027, %f1027;
-	mul.f32 	%f1054, %f944, %f1053;
-	sub.f32 	%f1055, %f1037, %f1054;
-	mul.f32 	%f1056, %f1024, %f1031;
-	mul.f32 	%f1057, %f944, %f1056;
-	sub.f32 	%f1058, %f1040, %f1057;
-	mul.f32 	%f1059, %f1031, %f1027;
-	mul.f32 	%f1060, %f944, %f1059;
-	sub.f32 	%f1061, %f1043, %f1060;
-	mul.f32 	%f1062, %f1049, %f1055;
-	mul.f32 	%f1063, %f1052, %f1052;
-	sub.f32 	%f946, %f1062, %f1063;
+	fma.rn.f32 	%f2038, %f944, %f1024, %f1893;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f946, %f946;
+	sqrt.approx.ftz.f32 %f2038, %f2038;
 	// end inline asm
-	mul.f32 	%f1064, %f1055, %f1058;
-	mul.f32 	%f1065, %f1052, %f1061;
-	sub.f32 	%f1066, %f1064, %f1065;
-	mul.f32 	%f1067, %f946, %f1066;
-	mul.f32 	%f1068, %f1049, %f1061;
-	mul.f32 	%f1069, %f1052, %f1058;
-	sub.f32 	%f1070, %f1068, %f1069;
-	mul.f32 	%f1071, %f946, %f1070;
-	mul.f32 	%f1072, %f1024, %f1067;
-	sub.f32 	%f1073, %f1031, %f1072;
-	mul.f32 	%f1074, %f1027, %f1071;
-	sub.f32 	%f1075, %f1073, %f1074;
-	mul.f32 	%f1076, %f944, %f1075;
-	fma.rn.f32 	%f1077, %f1926, %f1071, %f1067;
-	mul.f32 	%f1078, %f1926, %f1077;
-	sub.f32 	%f1079, %f1076, %f1078;
-	mul.f32 	%f1080, %f1067, %f2039;
-	sub.f32 	%f1081, %f2040, %f1080;
-	fma.rn.f32 	%f1082, %f1067, %f2040, %f2039;
-	add.f32 	%f1083, %f1071, %f2038;
-	add.f32 	%f1084, %f2037, %f1079;
-	mul.f32 	%f1085, %f1081, %f1081;
-	fma.rn.f32 	%f1086, %f1082, %f1082, %f1085;
-	mul.f32 	%f1087, %f1083, 0fC0800000;
-	fma.rn.f32 	%f948, %f1087, %f1084, %f1086;
+	sub.f32 	%f1025, %f869, %f1930;
+	mul.f32 	%f1026, %f1008, %f1025;
+	mov.b32 	%f1027, %r599;
+	add.f32 	%f1028, %f1026, %f1027;
+	sub.f32 	%f1029, %f869, %f1893;
+	mul.f32 	%f1030, %f1008, %f1029;
+	add.f32 	%f1031, %f1030, %f1024;
+	neg.f32 	%f1032, %f2041;
+	mul.f32 	%f1033, %f1008, %f1032;
+	mov.b32 	%f1034, %r601;
+	add.f32 	%f1035, %f1033, %f1034;
+	mov.b32 	%f1036, %r602;
+	fma.rn.f32 	%f1037, %f1025, %f1026, %f1036;
+	mov.b32 	%f1038, %r604;
+	fma.rn.f32 	%f1039, %f1026, %f1029, %f1038;
+	mov.b32 	%f1040, %r606;
+	fma.rn.f32 	%f1041, %f1029, %f1030, %f1040;
+	mul.f32 	%f1042, %f1026, %f2041;
+	mov.b32 	%f1043, %r608;
+	sub.f32 	%f1044, %f1043, %f1042;
+	mul.f32 	%f1045, %f1030, %f2041;
+	mov.b32 	%f1046, %r609;
+	sub.f32 	%f1047, %f1046, %f1045;
+	mul.f32 	%f1048, %f1033, %f2041;
+	mov.b32 	%f1049, %r611;
+	sub.f32 	%f1050, %f1049, %f1048;
+	add.f32 	%f948, %f1008, %f945;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f948, %f948;
+	rcp.approx.ftz.f32 %f948, %f948;
 	// end inline asm
-	mul.f32 	%f2040, %f1081, %f948;
-	mul.f32 	%f2039, %f1082, %f948;
-	mul.f32 	%f2038, %f1083, %f948;
-	mul.f32 	%f2037, %f948, %f1084;
-	mul.f32 	%f1088, %f1031, %f1031;
-	mul.f32 	%f1089, %f944, %f1088;
-	sub.f32 	%f1090, %f1046, %f1089;
-	mul.f32 	%f1091, %f1058, %f1067;
-	sub.f32 	%f1092, %f1090, %f1091;
-	mul.f32 	%f1093, %f1061, %f1071;
-	sub.f32 	%f1094, %f1092, %f1093;
-	abs.f32 	%f1095, %f1094;
-	mul.f32 	%f2033, %f1095, %f843;
-	mul.f32 	%f1096, %f1005, %f1021;
-	mov.b32 	%f1097, %r613;
-	add.f32 	%f1098, %f1096, %f1097;
-	neg.f32 	%f1099, %f2036;
-	mul.f32 	%f1100, %f1005, %f1099;
-	mov.b32 	%f1101, %r615;
-	add.f32 	%f1102, %f1100, %f1101;
-	mov.b32 	%f1103, %r617;
-	fma.rn.f32 	%f1104, %f1021, %f1096, %f1103;
-	mul.f32 	%f1105, %f1096, %f2036;
-	mov.b32 	%f1106, %r619;
-	sub.f32 	%f1107, %f1106, %f1105;
-	mul.f32 	%f1108, %f1100, %f2036;
-	mov.b32 	%f1109, %r621;
-	sub.f32 	%f1110, %f1109, %f1108;
-	add.f32 	%f950, %f1005, %f941;
+	mul.f32 	%f1051, %f1028, %f1028;
+	mul.f32 	%f1052, %f948, %f1051;
+	sub.f32 	%f1053, %f1037, %f1052;
+	mul.f32 	%f1054, %f1028, %f1031;
+	mul.f32 	%f1055, %f948, %f1054;
+	sub.f32 	%f1056, %f1039, %f1055;
+	mul.f32 	%f1057, %f1031, %f1031;
+	mul.f32 	%f1058, %f948, %f1057;
+	sub.f32 	%f1059, %f1041, %f1058;
+	mul.f32 	%f1060, %f1028, %f1035;
+	mul.f32 	%f1061, %f948, %f1060;
+	sub.f32 	%f1062, %f1044, %f1061;
+	mul.f32 	%f1063, %f1035, %f1031;
+	mul.f32 	%f1064, %f948, %f1063;
+	sub.f32 	%f1065, %f1047, %f1064;
+	mul.f32 	%f1066, %f1053, %f1059;
+	mul.f32 	%f1067, %f1056, %f1056;
+	sub.f32 	%f950, %f1066, %f1067;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f950, %f950;
 	// end inline asm
-	mul.f32 	%f1111, %f1098, %f1102;
-	mul.f32 	%f1112, %f950, %f1111;
-	sub.f32 	%f1113, %f1107, %f1112;
-	mul.f32 	%f1114, %f1098, %f1098;
-	mul.f32 	%f1115, %f950, %f1114;
-	sub.f32 	%f952, %f1104, %f1115;
+	mul.f32 	%f1068, %f1059, %f1062;
+	mul.f32 	%f1069, %f1056, %f1065;
+	sub.f32 	%f1070, %f1068, %f1069;
+	mul.f32 	%f1071, %f950, %f1070;
+	mul.f32 	%f1072, %f1053, %f1065;
+	mul.f32 	%f1073, %f1056, %f1062;
+	sub.f32 	%f1074, %f1072, %f1073;
+	mul.f32 	%f1075, %f950, %f1074;
+	mul.f32 	%f1076, %f1028, %f1071;
+	sub.f32 	%f1077, %f1035, %f1076;
+	mul.f32 	%f1078, %f1031, %f1075;
+	sub.f32 	%f1079, %f1077, %f1078;
+	mul.f32 	%f1080, %f948, %f1079;
+	fma.rn.f32 	%f1081, %f1930, %f1075, %f1071;
+	mul.f32 	%f1082, %f1930, %f1081;
+	sub.f32 	%f1083, %f1080, %f1082;
+	mul.f32 	%f1084, %f1071, %f2043;
+	sub.f32 	%f1085, %f2044, %f1084;
+	fma.rn.f32 	%f1086, %f1071, %f2044, %f2043;
+	add.f32 	%f1087, %f1075, %f2042;
+	add.f32 	%f1088, %f2041, %f1083;
+	mul.f32 	%f1089, %f1085, %f1085;
+	fma.rn.f32 	%f1090, %f1086, %f1086, %f1089;
+	mul.f32 	%f1091, %f1087, 0fC0800000;
+	fma.rn.f32 	%f952, %f1091, %f1088, %f1090;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f952, %f952;
+	rsqrt.approx.ftz.f32 %f952, %f952;
 	// end inline asm
-	mul.f32 	%f1116, %f952, %f1113;
-	add.f32 	%f2035, %f2035, %f1116;
-	mul.f32 	%f1117, %f1116, %f1098;
-	sub.f32 	%f1118, %f1102, %f1117;
-	fma.rn.f32 	%f1119, %f950, %f1118, %f2036;
-	mul.f32 	%f1120, %f1116, %f1926;
-	sub.f32 	%f2036, %f1119, %f1120;
-	mul.f32 	%f1121, %f1102, %f1102;
-	mul.f32 	%f1122, %f950, %f1121;
-	sub.f32 	%f1123, %f1110, %f1122;
-	mul.f32 	%f1124, %f1113, %f1116;
-	sub.f32 	%f1125, %f1123, %f1124;
-	abs.f32 	%f1126, %f1125;
-	mul.f32 	%f2032, %f1126, %f845;
-	setp.lt.s32 	%p169, %r1336, %r93;
-	mov.pred 	%p407, -1;
-	@%p169 bra 	$L__BB1_138;
-
-	mov.pred 	%p407, -1;
-	add.f32 	%f1127, %f2033, %f2032;
-	add.f32 	%f1128, %f2038, %f1127;
-	setp.geu.f32 	%p171, %f1128, 0f7149F2CA;
-	@%p171 bra 	$L__BB1_138;
-
-	mul.lo.s32 	%r624, %r1336, 3;
-	cvt.rn.f32.s32 	%f1129, %r624;
+	mul.f32 	%f2044, %f1085, %f952;
+	mul.f32 	%f2043, %f1086, %f952;
+	mul.f32 	%f2042, %f1087, %f952;
+	mul.f32 	%f2041, %f952, %f1088;
+	mul.f32 	%f1092, %f1035, %f1035;
+	mul.f32 	%f1093, %f948, %f1092;
+	sub.f32 	%f1094, %f1050, %f1093;
+	mul.f32 	%f1095, %f1062, %f1071;
+	sub.f32 	%f1096, %f1094, %f1095;
+	mul.f32 	%f1097, %f1065, %f1075;
+	sub.f32 	%f1098, %f1096, %f1097;
+	abs.f32 	%f1099, %f1098;
+	mul.f32 	%f2037, %f1099, %f847;
+	mul.f32 	%f1100, %f1009, %f1025;
+	mov.b32 	%f1101, %r613;
+	add.f32 	%f1102, %f1100, %f1101;
+	neg.f32 	%f1103, %f2040;
+	mul.f32 	%f1104, %f1009, %f1103;
+	mov.b32 	%f1105, %r615;
+	add.f32 	%f1106, %f1104, %f1105;
+	mov.b32 	%f1107, %r617;
+	fma.rn.f32 	%f1108, %f1025, %f1100, %f1107;
+	mul.f32 	%f1109, %f1100, %f2040;
+	mov.b32 	%f1110, %r619;
+	sub.f32 	%f1111, %f1110, %f1109;
+	mul.f32 	%f1112, %f1104, %f2040;
+	mov.b32 	%f1113, %r621;
+	sub.f32 	%f1114, %f1113, %f1112;
+	add.f32 	%f954, %f1009, %f945;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1129, %f1129;
+	rcp.approx.ftz.f32 %f954, %f954;
 	// end inline asm
-	mul.f32 	%f1131, %f2033, %f1129;
-	div.rn.f32 	%f1132, %f1919, 0f40400000;
-	min.f32 	%f1133, %f1131, %f1132;
-	mov.f32 	%f1134, 0f3F800000;
-	max.f32 	%f1919, %f1133, %f1134;
-	setp.eq.s32 	%p172, %r1303, 0;
-	@%p172 bra 	$L__BB1_76;
+	mul.f32 	%f1115, %f1102, %f1106;
+	mul.f32 	%f1116, %f954, %f1115;
+	sub.f32 	%f1117, %f1111, %f1116;
+	mul.f32 	%f1118, %f1102, %f1102;
+	mul.f32 	%f1119, %f954, %f1118;
+	sub.f32 	%f956, %f1108, %f1119;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f956, %f956;
+	// end inline asm
+	mul.f32 	%f1120, %f956, %f1117;
+	add.f32 	%f2039, %f2039, %f1120;
+	mul.f32 	%f1121, %f1120, %f1102;
+	sub.f32 	%f1122, %f1106, %f1121;
+	fma.rn.f32 	%f1123, %f954, %f1122, %f2040;
+	mul.f32 	%f1124, %f1120, %f1930;
+	sub.f32 	%f2040, %f1123, %f1124;
+	mul.f32 	%f1125, %f1106, %f1106;
+	mul.f32 	%f1126, %f954, %f1125;
+	sub.f32 	%f1127, %f1114, %f1126;
+	mul.f32 	%f1128, %f1117, %f1120;
+	sub.f32 	%f1129, %f1127, %f1128;
+	abs.f32 	%f1130, %f1129;
+	mul.f32 	%f2036, %f1130, %f849;
+	setp.lt.s32 	%p173, %r1318, %r93;
+	mov.pred 	%p412, -1;
+	@%p173 bra 	$L__BB1_140;
 
-	mul.f32 	%f1135, %f2032, %f1129;
-	div.rn.f32 	%f1136, %f1918, 0f40400000;
+	mov.pred 	%p412, -1;
+	add.f32 	%f1131, %f2037, %f2036;
+	add.f32 	%f1132, %f2042, %f1131;
+	setp.geu.f32 	%p175, %f1132, 0f7149F2CA;
+	@%p175 bra 	$L__BB1_140;
+
+	mul.lo.s32 	%r624, %r1318, 3;
+	cvt.rn.f32.s32 	%f1133, %r624;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1133, %f1133;
+	// end inline asm
+	mul.f32 	%f1135, %f2037, %f1133;
+	div.rn.f32 	%f1136, %f1923, 0f40400000;
 	min.f32 	%f1137, %f1135, %f1136;
-	max.f32 	%f1918, %f1137, %f1134;
+	mov.f32 	%f1138, 0f3F800000;
+	max.f32 	%f1923, %f1137, %f1138;
+	setp.eq.s32 	%p176, %r1285, 0;
+	@%p176 bra 	$L__BB1_78;
 
-$L__BB1_76:
-	setp.neu.f32 	%p173, %f1918, 0f3F800000;
-	setp.neu.f32 	%p174, %f1919, 0f3F800000;
-	or.pred  	%p175, %p173, %p174;
-	add.s32 	%r1303, %r1303, 1;
-	setp.lt.u32 	%p176, %r1303, 10;
-	and.pred  	%p177, %p175, %p176;
-	mov.f32 	%f1926, %f2034;
-	@%p177 bra 	$L__BB1_64;
-
-	mov.u32 	%r1306, 0;
-	mov.u32 	%r1324, %r1306;
-	mov.f32 	%f1982, %f2034;
-	mov.u32 	%r1308, %r1336;
-	mov.u32 	%r1314, %r1306;
+	mul.f32 	%f1139, %f2036, %f1133;
+	div.rn.f32 	%f1140, %f1922, 0f40400000;
+	min.f32 	%f1141, %f1139, %f1140;
+	max.f32 	%f1922, %f1141, %f1138;
 
 $L__BB1_78:
-	mul.lo.s32 	%r628, %r1324, 5;
-	shl.b32 	%r629, %r1308, 2;
-	setp.le.s32 	%p178, %r629, %r628;
-	@%p178 bra 	$L__BB1_107;
+	setp.neu.f32 	%p177, %f1922, 0f3F800000;
+	setp.neu.f32 	%p178, %f1923, 0f3F800000;
+	or.pred  	%p179, %p177, %p178;
+	add.s32 	%r1285, %r1285, 1;
+	setp.lt.u32 	%p180, %r1285, 10;
+	and.pred  	%p181, %p179, %p180;
+	mov.f32 	%f1930, %f2038;
+	@%p181 bra 	$L__BB1_66;
 
-	setp.lt.s32 	%p179, %r1292, 1;
-	mov.u32 	%r1314, 0;
+	mov.u32 	%r1288, 0;
+	mov.u32 	%r1306, %r1288;
+	mov.f32 	%f1986, %f2038;
+	mov.u32 	%r1290, %r1318;
+	mov.u32 	%r1296, %r1288;
+
+$L__BB1_80:
+	mul.lo.s32 	%r628, %r1306, 5;
+	shl.b32 	%r629, %r1290, 2;
+	setp.le.s32 	%p182, %r629, %r628;
+	@%p182 bra 	$L__BB1_109;
+
+	setp.lt.s32 	%p183, %r1274, 1;
+	mov.u32 	%r1296, 0;
 	bar.warp.sync 	-1;
-	@%p179 bra 	$L__BB1_106;
+	@%p183 bra 	$L__BB1_108;
 
-	add.s32 	%r113, %r1292, -1;
-	mov.u32 	%r1311, %r1314;
+	add.s32 	%r113, %r1274, -1;
+	mov.u32 	%r1293, %r1296;
 
-$L__BB1_81:
-	add.s32 	%r116, %r1311, %r2;
+$L__BB1_83:
+	add.s32 	%r116, %r1293, %r2;
 	add.s32 	%r633, %r116, 32;
 	min.s32 	%r634, %r633, %r113;
 	mul.wide.s32 	%rd128, %r634, 16;
 	add.s64 	%rd129, %rd2, %rd128;
-	ld.global.v4.f32 	{%f1139, %f1140, %f1141, %f1142}, [%rd129];
+	ld.global.v4.f32 	{%f1143, %f1144, %f1145, %f1146}, [%rd129];
 	add.s32 	%r635, %r116, 64;
 	min.s32 	%r636, %r635, %r113;
 	mul.wide.s32 	%rd130, %r636, 16;
 	add.s64 	%rd131, %rd2, %rd130;
-	ld.global.v4.f32 	{%f1143, %f1144, %f1145, %f1146}, [%rd131];
+	ld.global.v4.f32 	{%f1147, %f1148, %f1149, %f1150}, [%rd131];
 	add.s32 	%r637, %r116, 96;
 	min.s32 	%r638, %r637, %r113;
 	mul.wide.s32 	%rd132, %r638, 16;
 	add.s64 	%rd133, %rd2, %rd132;
-	ld.global.v4.f32 	{%f1147, %f1148, %f1149, %f1150}, [%rd133];
-	setp.ge.s32 	%p180, %r1311, %r1292;
-	@%p180 bra 	$L__BB1_87;
+	ld.global.v4.f32 	{%f1151, %f1152, %f1153, %f1154}, [%rd133];
+	setp.ge.s32 	%p184, %r1293, %r1274;
+	@%p184 bra 	$L__BB1_89;
 
-	setp.le.s32 	%p181, %r1292, %r116;
-	mov.u32 	%r1313, 0;
-	@%p181 bra 	$L__BB1_84;
+	setp.le.s32 	%p185, %r1274, %r116;
+	mov.u32 	%r1295, 0;
+	@%p185 bra 	$L__BB1_86;
 
 	min.s32 	%r640, %r116, %r113;
 	mul.wide.s32 	%rd134, %r640, 16;
 	add.s64 	%rd135, %rd2, %rd134;
-	ld.global.v4.f32 	{%f1151, %f1152, %f1153, %f1154}, [%rd135];
-	mul.f32 	%f1157, %f2039, %f1152;
-	fma.rn.f32 	%f1158, %f2040, %f1151, %f1157;
-	mul.f32 	%f1159, %f1152, %f1152;
-	fma.rn.f32 	%f1160, %f1151, %f1151, %f1159;
-	mul.f32 	%f1161, %f2038, %f1160;
-	sub.f32 	%f1162, %f1158, %f1161;
-	sub.f32 	%f1163, %f1162, %f2037;
-	abs.f32 	%f1164, %f1163;
-	setp.lt.f32 	%p182, %f1164, %f16;
-	selp.u32 	%r1313, 1, 0, %p182;
+	ld.global.v4.f32 	{%f1155, %f1156, %f1157, %f1158}, [%rd135];
+	mul.f32 	%f1161, %f2043, %f1156;
+	fma.rn.f32 	%f1162, %f2044, %f1155, %f1161;
+	mul.f32 	%f1163, %f1156, %f1156;
+	fma.rn.f32 	%f1164, %f1155, %f1155, %f1163;
+	mul.f32 	%f1165, %f2042, %f1164;
+	sub.f32 	%f1166, %f1162, %f1165;
+	sub.f32 	%f1167, %f1166, %f2041;
+	abs.f32 	%f1168, %f1167;
+	setp.lt.f32 	%p186, %f1168, %f17;
+	selp.u32 	%r1295, 1, 0, %p186;
 
-$L__BB1_84:
-	setp.ne.s32 	%p183, %r1313, 0;
+$L__BB1_86:
+	setp.ne.s32 	%p187, %r1295, 0;
 	mov.u32 	%r641, -1;
-	vote.sync.ballot.b32 	%r119, %p183, %r641;
+	vote.sync.ballot.b32 	%r119, %p187, %r641;
 	and.b32  	%r642, %r119, %r3;
-	setp.eq.s32 	%p185, %r642, 0;
-	@%p185 bra 	$L__BB1_86;
+	setp.eq.s32 	%p189, %r642, 0;
+	@%p189 bra 	$L__BB1_88;
 
 	and.b32  	%r643, %r119, %r4;
 	popc.b32 	%r644, %r643;
-	add.s32 	%r645, %r644, %r1314;
+	add.s32 	%r645, %r644, %r1296;
 	cvt.s64.s32 	%rd136, %r645;
 	add.s64 	%rd137, %rd136, %rd20;
 	shl.b64 	%rd138, %rd137, 2;
 	add.s64 	%rd139, %rd300, %rd138;
 	st.global.u32 	[%rd139], %r116;
 
-$L__BB1_86:
+$L__BB1_88:
 	popc.b32 	%r646, %r119;
-	add.s32 	%r1314, %r646, %r1314;
+	add.s32 	%r1296, %r646, %r1296;
 
-$L__BB1_87:
-	add.s32 	%r122, %r1311, 32;
-	setp.ge.s32 	%p186, %r122, %r1292;
-	@%p186 bra 	$L__BB1_93;
+$L__BB1_89:
+	add.s32 	%r122, %r1293, 32;
+	setp.ge.s32 	%p190, %r122, %r1274;
+	@%p190 bra 	$L__BB1_95;
 
 	add.s32 	%r123, %r122, %r2;
-	setp.le.s32 	%p187, %r1292, %r123;
-	mov.u32 	%r1315, 0;
-	@%p187 bra 	$L__BB1_90;
-
-	mul.f32 	%f1165, %f2039, %f1140;
-	fma.rn.f32 	%f1166, %f2040, %f1139, %f1165;
-	mul.f32 	%f1167, %f1140, %f1140;
-	fma.rn.f32 	%f1168, %f1139, %f1139, %f1167;
-	mul.f32 	%f1169, %f2038, %f1168;
-	sub.f32 	%f1170, %f1166, %f1169;
-	sub.f32 	%f1171, %f1170, %f2037;
-	abs.f32 	%f1172, %f1171;
-	setp.lt.f32 	%p188, %f1172, %f16;
-	selp.u32 	%r1315, 1, 0, %p188;
-
-$L__BB1_90:
-	setp.ne.s32 	%p189, %r1315, 0;
-	mov.u32 	%r648, -1;
-	vote.sync.ballot.b32 	%r126, %p189, %r648;
-	and.b32  	%r649, %r126, %r3;
-	setp.eq.s32 	%p191, %r649, 0;
+	setp.le.s32 	%p191, %r1274, %r123;
+	mov.u32 	%r1297, 0;
 	@%p191 bra 	$L__BB1_92;
+
+	mul.f32 	%f1169, %f2043, %f1144;
+	fma.rn.f32 	%f1170, %f2044, %f1143, %f1169;
+	mul.f32 	%f1171, %f1144, %f1144;
+	fma.rn.f32 	%f1172, %f1143, %f1143, %f1171;
+	mul.f32 	%f1173, %f2042, %f1172;
+	sub.f32 	%f1174, %f1170, %f1173;
+	sub.f32 	%f1175, %f1174, %f2041;
+	abs.f32 	%f1176, %f1175;
+	setp.lt.f32 	%p192, %f1176, %f17;
+	selp.u32 	%r1297, 1, 0, %p192;
+
+$L__BB1_92:
+	setp.ne.s32 	%p193, %r1297, 0;
+	mov.u32 	%r648, -1;
+	vote.sync.ballot.b32 	%r126, %p193, %r648;
+	and.b32  	%r649, %r126, %r3;
+	setp.eq.s32 	%p195, %r649, 0;
+	@%p195 bra 	$L__BB1_94;
 
 	and.b32  	%r650, %r126, %r4;
 	popc.b32 	%r651, %r650;
-	add.s32 	%r652, %r651, %r1314;
+	add.s32 	%r652, %r651, %r1296;
 	cvt.s64.s32 	%rd140, %r652;
 	add.s64 	%rd141, %rd140, %rd20;
 	shl.b64 	%rd142, %rd141, 2;
 	add.s64 	%rd143, %rd300, %rd142;
 	st.global.u32 	[%rd143], %r123;
 
-$L__BB1_92:
+$L__BB1_94:
 	popc.b32 	%r653, %r126;
-	add.s32 	%r1314, %r653, %r1314;
+	add.s32 	%r1296, %r653, %r1296;
 
-$L__BB1_93:
-	add.s32 	%r129, %r1311, 64;
-	setp.ge.s32 	%p192, %r129, %r1292;
-	@%p192 bra 	$L__BB1_99;
+$L__BB1_95:
+	add.s32 	%r129, %r1293, 64;
+	setp.ge.s32 	%p196, %r129, %r1274;
+	@%p196 bra 	$L__BB1_101;
 
 	add.s32 	%r130, %r129, %r2;
-	setp.le.s32 	%p193, %r1292, %r130;
-	mov.u32 	%r1317, 0;
-	@%p193 bra 	$L__BB1_96;
-
-	mul.f32 	%f1173, %f2039, %f1144;
-	fma.rn.f32 	%f1174, %f2040, %f1143, %f1173;
-	mul.f32 	%f1175, %f1144, %f1144;
-	fma.rn.f32 	%f1176, %f1143, %f1143, %f1175;
-	mul.f32 	%f1177, %f2038, %f1176;
-	sub.f32 	%f1178, %f1174, %f1177;
-	sub.f32 	%f1179, %f1178, %f2037;
-	abs.f32 	%f1180, %f1179;
-	setp.lt.f32 	%p194, %f1180, %f16;
-	selp.u32 	%r1317, 1, 0, %p194;
-
-$L__BB1_96:
-	setp.ne.s32 	%p195, %r1317, 0;
-	mov.u32 	%r655, -1;
-	vote.sync.ballot.b32 	%r133, %p195, %r655;
-	and.b32  	%r656, %r133, %r3;
-	setp.eq.s32 	%p197, %r656, 0;
+	setp.le.s32 	%p197, %r1274, %r130;
+	mov.u32 	%r1299, 0;
 	@%p197 bra 	$L__BB1_98;
+
+	mul.f32 	%f1177, %f2043, %f1148;
+	fma.rn.f32 	%f1178, %f2044, %f1147, %f1177;
+	mul.f32 	%f1179, %f1148, %f1148;
+	fma.rn.f32 	%f1180, %f1147, %f1147, %f1179;
+	mul.f32 	%f1181, %f2042, %f1180;
+	sub.f32 	%f1182, %f1178, %f1181;
+	sub.f32 	%f1183, %f1182, %f2041;
+	abs.f32 	%f1184, %f1183;
+	setp.lt.f32 	%p198, %f1184, %f17;
+	selp.u32 	%r1299, 1, 0, %p198;
+
+$L__BB1_98:
+	setp.ne.s32 	%p199, %r1299, 0;
+	mov.u32 	%r655, -1;
+	vote.sync.ballot.b32 	%r133, %p199, %r655;
+	and.b32  	%r656, %r133, %r3;
+	setp.eq.s32 	%p201, %r656, 0;
+	@%p201 bra 	$L__BB1_100;
 
 	and.b32  	%r657, %r133, %r4;
 	popc.b32 	%r658, %r657;
-	add.s32 	%r659, %r658, %r1314;
+	add.s32 	%r659, %r658, %r1296;
 	cvt.s64.s32 	%rd144, %r659;
 	add.s64 	%rd145, %rd144, %rd20;
 	shl.b64 	%rd146, %rd145, 2;
 	add.s64 	%rd147, %rd300, %rd146;
 	st.global.u32 	[%rd147], %r130;
 
-$L__BB1_98:
+$L__BB1_100:
 	popc.b32 	%r660, %r133;
-	add.s32 	%r1314, %r660, %r1314;
+	add.s32 	%r1296, %r660, %r1296;
 
-$L__BB1_99:
-	add.s32 	%r136, %r1311, 96;
-	setp.ge.s32 	%p198, %r136, %r1292;
-	@%p198 bra 	$L__BB1_105;
+$L__BB1_101:
+	add.s32 	%r136, %r1293, 96;
+	setp.ge.s32 	%p202, %r136, %r1274;
+	@%p202 bra 	$L__BB1_107;
 
 	add.s32 	%r137, %r136, %r2;
-	setp.le.s32 	%p199, %r1292, %r137;
-	mov.u32 	%r1319, 0;
-	@%p199 bra 	$L__BB1_102;
-
-	mul.f32 	%f1181, %f2039, %f1148;
-	fma.rn.f32 	%f1182, %f2040, %f1147, %f1181;
-	mul.f32 	%f1183, %f1148, %f1148;
-	fma.rn.f32 	%f1184, %f1147, %f1147, %f1183;
-	mul.f32 	%f1185, %f2038, %f1184;
-	sub.f32 	%f1186, %f1182, %f1185;
-	sub.f32 	%f1187, %f1186, %f2037;
-	abs.f32 	%f1188, %f1187;
-	setp.lt.f32 	%p200, %f1188, %f16;
-	selp.u32 	%r1319, 1, 0, %p200;
-
-$L__BB1_102:
-	setp.ne.s32 	%p201, %r1319, 0;
-	mov.u32 	%r662, -1;
-	vote.sync.ballot.b32 	%r140, %p201, %r662;
-	and.b32  	%r663, %r140, %r3;
-	setp.eq.s32 	%p203, %r663, 0;
+	setp.le.s32 	%p203, %r1274, %r137;
+	mov.u32 	%r1301, 0;
 	@%p203 bra 	$L__BB1_104;
+
+	mul.f32 	%f1185, %f2043, %f1152;
+	fma.rn.f32 	%f1186, %f2044, %f1151, %f1185;
+	mul.f32 	%f1187, %f1152, %f1152;
+	fma.rn.f32 	%f1188, %f1151, %f1151, %f1187;
+	mul.f32 	%f1189, %f2042, %f1188;
+	sub.f32 	%f1190, %f1186, %f1189;
+	sub.f32 	%f1191, %f1190, %f2041;
+	abs.f32 	%f1192, %f1191;
+	setp.lt.f32 	%p204, %f1192, %f17;
+	selp.u32 	%r1301, 1, 0, %p204;
+
+$L__BB1_104:
+	setp.ne.s32 	%p205, %r1301, 0;
+	mov.u32 	%r662, -1;
+	vote.sync.ballot.b32 	%r140, %p205, %r662;
+	and.b32  	%r663, %r140, %r3;
+	setp.eq.s32 	%p207, %r663, 0;
+	@%p207 bra 	$L__BB1_106;
 
 	and.b32  	%r664, %r140, %r4;
 	popc.b32 	%r665, %r664;
-	add.s32 	%r666, %r665, %r1314;
+	add.s32 	%r666, %r665, %r1296;
 	cvt.s64.s32 	%rd148, %r666;
 	add.s64 	%rd149, %rd148, %rd20;
 	shl.b64 	%rd150, %rd149, 2;
 	add.s64 	%rd151, %rd300, %rd150;
 	st.global.u32 	[%rd151], %r137;
 
-$L__BB1_104:
-	popc.b32 	%r667, %r140;
-	add.s32 	%r1314, %r667, %r1314;
-
-$L__BB1_105:
-	add.s32 	%r1311, %r1311, 128;
-	setp.lt.s32 	%p204, %r1311, %r1292;
-	@%p204 bra 	$L__BB1_81;
-
 $L__BB1_106:
-	shr.s32 	%r1217, %r1292, 31;
-	shr.u32 	%r1216, %r1217, 22;
-	add.s32 	%r1215, %r1292, %r1216;
-	shr.s32 	%r1214, %r1215, 10;
-	not.b32 	%r1213, %r1214;
-	bar.warp.sync 	-1;
-	add.s32 	%r1322, %r1322, %r1213;
-	mov.u32 	%r1324, %r1308;
+	popc.b32 	%r667, %r140;
+	add.s32 	%r1296, %r667, %r1296;
 
 $L__BB1_107:
-	shr.s32 	%r668, %r1314, 31;
-	shr.u32 	%r669, %r668, 22;
-	add.s32 	%r670, %r1314, %r669;
-	shr.s32 	%r671, %r670, 10;
-	not.b32 	%r672, %r671;
-	add.s32 	%r1322, %r1322, %r672;
-	add.f32 	%f1194, %f2038, %f2038;
-	abs.f32 	%f1195, %f1194;
-	mov.f32 	%f1196, 0f2B8CBCCC;
-	max.f32 	%f1197, %f1195, %f1196;
-	mov.b32 	%r673, %f2038;
-	and.b32  	%r674, %r673, -2147483648;
-	mov.b32 	%r675, %f1197;
-	and.b32  	%r676, %r675, 2147483647;
-	or.b32  	%r677, %r676, %r674;
-	mov.b32 	%f1190, %r677;
-	mov.f32 	%f1189, %f1190;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1189, %f1189;
-	// end inline asm
-	mul.f32 	%f1198, %f2040, %f2040;
-	fma.rn.f32 	%f1191, %f2039, %f2039, %f1198;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1191, %f1191;
-	// end inline asm
-	add.f32 	%f1199, %f1191, 0f3F800000;
-	mul.f32 	%f1200, %f1197, 0f3F828F5C;
-	mul.f32 	%f1201, %f131, %f1200;
-	setp.geu.f32 	%p205, %f1199, %f1201;
-	mov.f32 	%f1983, 0f7FFFFFFF;
-	@%p205 bra 	$L__BB1_109;
+	add.s32 	%r1293, %r1293, 128;
+	setp.lt.s32 	%p208, %r1293, %r1274;
+	@%p208 bra 	$L__BB1_83;
 
-	abs.f32 	%f1202, %f1189;
-	mul.f32 	%f1983, %f1202, 0f40C90FDB;
+$L__BB1_108:
+	shr.s32 	%r1199, %r1274, 31;
+	shr.u32 	%r1198, %r1199, 22;
+	add.s32 	%r1197, %r1274, %r1198;
+	shr.s32 	%r1196, %r1197, 10;
+	not.b32 	%r1195, %r1196;
+	bar.warp.sync 	-1;
+	add.s32 	%r1304, %r1304, %r1195;
+	mov.u32 	%r1306, %r1290;
 
 $L__BB1_109:
-	mul.f32 	%f1226, %f439, %f2035;
-	fma.rn.f32 	%f1205, %f1226, %f1226, %f12;
+	shr.s32 	%r668, %r1296, 31;
+	shr.u32 	%r669, %r668, 22;
+	add.s32 	%r670, %r1296, %r669;
+	shr.s32 	%r671, %r670, 10;
+	not.b32 	%r672, %r671;
+	add.s32 	%r1304, %r1304, %r672;
+	add.f32 	%f1198, %f2042, %f2042;
+	abs.f32 	%f1199, %f1198;
+	mov.f32 	%f1200, 0f2B8CBCCC;
+	max.f32 	%f1201, %f1199, %f1200;
+	mov.b32 	%r673, %f2042;
+	and.b32  	%r674, %r673, -2147483648;
+	mov.b32 	%r675, %f1201;
+	and.b32  	%r676, %r675, 2147483647;
+	or.b32  	%r677, %r676, %r674;
+	mov.b32 	%f1194, %r677;
+	mov.f32 	%f1193, %f1194;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1205, %f1205;
+	rcp.approx.ftz.f32 %f1193, %f1193;
 	// end inline asm
-	mov.f32 	%f1209, 0f3F800000;
-	mov.f32 	%f1207, %f1209;
+	mul.f32 	%f1202, %f2044, %f2044;
+	fma.rn.f32 	%f1195, %f2043, %f2043, %f1202;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1207, %f1207;
+	sqrt.approx.ftz.f32 %f1195, %f1195;
 	// end inline asm
+	add.f32 	%f1203, %f1195, 0f3F800000;
+	mul.f32 	%f1204, %f1201, 0f3F828F5C;
+	mul.f32 	%f1205, %f132, %f1204;
+	setp.geu.f32 	%p209, %f1203, %f1205;
+	mov.f32 	%f1987, 0f7FFFFFFF;
+	@%p209 bra 	$L__BB1_111;
+
+	abs.f32 	%f1206, %f1193;
+	mul.f32 	%f1987, %f1206, 0f40C90FDB;
+
+$L__BB1_111:
+	mul.f32 	%f1230, %f440, %f2039;
+	fma.rn.f32 	%f1209, %f1230, %f1230, %f13;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f1209, %f1209;
 	// end inline asm
-	setp.lt.s32 	%p206, %r1314, 1;
+	mov.f32 	%f1213, 0f3F800000;
+	mov.f32 	%f1211, %f1213;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1211, %f1211;
+	// end inline asm
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1213, %f1213;
+	// end inline asm
+	setp.lt.s32 	%p210, %r1296, 1;
 	mov.u32 	%r680, 0;
-	mov.f32 	%f1225, 0f00000000;
-	mov.f32 	%f1999, %f1225;
-	mov.f32 	%f2000, %f1225;
-	mov.f32 	%f2001, %f1225;
-	mov.f32 	%f2002, %f1225;
-	mov.f32 	%f2003, %f1225;
-	mov.f32 	%f2004, %f1225;
-	mov.f32 	%f2005, %f1225;
-	mov.f32 	%f2006, %f1225;
-	mov.f32 	%f2007, %f1225;
-	mov.f32 	%f2008, %f1225;
-	mov.f32 	%f2009, %f1225;
-	mov.f32 	%f2010, %f1225;
-	mov.f32 	%f2011, %f1225;
-	mov.f32 	%f2012, %f1225;
-	mov.f32 	%f2013, %f1225;
-	mov.u32 	%r1330, %r680;
-	mov.u32 	%r1331, %r680;
-	mov.u32 	%r1329, %r680;
-	@%p206 bra 	$L__BB1_115;
+	mov.f32 	%f1229, 0f00000000;
+	mov.f32 	%f2003, %f1229;
+	mov.f32 	%f2004, %f1229;
+	mov.f32 	%f2005, %f1229;
+	mov.f32 	%f2006, %f1229;
+	mov.f32 	%f2007, %f1229;
+	mov.f32 	%f2008, %f1229;
+	mov.f32 	%f2009, %f1229;
+	mov.f32 	%f2010, %f1229;
+	mov.f32 	%f2011, %f1229;
+	mov.f32 	%f2012, %f1229;
+	mov.f32 	%f2013, %f1229;
+	mov.f32 	%f2014, %f1229;
+	mov.f32 	%f2015, %f1229;
+	mov.f32 	%f2016, %f1229;
+	mov.f32 	%f2017, %f1229;
+	mov.u32 	%r1312, %r680;
+	mov.u32 	%r1313, %r680;
+	mov.u32 	%r1311, %r680;
+	@%p210 bra 	$L__BB1_117;
 
-	mul.f32 	%f272, %f1205, %f1209;
-	mul.f32 	%f273, %f843, %f1207;
-	mov.u32 	%r1325, %r680;
+	mul.f32 	%f273, %f1209, %f1213;
+	mul.f32 	%f274, %f847, %f1211;
+	mov.u32 	%r1307, %r680;
 
-$L__BB1_111:
-	add.s32 	%r154, %r1325, %r2;
-	setp.ge.s32 	%p207, %r154, %r1314;
-	mov.f32 	%f2015, 0f00000000;
-	mov.f32 	%f2014, 0f7FFFFFFF;
-	@%p207 bra 	$L__BB1_114;
+$L__BB1_113:
+	add.s32 	%r154, %r1307, %r2;
+	setp.ge.s32 	%p211, %r154, %r1296;
+	mov.f32 	%f2019, 0f00000000;
+	mov.f32 	%f2018, 0f7FFFFFFF;
+	@%p211 bra 	$L__BB1_116;
 
-	mul.f32 	%f1246, %f1982, %f1982;
-	mul.f32 	%f1886, %f2040, %f2040;
-	fma.rn.f32 	%f1885, %f2039, %f2039, %f1886;
+	mul.f32 	%f1250, %f1986, %f1986;
+	mul.f32 	%f1890, %f2044, %f2044;
+	fma.rn.f32 	%f1889, %f2043, %f2043, %f1890;
 	cvt.s64.s32 	%rd152, %r154;
 	add.s64 	%rd153, %rd152, %rd20;
 	shl.b64 	%rd154, %rd153, 2;
@@ -2350,92 +2362,92 @@ $L__BB1_111:
 	ld.global.u32 	%r685, [%rd155];
 	mul.wide.s32 	%rd156, %r685, 16;
 	add.s64 	%rd157, %rd2, %rd156;
-	ld.global.v4.f32 	{%f1248, %f1249, %f1250, %f1251}, [%rd157];
-	mul.f32 	%f1255, %f1248, %f2039;
-	mul.f32 	%f1256, %f1249, %f2040;
-	sub.f32 	%f289, %f1255, %f1256;
-	mul.f32 	%f1257, %f289, %f1190;
-	mul.f32 	%f1258, %f1248, %f2040;
-	fma.rn.f32 	%f1259, %f1249, %f2039, %f1258;
-	mul.f32 	%f1260, %f1259, %f1190;
-	sub.f32 	%f1261, %f1885, %f1260;
-	abs.f32 	%f1262, %f1257;
-	abs.f32 	%f1263, %f1261;
-	setp.gt.f32 	%p208, %f1262, %f1263;
-	selp.f32 	%f1264, %f1261, %f1257, %p208;
-	selp.f32 	%f1244, %f1257, %f1261, %p208;
+	ld.global.v4.f32 	{%f1252, %f1253, %f1254, %f1255}, [%rd157];
+	mul.f32 	%f1259, %f1252, %f2043;
+	mul.f32 	%f1260, %f1253, %f2044;
+	sub.f32 	%f290, %f1259, %f1260;
+	mul.f32 	%f1261, %f290, %f1194;
+	mul.f32 	%f1262, %f1252, %f2044;
+	fma.rn.f32 	%f1263, %f1253, %f2043, %f1262;
+	mul.f32 	%f1264, %f1263, %f1194;
+	sub.f32 	%f1265, %f1889, %f1264;
+	abs.f32 	%f1266, %f1261;
+	abs.f32 	%f1267, %f1265;
+	setp.gt.f32 	%p212, %f1266, %f1267;
+	selp.f32 	%f1268, %f1265, %f1261, %p212;
+	selp.f32 	%f1248, %f1261, %f1265, %p212;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1244, %f1244;
+	rcp.approx.ftz.f32 %f1248, %f1248;
 	// end inline asm
-	mul.f32 	%f1265, %f1244, %f1264;
-	abs.f32 	%f1266, %f1265;
-	mul.f32 	%f1267, %f1266, %f1266;
-	fma.rn.f32 	%f1268, %f1267, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1269, %f1267, %f1268, 0f3D2FC1FE;
-	fma.rn.f32 	%f1270, %f1267, %f1269, 0fBD9A3174;
-	fma.rn.f32 	%f1271, %f1267, %f1270, 0f3DDA3D83;
-	mul.f32 	%f1272, %f1266, %f1267;
-	fma.rn.f32 	%f1273, %f1267, %f1271, 0fBE117FC7;
-	fma.rn.f32 	%f1274, %f1267, %f1273, 0f3E4CBBE5;
-	fma.rn.f32 	%f1275, %f1267, %f1274, 0fBEAAAA6C;
-	fma.rn.f32 	%f1276, %f1272, %f1275, %f1266;
-	mov.f32 	%f1277, 0f3FC90FDB;
-	sub.f32 	%f1278, %f1277, %f1276;
-	selp.f32 	%f1279, %f1278, %f1276, %p208;
-	setp.lt.f32 	%p209, %f1261, 0f00000000;
-	mov.f32 	%f1280, 0f40490FDB;
-	sub.f32 	%f1281, %f1280, %f1279;
-	selp.f32 	%f1282, %f1281, %f1279, %p209;
-	mov.b32 	%r686, %f1257;
+	mul.f32 	%f1269, %f1248, %f1268;
+	abs.f32 	%f1270, %f1269;
+	mul.f32 	%f1271, %f1270, %f1270;
+	fma.rn.f32 	%f1272, %f1271, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1273, %f1271, %f1272, 0f3D2FC1FE;
+	fma.rn.f32 	%f1274, %f1271, %f1273, 0fBD9A3174;
+	fma.rn.f32 	%f1275, %f1271, %f1274, 0f3DDA3D83;
+	mul.f32 	%f1276, %f1270, %f1271;
+	fma.rn.f32 	%f1277, %f1271, %f1275, 0fBE117FC7;
+	fma.rn.f32 	%f1278, %f1271, %f1277, 0f3E4CBBE5;
+	fma.rn.f32 	%f1279, %f1271, %f1278, 0fBEAAAA6C;
+	fma.rn.f32 	%f1280, %f1276, %f1279, %f1270;
+	mov.f32 	%f1281, 0f3FC90FDB;
+	sub.f32 	%f1282, %f1281, %f1280;
+	selp.f32 	%f1283, %f1282, %f1280, %p212;
+	setp.lt.f32 	%p213, %f1265, 0f00000000;
+	mov.f32 	%f1284, 0f40490FDB;
+	sub.f32 	%f1285, %f1284, %f1283;
+	selp.f32 	%f1286, %f1285, %f1283, %p213;
+	mov.b32 	%r686, %f1261;
 	and.b32  	%r687, %r686, -2147483648;
-	mov.b32 	%r688, %f1282;
+	mov.b32 	%r688, %f1286;
 	and.b32  	%r689, %r688, 2147483647;
 	or.b32  	%r690, %r689, %r687;
-	mov.b32 	%f1283, %r690;
-	mul.f32 	%f1284, %f1189, %f1283;
-	setp.lt.f32 	%p210, %f1284, 0f00000000;
-	add.f32 	%f1285, %f1983, %f1284;
-	selp.f32 	%f290, %f1285, %f1284, %p210;
-	mul.f32 	%f1286, %f1249, %f1249;
-	fma.rn.f32 	%f291, %f1248, %f1248, %f1286;
-	mul.f32 	%f1287, %f291, %f2038;
-	sub.f32 	%f1288, %f1259, %f1287;
-	sub.f32 	%f292, %f1288, %f2037;
-	sub.f32 	%f1289, %f1250, %f2036;
-	mul.f32 	%f1290, %f2035, %f290;
-	sub.f32 	%f293, %f1289, %f1290;
-	mul.f32 	%f294, %f292, %f292;
+	mov.b32 	%f1287, %r690;
+	mul.f32 	%f1288, %f1193, %f1287;
+	setp.lt.f32 	%p214, %f1288, 0f00000000;
+	add.f32 	%f1289, %f1987, %f1288;
+	selp.f32 	%f291, %f1289, %f1288, %p214;
+	mul.f32 	%f1290, %f1253, %f1253;
+	fma.rn.f32 	%f292, %f1252, %f1252, %f1290;
+	mul.f32 	%f1291, %f292, %f2042;
+	sub.f32 	%f1292, %f1263, %f1291;
+	sub.f32 	%f293, %f1292, %f2041;
+	sub.f32 	%f1293, %f1254, %f2040;
+	mul.f32 	%f1294, %f2039, %f291;
+	sub.f32 	%f294, %f1293, %f1294;
 	mul.f32 	%f295, %f293, %f293;
-	mul.f32 	%f1291, %f272, %f295;
-	fma.rn.f32 	%f2014, %f273, %f294, %f1291;
+	mul.f32 	%f296, %f294, %f294;
+	mul.f32 	%f1295, %f273, %f296;
+	fma.rn.f32 	%f2018, %f274, %f295, %f1295;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1246, %f1246;
+	rcp.approx.ftz.f32 %f1250, %f1250;
 	// end inline asm
-	fma.rn.f32 	%f1292, %f291, %f1246, 0fBF800000;
-	abs.f32 	%f2015, %f1292;
-	setp.geu.f32 	%p211, %f2014, 0f41600000;
-	@%p211 bra 	$L__BB1_114;
+	fma.rn.f32 	%f1296, %f292, %f1250, 0fBF800000;
+	abs.f32 	%f2019, %f1296;
+	setp.geu.f32 	%p215, %f2018, 0f41600000;
+	@%p215 bra 	$L__BB1_116;
 
-	mul.f32 	%f1888, %f1982, %f1982;
-	add.f32 	%f2013, %f2013, 0f3F800000;
-	sub.f32 	%f1293, %f289, %f1982;
-	add.f32 	%f2012, %f2012, %f1293;
-	sub.f32 	%f1294, %f291, %f1888;
-	add.f32 	%f2011, %f1294, %f2011;
-	add.f32 	%f2010, %f292, %f2010;
-	fma.rn.f32 	%f2009, %f1293, %f1293, %f2009;
-	fma.rn.f32 	%f2008, %f1293, %f1294, %f2008;
-	fma.rn.f32 	%f2007, %f1294, %f1294, %f2007;
-	fma.rn.f32 	%f2006, %f292, %f1293, %f2006;
-	fma.rn.f32 	%f2005, %f292, %f1294, %f2005;
-	add.f32 	%f2004, %f294, %f2004;
-	sub.f32 	%f1295, %f290, %f1982;
-	add.f32 	%f2003, %f2003, %f1295;
-	add.f32 	%f2002, %f293, %f2002;
-	fma.rn.f32 	%f2001, %f1295, %f1295, %f2001;
-	fma.rn.f32 	%f2000, %f293, %f1295, %f2000;
-	add.f32 	%f1999, %f295, %f1999;
-	mov.b32 	%r691, %f291;
+	mul.f32 	%f1892, %f1986, %f1986;
+	add.f32 	%f2017, %f2017, 0f3F800000;
+	sub.f32 	%f1297, %f290, %f1986;
+	add.f32 	%f2016, %f2016, %f1297;
+	sub.f32 	%f1298, %f292, %f1892;
+	add.f32 	%f2015, %f1298, %f2015;
+	add.f32 	%f2014, %f293, %f2014;
+	fma.rn.f32 	%f2013, %f1297, %f1297, %f2013;
+	fma.rn.f32 	%f2012, %f1297, %f1298, %f2012;
+	fma.rn.f32 	%f2011, %f1298, %f1298, %f2011;
+	fma.rn.f32 	%f2010, %f293, %f1297, %f2010;
+	fma.rn.f32 	%f2009, %f293, %f1298, %f2009;
+	add.f32 	%f2008, %f295, %f2008;
+	sub.f32 	%f1299, %f291, %f1986;
+	add.f32 	%f2007, %f2007, %f1299;
+	add.f32 	%f2006, %f294, %f2006;
+	fma.rn.f32 	%f2005, %f1299, %f1299, %f2005;
+	fma.rn.f32 	%f2004, %f294, %f1299, %f2004;
+	add.f32 	%f2003, %f296, %f2003;
+	mov.b32 	%r691, %f292;
 	shr.u32 	%r692, %r691, 8;
 	mul.wide.u32 	%rd158, %r692, 1536661;
 	shr.u64 	%rd159, %rd158, 32;
@@ -2443,453 +2455,435 @@ $L__BB1_111:
 	and.b32  	%r694, %r693, 31;
 	mov.u32 	%r695, 1;
 	shl.b32 	%r696, %r695, %r694;
-	or.b32  	%r1329, %r696, %r1329;
+	or.b32  	%r1311, %r696, %r1311;
 
-$L__BB1_114:
-	setp.lt.f32 	%p212, %f2015, 0f3DA3D70A;
-	setp.lt.f32 	%p213, %f2014, 0f41600000;
-	and.pred  	%p214, %p213, %p212;
-	mov.u32 	%r697, -1;
-	vote.sync.ballot.b32 	%r698, %p214, %r697;
-	popc.b32 	%r699, %r698;
-	add.s32 	%r1331, %r699, %r1331;
-	setp.lt.f32 	%p216, %f2014, 0f42280000;
-	setp.ge.f32 	%p217, %f2014, 0f41600000;
+$L__BB1_116:
+	setp.lt.f32 	%p216, %f2019, 0f3DA3D70A;
+	setp.lt.f32 	%p217, %f2018, 0f41600000;
 	and.pred  	%p218, %p217, %p216;
-	vote.sync.ballot.b32 	%r700, %p218, %r697;
+	mov.u32 	%r697, -1;
+	vote.sync.ballot.b32 	%r698, %p218, %r697;
+	popc.b32 	%r699, %r698;
+	add.s32 	%r1313, %r699, %r1313;
+	setp.lt.f32 	%p220, %f2018, 0f42280000;
+	setp.ge.f32 	%p221, %f2018, 0f41600000;
+	and.pred  	%p222, %p221, %p220;
+	vote.sync.ballot.b32 	%r700, %p222, %r697;
 	popc.b32 	%r701, %r700;
-	add.s32 	%r1330, %r701, %r1330;
-	add.s32 	%r1325, %r1325, 32;
-	setp.lt.s32 	%p220, %r1325, %r1314;
-	@%p220 bra 	$L__BB1_111;
+	add.s32 	%r1312, %r701, %r1312;
+	add.s32 	%r1307, %r1307, 32;
+	setp.lt.s32 	%p224, %r1307, %r1296;
+	@%p224 bra 	$L__BB1_113;
 
-$L__BB1_115:
+$L__BB1_117:
 	mov.u32 	%r1191, %tid.x;
-	ld.param.f32 	%f1876, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
-	mul.f32 	%f1875, %f1876, %f938;
-	mul.f32 	%f1874, %f1875, %f1875;
-	mul.f32 	%f1873, %f439, %f936;
-	mul.f32 	%f1872, %f1873, %f1873;
-	mov.pred 	%p407, -1;
+	ld.param.f32 	%f1880, [_Z6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6Report_param_0+8];
+	mul.f32 	%f1879, %f1880, %f942;
+	mul.f32 	%f1878, %f1879, %f1879;
+	mul.f32 	%f1877, %f440, %f940;
+	mul.f32 	%f1876, %f1877, %f1877;
+	mov.pred 	%p412, -1;
 	and.b32  	%r1190, %r1191, 1;
-	setp.ne.s32 	%p395, %r1190, 0;
+	setp.ne.s32 	%p399, %r1190, 0;
 	and.b32  	%r1189, %r1191, 2;
-	setp.ne.s32 	%p394, %r1189, 0;
+	setp.ne.s32 	%p398, %r1189, 0;
 	and.b32  	%r1188, %r1191, 4;
-	setp.ne.s32 	%p393, %r1188, 0;
+	setp.ne.s32 	%p397, %r1188, 0;
 	and.b32  	%r1187, %r1191, 8;
-	setp.ne.s32 	%p392, %r1187, 0;
-	mul.f32 	%f1871, %f1982, %f1982;
-	selp.f32 	%f1316, %f2005, %f2013, %p392;
-	selp.f32 	%f1317, %f2013, %f2005, %p392;
-	mov.b32 	%r703, %f1317;
+	setp.ne.s32 	%p396, %r1187, 0;
+	mul.f32 	%f1875, %f1986, %f1986;
+	selp.f32 	%f1320, %f2009, %f2017, %p396;
+	selp.f32 	%f1321, %f2017, %f2009, %p396;
+	mov.b32 	%r703, %f1321;
 	mov.u32 	%r704, 3;
 	mov.u32 	%r705, 31;
 	mov.u32 	%r706, 8;
 	mov.u32 	%r707, -1;
-	shfl.sync.bfly.b32 	%r708|%p223, %r703, %r706, %r705, %r707;
-	mov.b32 	%f1318, %r708;
-	add.f32 	%f1319, %f1316, %f1318;
-	selp.f32 	%f1320, %f2004, %f2012, %p392;
-	selp.f32 	%f1321, %f2012, %f2004, %p392;
-	mov.b32 	%r709, %f1321;
-	shfl.sync.bfly.b32 	%r710|%p224, %r709, %r706, %r705, %r707;
-	mov.b32 	%f1322, %r710;
+	shfl.sync.bfly.b32 	%r708|%p227, %r703, %r706, %r705, %r707;
+	mov.b32 	%f1322, %r708;
 	add.f32 	%f1323, %f1320, %f1322;
-	selp.f32 	%f1324, %f2003, %f2011, %p392;
-	selp.f32 	%f1325, %f2011, %f2003, %p392;
-	mov.b32 	%r711, %f1325;
-	shfl.sync.bfly.b32 	%r712|%p225, %r711, %r706, %r705, %r707;
-	mov.b32 	%f1326, %r712;
+	selp.f32 	%f1324, %f2008, %f2016, %p396;
+	selp.f32 	%f1325, %f2016, %f2008, %p396;
+	mov.b32 	%r709, %f1325;
+	shfl.sync.bfly.b32 	%r710|%p228, %r709, %r706, %r705, %r707;
+	mov.b32 	%f1326, %r710;
 	add.f32 	%f1327, %f1324, %f1326;
-	selp.f32 	%f1328, %f2002, %f2010, %p392;
-	selp.f32 	%f1329, %f2010, %f2002, %p392;
-	mov.b32 	%r713, %f1329;
-	shfl.sync.bfly.b32 	%r714|%p226, %r713, %r706, %r705, %r707;
-	mov.b32 	%f1330, %r714;
+	selp.f32 	%f1328, %f2007, %f2015, %p396;
+	selp.f32 	%f1329, %f2015, %f2007, %p396;
+	mov.b32 	%r711, %f1329;
+	shfl.sync.bfly.b32 	%r712|%p229, %r711, %r706, %r705, %r707;
+	mov.b32 	%f1330, %r712;
 	add.f32 	%f1331, %f1328, %f1330;
-	selp.f32 	%f1332, %f2001, %f2009, %p392;
-	selp.f32 	%f1333, %f2009, %f2001, %p392;
-	mov.b32 	%r715, %f1333;
-	shfl.sync.bfly.b32 	%r716|%p227, %r715, %r706, %r705, %r707;
-	mov.b32 	%f1334, %r716;
+	selp.f32 	%f1332, %f2006, %f2014, %p396;
+	selp.f32 	%f1333, %f2014, %f2006, %p396;
+	mov.b32 	%r713, %f1333;
+	shfl.sync.bfly.b32 	%r714|%p230, %r713, %r706, %r705, %r707;
+	mov.b32 	%f1334, %r714;
 	add.f32 	%f1335, %f1332, %f1334;
-	selp.f32 	%f1336, %f2000, %f2008, %p392;
-	selp.f32 	%f1337, %f2008, %f2000, %p392;
-	mov.b32 	%r717, %f1337;
-	shfl.sync.bfly.b32 	%r718|%p228, %r717, %r706, %r705, %r707;
-	mov.b32 	%f1338, %r718;
+	selp.f32 	%f1336, %f2005, %f2013, %p396;
+	selp.f32 	%f1337, %f2013, %f2005, %p396;
+	mov.b32 	%r715, %f1337;
+	shfl.sync.bfly.b32 	%r716|%p231, %r715, %r706, %r705, %r707;
+	mov.b32 	%f1338, %r716;
 	add.f32 	%f1339, %f1336, %f1338;
-	selp.f32 	%f1340, %f1999, %f2007, %p392;
-	selp.f32 	%f1341, %f2007, %f1999, %p392;
-	mov.b32 	%r719, %f1341;
-	shfl.sync.bfly.b32 	%r720|%p229, %r719, %r706, %r705, %r707;
-	mov.b32 	%f1342, %r720;
+	selp.f32 	%f1340, %f2004, %f2012, %p396;
+	selp.f32 	%f1341, %f2012, %f2004, %p396;
+	mov.b32 	%r717, %f1341;
+	shfl.sync.bfly.b32 	%r718|%p232, %r717, %r706, %r705, %r707;
+	mov.b32 	%f1342, %r718;
 	add.f32 	%f1343, %f1340, %f1342;
-	selp.f32 	%f1344, 0f00000000, %f2006, %p392;
-	mov.b32 	%r721, %f2006;
-	selp.b32 	%r722, %r721, 0, %p392;
-	shfl.sync.bfly.b32 	%r723|%p230, %r722, %r706, %r705, %r707;
-	mov.b32 	%f1346, %r723;
+	selp.f32 	%f1344, %f2003, %f2011, %p396;
+	selp.f32 	%f1345, %f2011, %f2003, %p396;
+	mov.b32 	%r719, %f1345;
+	shfl.sync.bfly.b32 	%r720|%p233, %r719, %r706, %r705, %r707;
+	mov.b32 	%f1346, %r720;
 	add.f32 	%f1347, %f1344, %f1346;
-	selp.f32 	%f1348, %f1335, %f1319, %p393;
-	selp.f32 	%f1349, %f1319, %f1335, %p393;
-	mov.b32 	%r724, %f1349;
-	mov.u32 	%r725, 4;
-	shfl.sync.bfly.b32 	%r726|%p232, %r724, %r725, %r705, %r707;
-	mov.b32 	%f1350, %r726;
+	selp.f32 	%f1348, 0f00000000, %f2010, %p396;
+	mov.b32 	%r721, %f2010;
+	selp.b32 	%r722, %r721, 0, %p396;
+	shfl.sync.bfly.b32 	%r723|%p234, %r722, %r706, %r705, %r707;
+	mov.b32 	%f1350, %r723;
 	add.f32 	%f1351, %f1348, %f1350;
-	selp.f32 	%f1352, %f1339, %f1323, %p393;
-	selp.f32 	%f1353, %f1323, %f1339, %p393;
-	mov.b32 	%r727, %f1353;
-	shfl.sync.bfly.b32 	%r728|%p233, %r727, %r725, %r705, %r707;
-	mov.b32 	%f1354, %r728;
+	selp.f32 	%f1352, %f1339, %f1323, %p397;
+	selp.f32 	%f1353, %f1323, %f1339, %p397;
+	mov.b32 	%r724, %f1353;
+	mov.u32 	%r725, 4;
+	shfl.sync.bfly.b32 	%r726|%p236, %r724, %r725, %r705, %r707;
+	mov.b32 	%f1354, %r726;
 	add.f32 	%f1355, %f1352, %f1354;
-	selp.f32 	%f1356, %f1343, %f1327, %p393;
-	selp.f32 	%f1357, %f1327, %f1343, %p393;
-	mov.b32 	%r729, %f1357;
-	shfl.sync.bfly.b32 	%r730|%p234, %r729, %r725, %r705, %r707;
-	mov.b32 	%f1358, %r730;
+	selp.f32 	%f1356, %f1343, %f1327, %p397;
+	selp.f32 	%f1357, %f1327, %f1343, %p397;
+	mov.b32 	%r727, %f1357;
+	shfl.sync.bfly.b32 	%r728|%p237, %r727, %r725, %r705, %r707;
+	mov.b32 	%f1358, %r728;
 	add.f32 	%f1359, %f1356, %f1358;
-	selp.f32 	%f1360, %f1347, %f1331, %p393;
-	selp.f32 	%f1361, %f1331, %f1347, %p393;
-	mov.b32 	%r731, %f1361;
-	shfl.sync.bfly.b32 	%r732|%p235, %r731, %r725, %r705, %r707;
-	mov.b32 	%f1362, %r732;
+	selp.f32 	%f1360, %f1347, %f1331, %p397;
+	selp.f32 	%f1361, %f1331, %f1347, %p397;
+	mov.b32 	%r729, %f1361;
+	shfl.sync.bfly.b32 	%r730|%p238, %r729, %r725, %r705, %r707;
+	mov.b32 	%f1362, %r730;
 	add.f32 	%f1363, %f1360, %f1362;
-	selp.f32 	%f1366, %f1359, %f1351, %p394;
-	selp.f32 	%f1367, %f1351, %f1359, %p394;
-	mov.b32 	%r733, %f1367;
+	selp.f32 	%f1364, %f1351, %f1335, %p397;
+	selp.f32 	%f1365, %f1335, %f1351, %p397;
+	mov.b32 	%r731, %f1365;
+	shfl.sync.bfly.b32 	%r732|%p239, %r731, %r725, %r705, %r707;
+	mov.b32 	%f1366, %r732;
+	add.f32 	%f1367, %f1364, %f1366;
+	selp.f32 	%f1370, %f1363, %f1355, %p398;
+	selp.f32 	%f1371, %f1355, %f1363, %p398;
+	mov.b32 	%r733, %f1371;
 	mov.u32 	%r734, 2;
-	shfl.sync.bfly.b32 	%r735|%p237, %r733, %r734, %r705, %r707;
-	mov.b32 	%f1368, %r735;
-	add.f32 	%f1369, %f1366, %f1368;
-	selp.f32 	%f1370, %f1363, %f1355, %p394;
-	selp.f32 	%f1371, %f1355, %f1363, %p394;
-	mov.b32 	%r736, %f1371;
-	shfl.sync.bfly.b32 	%r737|%p238, %r736, %r734, %r705, %r707;
-	mov.b32 	%f1372, %r737;
+	shfl.sync.bfly.b32 	%r735|%p241, %r733, %r734, %r705, %r707;
+	mov.b32 	%f1372, %r735;
 	add.f32 	%f1373, %f1370, %f1372;
-	selp.f32 	%f1374, %f1373, %f1369, %p395;
-	selp.f32 	%f1375, %f1369, %f1373, %p395;
-	mov.b32 	%r738, %f1375;
-	mov.u32 	%r739, 1;
-	shfl.sync.bfly.b32 	%r740|%p240, %r738, %r739, %r705, %r707;
-	mov.b32 	%f1376, %r740;
+	selp.f32 	%f1374, %f1367, %f1359, %p398;
+	selp.f32 	%f1375, %f1359, %f1367, %p398;
+	mov.b32 	%r736, %f1375;
+	shfl.sync.bfly.b32 	%r737|%p242, %r736, %r734, %r705, %r707;
+	mov.b32 	%f1376, %r737;
 	add.f32 	%f1377, %f1374, %f1376;
-	mov.b32 	%r741, %f1377;
+	selp.f32 	%f1378, %f1377, %f1373, %p399;
+	selp.f32 	%f1379, %f1373, %f1377, %p399;
+	mov.b32 	%r738, %f1379;
+	mov.u32 	%r739, 1;
+	shfl.sync.bfly.b32 	%r740|%p244, %r738, %r739, %r705, %r707;
+	mov.b32 	%f1380, %r740;
+	add.f32 	%f1381, %f1378, %f1380;
+	mov.b32 	%r741, %f1381;
 	mov.u32 	%r742, 16;
-	shfl.sync.bfly.b32 	%r743|%p241, %r741, %r742, %r705, %r707;
-	mov.b32 	%f1378, %r743;
-	add.f32 	%f1379, %f1377, %f1378;
-	mov.b32 	%r744, %f1379;
-	shfl.sync.idx.b32 	%r745|%p242, %r744, %r680, %r705, %r707;
-	shfl.sync.idx.b32 	%r746|%p243, %r744, %r739, %r705, %r707;
-	shfl.sync.idx.b32 	%r747|%p244, %r744, %r734, %r705, %r707;
-	shfl.sync.idx.b32 	%r748|%p245, %r744, %r704, %r705, %r707;
-	shfl.sync.idx.b32 	%r749|%p246, %r744, %r725, %r705, %r707;
+	shfl.sync.bfly.b32 	%r743|%p245, %r741, %r742, %r705, %r707;
+	mov.b32 	%f1382, %r743;
+	add.f32 	%f1383, %f1381, %f1382;
+	mov.b32 	%r744, %f1383;
+	shfl.sync.idx.b32 	%r745|%p246, %r744, %r680, %r705, %r707;
+	shfl.sync.idx.b32 	%r746|%p247, %r744, %r739, %r705, %r707;
+	shfl.sync.idx.b32 	%r747|%p248, %r744, %r734, %r705, %r707;
+	shfl.sync.idx.b32 	%r748|%p249, %r744, %r704, %r705, %r707;
+	shfl.sync.idx.b32 	%r749|%p250, %r744, %r725, %r705, %r707;
 	mov.u32 	%r750, 5;
-	shfl.sync.idx.b32 	%r751|%p247, %r744, %r750, %r705, %r707;
+	shfl.sync.idx.b32 	%r751|%p251, %r744, %r750, %r705, %r707;
 	mov.u32 	%r752, 6;
-	shfl.sync.idx.b32 	%r753|%p248, %r744, %r752, %r705, %r707;
+	shfl.sync.idx.b32 	%r753|%p252, %r744, %r752, %r705, %r707;
 	mov.u32 	%r754, 7;
-	shfl.sync.idx.b32 	%r755|%p249, %r744, %r754, %r705, %r707;
-	shfl.sync.idx.b32 	%r756|%p250, %r744, %r706, %r705, %r707;
+	shfl.sync.idx.b32 	%r755|%p253, %r744, %r754, %r705, %r707;
+	shfl.sync.idx.b32 	%r756|%p254, %r744, %r706, %r705, %r707;
 	mov.u32 	%r757, 9;
-	shfl.sync.idx.b32 	%r758|%p251, %r744, %r757, %r705, %r707;
+	shfl.sync.idx.b32 	%r758|%p255, %r744, %r757, %r705, %r707;
 	mov.u32 	%r759, 10;
-	shfl.sync.idx.b32 	%r760|%p252, %r744, %r759, %r705, %r707;
+	shfl.sync.idx.b32 	%r760|%p256, %r744, %r759, %r705, %r707;
 	mov.u32 	%r761, 11;
-	shfl.sync.idx.b32 	%r762|%p253, %r744, %r761, %r705, %r707;
+	shfl.sync.idx.b32 	%r762|%p257, %r744, %r761, %r705, %r707;
 	mov.u32 	%r763, 12;
-	shfl.sync.idx.b32 	%r764|%p254, %r744, %r763, %r705, %r707;
+	shfl.sync.idx.b32 	%r764|%p258, %r744, %r763, %r705, %r707;
 	mov.u32 	%r765, 13;
-	shfl.sync.idx.b32 	%r766|%p255, %r744, %r765, %r705, %r707;
+	shfl.sync.idx.b32 	%r766|%p259, %r744, %r765, %r705, %r707;
 	mov.u32 	%r767, 14;
-	shfl.sync.idx.b32 	%r768|%p256, %r744, %r767, %r705, %r707;
+	shfl.sync.idx.b32 	%r768|%p260, %r744, %r767, %r705, %r707;
 	mov.u32 	%r769, 15;
-	shfl.sync.idx.b32 	%r770|%p257, %r744, %r769, %r705, %r707;
-	mov.b32 	%f1301, %r745;
-	cvt.rzi.s32.f32 	%r1336, %f1301;
-	mov.b32 	%f1380, %r747;
-	mov.f32 	%f1300, %f1301;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1300, %f1300;
-	// end inline asm
-	fma.rn.f32 	%f2034, %f1300, %f1380, %f1871;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f2034, %f2034;
-	// end inline asm
-	sub.f32 	%f1381, %f1225, %f1982;
-	mul.f32 	%f1382, %f1872, %f1381;
-	mov.b32 	%f1383, %r746;
-	add.f32 	%f1384, %f1382, %f1383;
-	sub.f32 	%f1385, %f1225, %f1871;
-	mul.f32 	%f1386, %f1872, %f1385;
-	add.f32 	%f1387, %f1386, %f1380;
-	neg.f32 	%f1388, %f2037;
-	mul.f32 	%f1389, %f1872, %f1388;
-	mov.b32 	%f1390, %r748;
-	add.f32 	%f1391, %f1389, %f1390;
-	mov.b32 	%f1392, %r749;
-	fma.rn.f32 	%f1393, %f1381, %f1382, %f1392;
-	mov.b32 	%f1394, %r751;
-	fma.rn.f32 	%f1395, %f1382, %f1385, %f1394;
-	mov.b32 	%f1396, %r753;
-	fma.rn.f32 	%f1397, %f1385, %f1386, %f1396;
-	mul.f32 	%f1398, %f1382, %f2037;
-	mov.b32 	%f1399, %r755;
-	sub.f32 	%f1400, %f1399, %f1398;
-	mul.f32 	%f1401, %f1386, %f2037;
-	mov.b32 	%f1402, %r756;
-	sub.f32 	%f1403, %f1402, %f1401;
-	mul.f32 	%f1404, %f1389, %f2037;
-	mov.b32 	%f1405, %r758;
-	sub.f32 	%f1406, %f1405, %f1404;
-	add.f32 	%f1304, %f1872, %f1301;
+	shfl.sync.idx.b32 	%r770|%p261, %r744, %r769, %r705, %r707;
+	mov.b32 	%f1305, %r745;
+	cvt.rzi.s32.f32 	%r1318, %f1305;
+	mov.b32 	%f1384, %r747;
+	mov.f32 	%f1304, %f1305;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f1304, %f1304;
 	// end inline asm
-	mul.f32 	%f1407, %f1384, %f1384;
-	mul.f32 	%f1408, %f1304, %f1407;
-	sub.f32 	%f1409, %f1393, %f1408;
-	mul.f32 	%f1410, %f1384, %f1387;
-	mul.f32 	%f1411, %f1304, %f1410;
-	sub.f32 	%f1412, %f1395, %f1411;
-	mul.f32 	%f1413, %f1387, %f1387;
-	mul.f32 	%f1414, %f1304, %f1413;
-	sub.f32 	%f1415, %f1397, %f1414;
-	mul.f32 	%f1416, %f1384, %f1391;
-	mul.f32 	%f1417, %f1304, %f1416;
-	sub.f32 	%f1418, %f1400, %f1417;
-	mul.f32 	%f1419, %f1391, %f1387;
-	mul.f32 	%f1420, %f1304, %f1419;
-	sub.f32 	%f1421, %f1403, %f1420;
-	mul.f32 	%f1422, %f1409, %f1415;
-	mul.f32 	%f1423, %f1412, %f1412;
-	sub.f32 	%f1306, %f1422, %f1423;
+	fma.rn.f32 	%f2038, %f1304, %f1384, %f1875;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1306, %f1306;
+	sqrt.approx.ftz.f32 %f2038, %f2038;
 	// end inline asm
-	mul.f32 	%f1424, %f1415, %f1418;
-	mul.f32 	%f1425, %f1412, %f1421;
-	sub.f32 	%f1426, %f1424, %f1425;
-	mul.f32 	%f1427, %f1306, %f1426;
-	mul.f32 	%f1428, %f1409, %f1421;
-	mul.f32 	%f1429, %f1412, %f1418;
-	sub.f32 	%f1430, %f1428, %f1429;
-	mul.f32 	%f1431, %f1306, %f1430;
-	mul.f32 	%f1432, %f1384, %f1427;
-	sub.f32 	%f1433, %f1391, %f1432;
-	mul.f32 	%f1434, %f1387, %f1431;
-	sub.f32 	%f1435, %f1433, %f1434;
-	mul.f32 	%f1436, %f1304, %f1435;
-	fma.rn.f32 	%f1437, %f1982, %f1431, %f1427;
-	mul.f32 	%f1438, %f1982, %f1437;
-	sub.f32 	%f1439, %f1436, %f1438;
-	mul.f32 	%f1440, %f1427, %f2039;
-	sub.f32 	%f1441, %f2040, %f1440;
-	fma.rn.f32 	%f1442, %f1427, %f2040, %f2039;
-	add.f32 	%f1443, %f1431, %f2038;
-	add.f32 	%f1444, %f2037, %f1439;
-	mul.f32 	%f1445, %f1441, %f1441;
-	fma.rn.f32 	%f1446, %f1442, %f1442, %f1445;
-	mul.f32 	%f1447, %f1443, 0fC0800000;
-	fma.rn.f32 	%f1308, %f1447, %f1444, %f1446;
+	sub.f32 	%f1385, %f1229, %f1986;
+	mul.f32 	%f1386, %f1876, %f1385;
+	mov.b32 	%f1387, %r746;
+	add.f32 	%f1388, %f1386, %f1387;
+	sub.f32 	%f1389, %f1229, %f1875;
+	mul.f32 	%f1390, %f1876, %f1389;
+	add.f32 	%f1391, %f1390, %f1384;
+	neg.f32 	%f1392, %f2041;
+	mul.f32 	%f1393, %f1876, %f1392;
+	mov.b32 	%f1394, %r748;
+	add.f32 	%f1395, %f1393, %f1394;
+	mov.b32 	%f1396, %r749;
+	fma.rn.f32 	%f1397, %f1385, %f1386, %f1396;
+	mov.b32 	%f1398, %r751;
+	fma.rn.f32 	%f1399, %f1386, %f1389, %f1398;
+	mov.b32 	%f1400, %r753;
+	fma.rn.f32 	%f1401, %f1389, %f1390, %f1400;
+	mul.f32 	%f1402, %f1386, %f2041;
+	mov.b32 	%f1403, %r755;
+	sub.f32 	%f1404, %f1403, %f1402;
+	mul.f32 	%f1405, %f1390, %f2041;
+	mov.b32 	%f1406, %r756;
+	sub.f32 	%f1407, %f1406, %f1405;
+	mul.f32 	%f1408, %f1393, %f2041;
+	mov.b32 	%f1409, %r758;
+	sub.f32 	%f1410, %f1409, %f1408;
+	add.f32 	%f1308, %f1876, %f1305;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f1308, %f1308;
+	rcp.approx.ftz.f32 %f1308, %f1308;
 	// end inline asm
-	mul.f32 	%f2040, %f1441, %f1308;
-	mul.f32 	%f2039, %f1442, %f1308;
-	mul.f32 	%f2038, %f1443, %f1308;
-	mul.f32 	%f2037, %f1308, %f1444;
-	mul.f32 	%f1448, %f1391, %f1391;
-	mul.f32 	%f1449, %f1304, %f1448;
-	sub.f32 	%f1450, %f1406, %f1449;
-	mul.f32 	%f1451, %f1418, %f1427;
-	sub.f32 	%f1452, %f1450, %f1451;
-	mul.f32 	%f1453, %f1421, %f1431;
-	sub.f32 	%f1454, %f1452, %f1453;
-	abs.f32 	%f1455, %f1454;
-	mul.f32 	%f2033, %f1455, %f843;
-	mul.f32 	%f1456, %f1874, %f1381;
-	mov.b32 	%f1457, %r760;
-	add.f32 	%f1458, %f1456, %f1457;
-	neg.f32 	%f1459, %f2036;
-	mul.f32 	%f1460, %f1874, %f1459;
-	mov.b32 	%f1461, %r762;
-	add.f32 	%f1462, %f1460, %f1461;
-	mov.b32 	%f1463, %r764;
-	fma.rn.f32 	%f1464, %f1381, %f1456, %f1463;
-	mul.f32 	%f1465, %f1456, %f2036;
-	mov.b32 	%f1466, %r766;
-	sub.f32 	%f1467, %f1466, %f1465;
-	mul.f32 	%f1468, %f1460, %f2036;
-	mov.b32 	%f1469, %r768;
-	sub.f32 	%f1470, %f1469, %f1468;
-	add.f32 	%f1310, %f1874, %f1301;
+	mul.f32 	%f1411, %f1388, %f1388;
+	mul.f32 	%f1412, %f1308, %f1411;
+	sub.f32 	%f1413, %f1397, %f1412;
+	mul.f32 	%f1414, %f1388, %f1391;
+	mul.f32 	%f1415, %f1308, %f1414;
+	sub.f32 	%f1416, %f1399, %f1415;
+	mul.f32 	%f1417, %f1391, %f1391;
+	mul.f32 	%f1418, %f1308, %f1417;
+	sub.f32 	%f1419, %f1401, %f1418;
+	mul.f32 	%f1420, %f1388, %f1395;
+	mul.f32 	%f1421, %f1308, %f1420;
+	sub.f32 	%f1422, %f1404, %f1421;
+	mul.f32 	%f1423, %f1395, %f1391;
+	mul.f32 	%f1424, %f1308, %f1423;
+	sub.f32 	%f1425, %f1407, %f1424;
+	mul.f32 	%f1426, %f1413, %f1419;
+	mul.f32 	%f1427, %f1416, %f1416;
+	sub.f32 	%f1310, %f1426, %f1427;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f1310, %f1310;
 	// end inline asm
-	mul.f32 	%f1471, %f1458, %f1462;
-	mul.f32 	%f1472, %f1310, %f1471;
-	sub.f32 	%f1473, %f1467, %f1472;
-	mul.f32 	%f1474, %f1458, %f1458;
-	mul.f32 	%f1475, %f1310, %f1474;
-	sub.f32 	%f1312, %f1464, %f1475;
+	mul.f32 	%f1428, %f1419, %f1422;
+	mul.f32 	%f1429, %f1416, %f1425;
+	sub.f32 	%f1430, %f1428, %f1429;
+	mul.f32 	%f1431, %f1310, %f1430;
+	mul.f32 	%f1432, %f1413, %f1425;
+	mul.f32 	%f1433, %f1416, %f1422;
+	sub.f32 	%f1434, %f1432, %f1433;
+	mul.f32 	%f1435, %f1310, %f1434;
+	mul.f32 	%f1436, %f1388, %f1431;
+	sub.f32 	%f1437, %f1395, %f1436;
+	mul.f32 	%f1438, %f1391, %f1435;
+	sub.f32 	%f1439, %f1437, %f1438;
+	mul.f32 	%f1440, %f1308, %f1439;
+	fma.rn.f32 	%f1441, %f1986, %f1435, %f1431;
+	mul.f32 	%f1442, %f1986, %f1441;
+	sub.f32 	%f1443, %f1440, %f1442;
+	mul.f32 	%f1444, %f1431, %f2043;
+	sub.f32 	%f1445, %f2044, %f1444;
+	fma.rn.f32 	%f1446, %f1431, %f2044, %f2043;
+	add.f32 	%f1447, %f1435, %f2042;
+	add.f32 	%f1448, %f2041, %f1443;
+	mul.f32 	%f1449, %f1445, %f1445;
+	fma.rn.f32 	%f1450, %f1446, %f1446, %f1449;
+	mul.f32 	%f1451, %f1447, 0fC0800000;
+	fma.rn.f32 	%f1312, %f1451, %f1448, %f1450;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1312, %f1312;
+	rsqrt.approx.ftz.f32 %f1312, %f1312;
 	// end inline asm
-	mul.f32 	%f1476, %f1312, %f1473;
-	add.f32 	%f2035, %f2035, %f1476;
-	mul.f32 	%f1477, %f1476, %f1458;
-	sub.f32 	%f1478, %f1462, %f1477;
-	fma.rn.f32 	%f1479, %f1310, %f1478, %f2036;
-	mul.f32 	%f1480, %f1476, %f1982;
-	sub.f32 	%f2036, %f1479, %f1480;
-	mul.f32 	%f1481, %f1462, %f1462;
-	mul.f32 	%f1482, %f1310, %f1481;
-	sub.f32 	%f1483, %f1470, %f1482;
-	mul.f32 	%f1484, %f1473, %f1476;
-	sub.f32 	%f1485, %f1483, %f1484;
-	abs.f32 	%f1486, %f1485;
-	mul.f32 	%f2032, %f1486, %f1205;
-	setp.lt.s32 	%p258, %r1336, %r93;
-	@%p258 bra 	$L__BB1_138;
+	mul.f32 	%f2044, %f1445, %f1312;
+	mul.f32 	%f2043, %f1446, %f1312;
+	mul.f32 	%f2042, %f1447, %f1312;
+	mul.f32 	%f2041, %f1312, %f1448;
+	mul.f32 	%f1452, %f1395, %f1395;
+	mul.f32 	%f1453, %f1308, %f1452;
+	sub.f32 	%f1454, %f1410, %f1453;
+	mul.f32 	%f1455, %f1422, %f1431;
+	sub.f32 	%f1456, %f1454, %f1455;
+	mul.f32 	%f1457, %f1425, %f1435;
+	sub.f32 	%f1458, %f1456, %f1457;
+	abs.f32 	%f1459, %f1458;
+	mul.f32 	%f2037, %f1459, %f847;
+	mul.f32 	%f1460, %f1878, %f1385;
+	mov.b32 	%f1461, %r760;
+	add.f32 	%f1462, %f1460, %f1461;
+	neg.f32 	%f1463, %f2040;
+	mul.f32 	%f1464, %f1878, %f1463;
+	mov.b32 	%f1465, %r762;
+	add.f32 	%f1466, %f1464, %f1465;
+	mov.b32 	%f1467, %r764;
+	fma.rn.f32 	%f1468, %f1385, %f1460, %f1467;
+	mul.f32 	%f1469, %f1460, %f2040;
+	mov.b32 	%f1470, %r766;
+	sub.f32 	%f1471, %f1470, %f1469;
+	mul.f32 	%f1472, %f1464, %f2040;
+	mov.b32 	%f1473, %r768;
+	sub.f32 	%f1474, %f1473, %f1472;
+	add.f32 	%f1314, %f1878, %f1305;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1314, %f1314;
+	// end inline asm
+	mul.f32 	%f1475, %f1462, %f1466;
+	mul.f32 	%f1476, %f1314, %f1475;
+	sub.f32 	%f1477, %f1471, %f1476;
+	mul.f32 	%f1478, %f1462, %f1462;
+	mul.f32 	%f1479, %f1314, %f1478;
+	sub.f32 	%f1316, %f1468, %f1479;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1316, %f1316;
+	// end inline asm
+	mul.f32 	%f1480, %f1316, %f1477;
+	add.f32 	%f2039, %f2039, %f1480;
+	mul.f32 	%f1481, %f1480, %f1462;
+	sub.f32 	%f1482, %f1466, %f1481;
+	fma.rn.f32 	%f1483, %f1314, %f1482, %f2040;
+	mul.f32 	%f1484, %f1480, %f1986;
+	sub.f32 	%f2040, %f1483, %f1484;
+	mul.f32 	%f1485, %f1466, %f1466;
+	mul.f32 	%f1486, %f1314, %f1485;
+	sub.f32 	%f1487, %f1474, %f1486;
+	mul.f32 	%f1488, %f1477, %f1480;
+	sub.f32 	%f1489, %f1487, %f1488;
+	abs.f32 	%f1490, %f1489;
+	mul.f32 	%f2036, %f1490, %f1209;
+	setp.lt.s32 	%p262, %r1318, %r93;
+	@%p262 bra 	$L__BB1_140;
 
-	mov.pred 	%p407, -1;
-	add.f32 	%f354, %f2033, %f2032;
-	add.f32 	%f1487, %f2038, %f354;
-	setp.geu.f32 	%p260, %f1487, 0f7149F2CA;
-	@%p260 bra 	$L__BB1_138;
+	mov.pred 	%p412, -1;
+	add.f32 	%f355, %f2037, %f2036;
+	add.f32 	%f1491, %f2042, %f355;
+	setp.geu.f32 	%p264, %f1491, 0f7149F2CA;
+	@%p264 bra 	$L__BB1_140;
 
-	setp.gt.s32 	%p261, %r1336, %r1308;
-	add.s32 	%r1306, %r1306, 1;
-	setp.lt.u32 	%p262, %r1306, 12;
-	and.pred  	%p263, %p261, %p262;
-	mov.f32 	%f1982, %f2034;
-	mov.u32 	%r1308, %r1336;
-	@%p263 bra 	$L__BB1_78;
+	setp.gt.s32 	%p265, %r1318, %r1290;
+	add.s32 	%r1288, %r1288, 1;
+	setp.lt.u32 	%p266, %r1288, 12;
+	and.pred  	%p267, %p265, %p266;
+	mov.f32 	%f1986, %f2038;
+	mov.u32 	%r1290, %r1318;
+	@%p267 bra 	$L__BB1_80;
 
-	mov.u32 	%r1200, 2;
-	sub.s32 	%r1199, %r1200, %r1286;
-	shl.b32 	%r1198, %r290, %r1199;
-	mul.lo.s32 	%r1197, %r1198, 3;
-	mov.pred 	%p407, -1;
-	shr.s32 	%r1196, %r1197, 31;
-	shr.u32 	%r1195, %r1196, 30;
-	add.s32 	%r1194, %r1197, %r1195;
-	shr.s32 	%r1193, %r1194, 2;
-	max.s32 	%r1192, %r290, %r1193;
-	setp.lt.s32 	%p265, %r1336, %r1192;
-	@%p265 bra 	$L__BB1_138;
+	mov.pred 	%p412, -1;
+	setp.lt.s32 	%p269, %r1318, %r91;
+	@%p269 bra 	$L__BB1_140;
 
-	mov.u32 	%r1212, 2;
-	sub.s32 	%r1211, %r1212, %r1286;
-	shl.b32 	%r1210, %r290, %r1211;
-	mul.lo.s32 	%r1209, %r1210, 3;
-	shr.s32 	%r1208, %r1209, 31;
-	shr.u32 	%r1207, %r1208, 30;
-	add.s32 	%r1206, %r1209, %r1207;
-	shr.s32 	%r1205, %r1206, 2;
-	max.s32 	%r1204, %r290, %r1205;
-	shr.u32 	%r1203, %r1204, 31;
-	add.s32 	%r1202, %r1204, %r1203;
-	shr.s32 	%r1201, %r1202, 1;
-	sub.s32 	%r771, %r1336, %r1330;
-	setp.lt.s32 	%p266, %r771, %r1201;
+	shr.u32 	%r1194, %r91, 31;
+	add.s32 	%r1193, %r91, %r1194;
+	shr.s32 	%r1192, %r1193, 1;
+	sub.s32 	%r771, %r1318, %r1312;
+	setp.lt.s32 	%p270, %r771, %r1192;
 	mov.u16 	%rs16, 1;
-	@%p266 bra 	$L__BB1_122;
+	@%p270 bra 	$L__BB1_124;
 
-	shl.b32 	%r772, %r1331, 2;
-	mul.lo.s32 	%r773, %r1336, 3;
-	setp.gt.s32 	%p267, %r772, %r773;
-	@%p267 bra 	$L__BB1_122;
+	shl.b32 	%r772, %r1313, 2;
+	mul.lo.s32 	%r773, %r1318, 3;
+	setp.gt.s32 	%p271, %r772, %r773;
+	@%p271 bra 	$L__BB1_124;
 
 	mov.u32 	%r774, 31;
 	mov.u32 	%r775, 16;
 	mov.u32 	%r776, -1;
-	shfl.sync.bfly.b32 	%r777|%p268, %r1329, %r775, %r774, %r776;
-	or.b32  	%r778, %r777, %r1329;
+	shfl.sync.bfly.b32 	%r777|%p272, %r1311, %r775, %r774, %r776;
+	or.b32  	%r778, %r777, %r1311;
 	mov.u32 	%r779, 8;
-	shfl.sync.bfly.b32 	%r780|%p269, %r778, %r779, %r774, %r776;
+	shfl.sync.bfly.b32 	%r780|%p273, %r778, %r779, %r774, %r776;
 	or.b32  	%r781, %r780, %r778;
 	mov.u32 	%r782, 4;
-	shfl.sync.bfly.b32 	%r783|%p270, %r781, %r782, %r774, %r776;
+	shfl.sync.bfly.b32 	%r783|%p274, %r781, %r782, %r774, %r776;
 	or.b32  	%r784, %r783, %r781;
 	mov.u32 	%r785, 2;
-	shfl.sync.bfly.b32 	%r786|%p271, %r784, %r785, %r774, %r776;
+	shfl.sync.bfly.b32 	%r786|%p275, %r784, %r785, %r774, %r776;
 	or.b32  	%r787, %r786, %r784;
 	mov.u32 	%r788, 1;
-	shfl.sync.bfly.b32 	%r789|%p272, %r787, %r788, %r774, %r776;
+	shfl.sync.bfly.b32 	%r789|%p276, %r787, %r788, %r774, %r776;
 	or.b32  	%r790, %r789, %r787;
 	popc.b32 	%r791, %r790;
-	setp.lt.s32 	%p273, %r791, %r9;
-	selp.u16 	%rs16, 1, 0, %p273;
+	setp.lt.s32 	%p277, %r791, %r9;
+	selp.u16 	%rs16, 1, 0, %p277;
 
-$L__BB1_122:
-	mov.pred 	%p407, -1;
-	setp.ne.s16 	%p275, %rs16, 0;
-	@%p275 bra 	$L__BB1_138;
+$L__BB1_124:
+	mov.pred 	%p412, -1;
+	setp.ne.s16 	%p279, %rs16, 0;
+	@%p279 bra 	$L__BB1_140;
 
-	@%p5 bra 	$L__BB1_125;
+	@%p7 bra 	$L__BB1_127;
 
-	mov.pred 	%p407, -1;
-	mul.lo.s32 	%r792, %r1330, 10;
-	add.s32 	%r793, %r1336, 10;
-	setp.gt.s32 	%p277, %r792, %r793;
-	cvt.rn.f32.s32 	%f1488, %r1336;
-	mul.f32 	%f1489, %f1488, 0f40266666;
-	setp.geu.f32 	%p278, %f354, %f1489;
-	or.pred  	%p279, %p277, %p278;
-	@%p279 bra 	$L__BB1_138;
-
-$L__BB1_125:
-	add.f32 	%f1495, %f2038, %f2038;
-	abs.f32 	%f1496, %f1495;
-	mov.f32 	%f1497, 0f2B8CBCCC;
-	max.f32 	%f1498, %f1496, %f1497;
-	mov.b32 	%r794, %f2038;
-	and.b32  	%r795, %r794, -2147483648;
-	mov.b32 	%r796, %f1498;
-	and.b32  	%r797, %r796, 2147483647;
-	or.b32  	%r798, %r797, %r795;
-	mov.b32 	%f1491, %r798;
-	mov.f32 	%f1490, %f1491;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f1490, %f1490;
-	// end inline asm
-	mul.f32 	%f1499, %f2040, %f2040;
-	fma.rn.f32 	%f357, %f2039, %f2039, %f1499;
-	mov.f32 	%f1492, %f357;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1492, %f1492;
-	// end inline asm
-	add.f32 	%f1500, %f1492, 0f3F800000;
-	mul.f32 	%f1501, %f1498, 0f3F828F5C;
-	mul.f32 	%f1502, %f131, %f1501;
-	setp.geu.f32 	%p280, %f1500, %f1502;
-	mov.f32 	%f2031, 0f7FFFFFFF;
-	@%p280 bra 	$L__BB1_127;
-
-	abs.f32 	%f1503, %f1490;
-	mul.f32 	%f2031, %f1503, 0f40C90FDB;
+	mov.pred 	%p412, -1;
+	mul.lo.s32 	%r792, %r1312, 10;
+	add.s32 	%r793, %r1318, 10;
+	setp.gt.s32 	%p281, %r792, %r793;
+	cvt.rn.f32.s32 	%f1492, %r1318;
+	mul.f32 	%f1493, %f1492, 0f40266666;
+	setp.geu.f32 	%p282, %f355, %f1493;
+	or.pred  	%p283, %p281, %p282;
+	@%p283 bra 	$L__BB1_140;
 
 $L__BB1_127:
-	mul.f32 	%f1508, %f439, %f2035;
-	fma.rn.f32 	%f1506, %f1508, %f1508, %f12;
+	add.f32 	%f1499, %f2042, %f2042;
+	abs.f32 	%f1500, %f1499;
+	mov.f32 	%f1501, 0f2B8CBCCC;
+	max.f32 	%f1502, %f1500, %f1501;
+	mov.b32 	%r794, %f2042;
+	and.b32  	%r795, %r794, -2147483648;
+	mov.b32 	%r796, %f1502;
+	and.b32  	%r797, %r796, 2147483647;
+	or.b32  	%r798, %r797, %r795;
+	mov.b32 	%f1495, %r798;
+	mov.f32 	%f1494, %f1495;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1506, %f1506;
+	rcp.approx.ftz.f32 %f1494, %f1494;
 	// end inline asm
-	setp.ge.s32 	%p281, %r2, %r1314;
-	@%p281 bra 	$L__BB1_137;
+	mul.f32 	%f1503, %f2044, %f2044;
+	fma.rn.f32 	%f358, %f2043, %f2043, %f1503;
+	mov.f32 	%f1496, %f358;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1496, %f1496;
+	// end inline asm
+	add.f32 	%f1504, %f1496, 0f3F800000;
+	mul.f32 	%f1505, %f1502, 0f3F828F5C;
+	mul.f32 	%f1506, %f132, %f1505;
+	setp.geu.f32 	%p284, %f1504, %f1506;
+	mov.f32 	%f2035, 0f7FFFFFFF;
+	@%p284 bra 	$L__BB1_129;
+
+	abs.f32 	%f1507, %f1494;
+	mul.f32 	%f2035, %f1507, 0f40C90FDB;
+
+$L__BB1_129:
+	mul.f32 	%f1512, %f440, %f2039;
+	fma.rn.f32 	%f1510, %f1512, %f1512, %f13;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f1510, %f1510;
+	// end inline asm
+	setp.ge.s32 	%p285, %r2, %r1296;
+	@%p285 bra 	$L__BB1_139;
 
 	not.b32 	%r799, %r2;
-	add.s32 	%r165, %r1314, %r799;
+	add.s32 	%r165, %r1296, %r799;
 	and.b32  	%r800, %r165, 32;
-	setp.ne.s32 	%p282, %r800, 0;
-	mov.u32 	%r1334, %r2;
-	@%p282 bra 	$L__BB1_131;
+	setp.ne.s32 	%p286, %r800, 0;
+	mov.u32 	%r1316, %r2;
+	@%p286 bra 	$L__BB1_133;
 
 	cvt.u32.u64 	%r801, %rd20;
 	add.s32 	%r802, %r2, %r801;
@@ -2898,246 +2892,246 @@ $L__BB1_127:
 	ld.global.u32 	%r803, [%rd161];
 	mul.wide.s32 	%rd162, %r803, 16;
 	add.s64 	%rd22, %rd2, %rd162;
-	ld.global.v2.f32 	{%f1511, %f1512}, [%rd22];
-	mul.f32 	%f1515, %f2039, %f1511;
-	mul.f32 	%f1516, %f2040, %f1512;
-	sub.f32 	%f1517, %f1515, %f1516;
-	mul.f32 	%f1518, %f1517, %f1491;
-	mul.f32 	%f1519, %f2039, %f1512;
-	fma.rn.f32 	%f1520, %f2040, %f1511, %f1519;
-	mul.f32 	%f1521, %f1520, %f1491;
-	sub.f32 	%f1522, %f357, %f1521;
-	abs.f32 	%f1523, %f1518;
-	abs.f32 	%f1524, %f1522;
-	setp.gt.f32 	%p283, %f1523, %f1524;
-	selp.f32 	%f1525, %f1522, %f1518, %p283;
-	selp.f32 	%f1509, %f1518, %f1522, %p283;
+	ld.global.v2.f32 	{%f1515, %f1516}, [%rd22];
+	mul.f32 	%f1519, %f2043, %f1515;
+	mul.f32 	%f1520, %f2044, %f1516;
+	sub.f32 	%f1521, %f1519, %f1520;
+	mul.f32 	%f1522, %f1521, %f1495;
+	mul.f32 	%f1523, %f2043, %f1516;
+	fma.rn.f32 	%f1524, %f2044, %f1515, %f1523;
+	mul.f32 	%f1525, %f1524, %f1495;
+	sub.f32 	%f1526, %f358, %f1525;
+	abs.f32 	%f1527, %f1522;
+	abs.f32 	%f1528, %f1526;
+	setp.gt.f32 	%p287, %f1527, %f1528;
+	selp.f32 	%f1529, %f1526, %f1522, %p287;
+	selp.f32 	%f1513, %f1522, %f1526, %p287;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1509, %f1509;
+	rcp.approx.ftz.f32 %f1513, %f1513;
 	// end inline asm
-	mul.f32 	%f1526, %f1509, %f1525;
-	abs.f32 	%f1527, %f1526;
-	mul.f32 	%f1528, %f1527, %f1527;
-	fma.rn.f32 	%f1529, %f1528, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1530, %f1528, %f1529, 0f3D2FC1FE;
-	fma.rn.f32 	%f1531, %f1528, %f1530, 0fBD9A3174;
-	fma.rn.f32 	%f1532, %f1528, %f1531, 0f3DDA3D83;
-	mul.f32 	%f1533, %f1527, %f1528;
-	fma.rn.f32 	%f1534, %f1528, %f1532, 0fBE117FC7;
-	fma.rn.f32 	%f1535, %f1528, %f1534, 0f3E4CBBE5;
-	fma.rn.f32 	%f1536, %f1528, %f1535, 0fBEAAAA6C;
-	fma.rn.f32 	%f1537, %f1533, %f1536, %f1527;
-	mov.f32 	%f1538, 0f3FC90FDB;
-	sub.f32 	%f1539, %f1538, %f1537;
-	selp.f32 	%f1540, %f1539, %f1537, %p283;
-	setp.lt.f32 	%p284, %f1522, 0f00000000;
-	mov.f32 	%f1541, 0f40490FDB;
-	sub.f32 	%f1542, %f1541, %f1540;
-	selp.f32 	%f1543, %f1542, %f1540, %p284;
-	mov.b32 	%r804, %f1518;
+	mul.f32 	%f1530, %f1513, %f1529;
+	abs.f32 	%f1531, %f1530;
+	mul.f32 	%f1532, %f1531, %f1531;
+	fma.rn.f32 	%f1533, %f1532, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1534, %f1532, %f1533, 0f3D2FC1FE;
+	fma.rn.f32 	%f1535, %f1532, %f1534, 0fBD9A3174;
+	fma.rn.f32 	%f1536, %f1532, %f1535, 0f3DDA3D83;
+	mul.f32 	%f1537, %f1531, %f1532;
+	fma.rn.f32 	%f1538, %f1532, %f1536, 0fBE117FC7;
+	fma.rn.f32 	%f1539, %f1532, %f1538, 0f3E4CBBE5;
+	fma.rn.f32 	%f1540, %f1532, %f1539, 0fBEAAAA6C;
+	fma.rn.f32 	%f1541, %f1537, %f1540, %f1531;
+	mov.f32 	%f1542, 0f3FC90FDB;
+	sub.f32 	%f1543, %f1542, %f1541;
+	selp.f32 	%f1544, %f1543, %f1541, %p287;
+	setp.lt.f32 	%p288, %f1526, 0f00000000;
+	mov.f32 	%f1545, 0f40490FDB;
+	sub.f32 	%f1546, %f1545, %f1544;
+	selp.f32 	%f1547, %f1546, %f1544, %p288;
+	mov.b32 	%r804, %f1522;
 	and.b32  	%r805, %r804, -2147483648;
-	mov.b32 	%r806, %f1543;
+	mov.b32 	%r806, %f1547;
 	and.b32  	%r807, %r806, 2147483647;
 	or.b32  	%r808, %r807, %r805;
-	mov.b32 	%f1544, %r808;
-	mul.f32 	%f1545, %f1490, %f1544;
-	setp.lt.f32 	%p285, %f1545, 0f00000000;
-	add.f32 	%f1546, %f2031, %f1545;
-	selp.f32 	%f1547, %f1546, %f1545, %p285;
-	mul.f32 	%f1548, %f1512, %f1512;
-	fma.rn.f32 	%f1549, %f1511, %f1511, %f1548;
-	mul.f32 	%f1550, %f2038, %f1549;
-	sub.f32 	%f1551, %f1520, %f1550;
-	sub.f32 	%f1552, %f1551, %f2037;
-	ld.global.f32 	%f1553, [%rd22+8];
-	sub.f32 	%f1554, %f1553, %f2036;
-	mul.f32 	%f1555, %f2035, %f1547;
-	sub.f32 	%f1556, %f1554, %f1555;
-	mul.f32 	%f1557, %f1552, %f1552;
-	mul.f32 	%f1558, %f1556, %f1556;
-	mul.f32 	%f1559, %f1506, %f1558;
-	fma.rn.f32 	%f1560, %f843, %f1557, %f1559;
-	setp.geu.f32 	%p286, %f1560, 0f41600000;
-	or.b32  	%r1334, %r2, 32;
-	@%p286 bra 	$L__BB1_131;
+	mov.b32 	%f1548, %r808;
+	mul.f32 	%f1549, %f1494, %f1548;
+	setp.lt.f32 	%p289, %f1549, 0f00000000;
+	add.f32 	%f1550, %f2035, %f1549;
+	selp.f32 	%f1551, %f1550, %f1549, %p289;
+	mul.f32 	%f1552, %f1516, %f1516;
+	fma.rn.f32 	%f1553, %f1515, %f1515, %f1552;
+	mul.f32 	%f1554, %f2042, %f1553;
+	sub.f32 	%f1555, %f1524, %f1554;
+	sub.f32 	%f1556, %f1555, %f2041;
+	ld.global.f32 	%f1557, [%rd22+8];
+	sub.f32 	%f1558, %f1557, %f2040;
+	mul.f32 	%f1559, %f2039, %f1551;
+	sub.f32 	%f1560, %f1558, %f1559;
+	mul.f32 	%f1561, %f1556, %f1556;
+	mul.f32 	%f1562, %f1560, %f1560;
+	mul.f32 	%f1563, %f1510, %f1562;
+	fma.rn.f32 	%f1564, %f847, %f1561, %f1563;
+	setp.geu.f32 	%p290, %f1564, 0f41600000;
+	or.b32  	%r1316, %r2, 32;
+	@%p290 bra 	$L__BB1_133;
 
 	mov.u32 	%r809, 2147483647;
 	st.global.u32 	[%rd22], %r809;
 
-$L__BB1_131:
+$L__BB1_133:
 	and.b32  	%r810, %r165, -32;
-	setp.eq.s32 	%p287, %r810, 0;
-	@%p287 bra 	$L__BB1_137;
+	setp.eq.s32 	%p291, %r810, 0;
+	@%p291 bra 	$L__BB1_139;
 
-$L__BB1_132:
-	cvt.s64.s32 	%rd163, %r1334;
+$L__BB1_134:
+	cvt.s64.s32 	%rd163, %r1316;
 	add.s64 	%rd164, %rd163, %rd20;
 	shl.b64 	%rd165, %rd164, 2;
 	add.s64 	%rd23, %rd300, %rd165;
 	ld.global.u32 	%r811, [%rd23];
 	mul.wide.s32 	%rd166, %r811, 16;
 	add.s64 	%rd24, %rd2, %rd166;
-	ld.global.v2.f32 	{%f1563, %f1564}, [%rd24];
-	mul.f32 	%f1567, %f2039, %f1563;
-	mul.f32 	%f1568, %f2040, %f1564;
-	sub.f32 	%f1569, %f1567, %f1568;
-	mul.f32 	%f1570, %f1569, %f1491;
-	mul.f32 	%f1571, %f2039, %f1564;
-	fma.rn.f32 	%f1572, %f2040, %f1563, %f1571;
-	mul.f32 	%f1573, %f1572, %f1491;
-	sub.f32 	%f1574, %f357, %f1573;
-	abs.f32 	%f1575, %f1570;
-	abs.f32 	%f1576, %f1574;
-	setp.gt.f32 	%p288, %f1575, %f1576;
-	selp.f32 	%f1577, %f1574, %f1570, %p288;
-	selp.f32 	%f1561, %f1570, %f1574, %p288;
+	ld.global.v2.f32 	{%f1567, %f1568}, [%rd24];
+	mul.f32 	%f1571, %f2043, %f1567;
+	mul.f32 	%f1572, %f2044, %f1568;
+	sub.f32 	%f1573, %f1571, %f1572;
+	mul.f32 	%f1574, %f1573, %f1495;
+	mul.f32 	%f1575, %f2043, %f1568;
+	fma.rn.f32 	%f1576, %f2044, %f1567, %f1575;
+	mul.f32 	%f1577, %f1576, %f1495;
+	sub.f32 	%f1578, %f358, %f1577;
+	abs.f32 	%f1579, %f1574;
+	abs.f32 	%f1580, %f1578;
+	setp.gt.f32 	%p292, %f1579, %f1580;
+	selp.f32 	%f1581, %f1578, %f1574, %p292;
+	selp.f32 	%f1565, %f1574, %f1578, %p292;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1561, %f1561;
+	rcp.approx.ftz.f32 %f1565, %f1565;
 	// end inline asm
-	mul.f32 	%f1578, %f1561, %f1577;
-	abs.f32 	%f1579, %f1578;
-	mul.f32 	%f1580, %f1579, %f1579;
-	fma.rn.f32 	%f1581, %f1580, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1582, %f1580, %f1581, 0f3D2FC1FE;
-	fma.rn.f32 	%f1583, %f1580, %f1582, 0fBD9A3174;
-	fma.rn.f32 	%f1584, %f1580, %f1583, 0f3DDA3D83;
-	mul.f32 	%f1585, %f1579, %f1580;
-	fma.rn.f32 	%f1586, %f1580, %f1584, 0fBE117FC7;
-	fma.rn.f32 	%f1587, %f1580, %f1586, 0f3E4CBBE5;
-	fma.rn.f32 	%f1588, %f1580, %f1587, 0fBEAAAA6C;
-	fma.rn.f32 	%f1589, %f1585, %f1588, %f1579;
-	mov.f32 	%f1590, 0f3FC90FDB;
-	sub.f32 	%f1591, %f1590, %f1589;
-	selp.f32 	%f1592, %f1591, %f1589, %p288;
-	setp.lt.f32 	%p289, %f1574, 0f00000000;
-	mov.f32 	%f1593, 0f40490FDB;
-	sub.f32 	%f1594, %f1593, %f1592;
-	selp.f32 	%f1595, %f1594, %f1592, %p289;
-	mov.b32 	%r812, %f1570;
+	mul.f32 	%f1582, %f1565, %f1581;
+	abs.f32 	%f1583, %f1582;
+	mul.f32 	%f1584, %f1583, %f1583;
+	fma.rn.f32 	%f1585, %f1584, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1586, %f1584, %f1585, 0f3D2FC1FE;
+	fma.rn.f32 	%f1587, %f1584, %f1586, 0fBD9A3174;
+	fma.rn.f32 	%f1588, %f1584, %f1587, 0f3DDA3D83;
+	mul.f32 	%f1589, %f1583, %f1584;
+	fma.rn.f32 	%f1590, %f1584, %f1588, 0fBE117FC7;
+	fma.rn.f32 	%f1591, %f1584, %f1590, 0f3E4CBBE5;
+	fma.rn.f32 	%f1592, %f1584, %f1591, 0fBEAAAA6C;
+	fma.rn.f32 	%f1593, %f1589, %f1592, %f1583;
+	mov.f32 	%f1594, 0f3FC90FDB;
+	sub.f32 	%f1595, %f1594, %f1593;
+	selp.f32 	%f1596, %f1595, %f1593, %p292;
+	setp.lt.f32 	%p293, %f1578, 0f00000000;
+	mov.f32 	%f1597, 0f40490FDB;
+	sub.f32 	%f1598, %f1597, %f1596;
+	selp.f32 	%f1599, %f1598, %f1596, %p293;
+	mov.b32 	%r812, %f1574;
 	and.b32  	%r813, %r812, -2147483648;
-	mov.b32 	%r814, %f1595;
+	mov.b32 	%r814, %f1599;
 	and.b32  	%r815, %r814, 2147483647;
 	or.b32  	%r816, %r815, %r813;
-	mov.b32 	%f1596, %r816;
-	mul.f32 	%f1597, %f1490, %f1596;
-	setp.lt.f32 	%p290, %f1597, 0f00000000;
-	add.f32 	%f1598, %f2031, %f1597;
-	selp.f32 	%f1599, %f1598, %f1597, %p290;
-	mul.f32 	%f1600, %f1564, %f1564;
-	fma.rn.f32 	%f1601, %f1563, %f1563, %f1600;
-	mul.f32 	%f1602, %f2038, %f1601;
-	sub.f32 	%f1603, %f1572, %f1602;
-	sub.f32 	%f1604, %f1603, %f2037;
-	ld.global.f32 	%f1605, [%rd24+8];
-	sub.f32 	%f1606, %f1605, %f2036;
-	mul.f32 	%f1607, %f2035, %f1599;
-	sub.f32 	%f1608, %f1606, %f1607;
-	mul.f32 	%f1609, %f1604, %f1604;
-	mul.f32 	%f1610, %f1608, %f1608;
-	mul.f32 	%f1611, %f1506, %f1610;
-	fma.rn.f32 	%f1612, %f843, %f1609, %f1611;
-	setp.geu.f32 	%p291, %f1612, 0f41600000;
-	@%p291 bra 	$L__BB1_134;
+	mov.b32 	%f1600, %r816;
+	mul.f32 	%f1601, %f1494, %f1600;
+	setp.lt.f32 	%p294, %f1601, 0f00000000;
+	add.f32 	%f1602, %f2035, %f1601;
+	selp.f32 	%f1603, %f1602, %f1601, %p294;
+	mul.f32 	%f1604, %f1568, %f1568;
+	fma.rn.f32 	%f1605, %f1567, %f1567, %f1604;
+	mul.f32 	%f1606, %f2042, %f1605;
+	sub.f32 	%f1607, %f1576, %f1606;
+	sub.f32 	%f1608, %f1607, %f2041;
+	ld.global.f32 	%f1609, [%rd24+8];
+	sub.f32 	%f1610, %f1609, %f2040;
+	mul.f32 	%f1611, %f2039, %f1603;
+	sub.f32 	%f1612, %f1610, %f1611;
+	mul.f32 	%f1613, %f1608, %f1608;
+	mul.f32 	%f1614, %f1612, %f1612;
+	mul.f32 	%f1615, %f1510, %f1614;
+	fma.rn.f32 	%f1616, %f847, %f1613, %f1615;
+	setp.geu.f32 	%p295, %f1616, 0f41600000;
+	@%p295 bra 	$L__BB1_136;
 
 	mov.u32 	%r817, 2147483647;
 	st.global.u32 	[%rd24], %r817;
 
-$L__BB1_134:
+$L__BB1_136:
 	ld.global.u32 	%r818, [%rd23+128];
 	mul.wide.s32 	%rd167, %r818, 16;
 	add.s64 	%rd25, %rd2, %rd167;
-	ld.global.v2.f32 	{%f1615, %f1616}, [%rd25];
-	mul.f32 	%f1619, %f2039, %f1615;
-	mul.f32 	%f1620, %f2040, %f1616;
-	sub.f32 	%f1621, %f1619, %f1620;
-	mul.f32 	%f1622, %f1621, %f1491;
-	mul.f32 	%f1623, %f2039, %f1616;
-	fma.rn.f32 	%f1624, %f2040, %f1615, %f1623;
-	mul.f32 	%f1625, %f1624, %f1491;
-	sub.f32 	%f1626, %f357, %f1625;
-	abs.f32 	%f1627, %f1622;
-	abs.f32 	%f1628, %f1626;
-	setp.gt.f32 	%p292, %f1627, %f1628;
-	selp.f32 	%f1629, %f1626, %f1622, %p292;
-	selp.f32 	%f1613, %f1622, %f1626, %p292;
+	ld.global.v2.f32 	{%f1619, %f1620}, [%rd25];
+	mul.f32 	%f1623, %f2043, %f1619;
+	mul.f32 	%f1624, %f2044, %f1620;
+	sub.f32 	%f1625, %f1623, %f1624;
+	mul.f32 	%f1626, %f1625, %f1495;
+	mul.f32 	%f1627, %f2043, %f1620;
+	fma.rn.f32 	%f1628, %f2044, %f1619, %f1627;
+	mul.f32 	%f1629, %f1628, %f1495;
+	sub.f32 	%f1630, %f358, %f1629;
+	abs.f32 	%f1631, %f1626;
+	abs.f32 	%f1632, %f1630;
+	setp.gt.f32 	%p296, %f1631, %f1632;
+	selp.f32 	%f1633, %f1630, %f1626, %p296;
+	selp.f32 	%f1617, %f1626, %f1630, %p296;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1613, %f1613;
+	rcp.approx.ftz.f32 %f1617, %f1617;
 	// end inline asm
-	mul.f32 	%f1630, %f1613, %f1629;
-	abs.f32 	%f1631, %f1630;
-	mul.f32 	%f1632, %f1631, %f1631;
-	fma.rn.f32 	%f1633, %f1632, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f1634, %f1632, %f1633, 0f3D2FC1FE;
-	fma.rn.f32 	%f1635, %f1632, %f1634, 0fBD9A3174;
-	fma.rn.f32 	%f1636, %f1632, %f1635, 0f3DDA3D83;
-	mul.f32 	%f1637, %f1631, %f1632;
-	fma.rn.f32 	%f1638, %f1632, %f1636, 0fBE117FC7;
-	fma.rn.f32 	%f1639, %f1632, %f1638, 0f3E4CBBE5;
-	fma.rn.f32 	%f1640, %f1632, %f1639, 0fBEAAAA6C;
-	fma.rn.f32 	%f1641, %f1637, %f1640, %f1631;
-	sub.f32 	%f1643, %f1590, %f1641;
-	selp.f32 	%f1644, %f1643, %f1641, %p292;
-	setp.lt.f32 	%p293, %f1626, 0f00000000;
-	sub.f32 	%f1646, %f1593, %f1644;
-	selp.f32 	%f1647, %f1646, %f1644, %p293;
-	mov.b32 	%r819, %f1622;
+	mul.f32 	%f1634, %f1617, %f1633;
+	abs.f32 	%f1635, %f1634;
+	mul.f32 	%f1636, %f1635, %f1635;
+	fma.rn.f32 	%f1637, %f1636, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f1638, %f1636, %f1637, 0f3D2FC1FE;
+	fma.rn.f32 	%f1639, %f1636, %f1638, 0fBD9A3174;
+	fma.rn.f32 	%f1640, %f1636, %f1639, 0f3DDA3D83;
+	mul.f32 	%f1641, %f1635, %f1636;
+	fma.rn.f32 	%f1642, %f1636, %f1640, 0fBE117FC7;
+	fma.rn.f32 	%f1643, %f1636, %f1642, 0f3E4CBBE5;
+	fma.rn.f32 	%f1644, %f1636, %f1643, 0fBEAAAA6C;
+	fma.rn.f32 	%f1645, %f1641, %f1644, %f1635;
+	sub.f32 	%f1647, %f1594, %f1645;
+	selp.f32 	%f1648, %f1647, %f1645, %p296;
+	setp.lt.f32 	%p297, %f1630, 0f00000000;
+	sub.f32 	%f1650, %f1597, %f1648;
+	selp.f32 	%f1651, %f1650, %f1648, %p297;
+	mov.b32 	%r819, %f1626;
 	and.b32  	%r820, %r819, -2147483648;
-	mov.b32 	%r821, %f1647;
+	mov.b32 	%r821, %f1651;
 	and.b32  	%r822, %r821, 2147483647;
 	or.b32  	%r823, %r822, %r820;
-	mov.b32 	%f1648, %r823;
-	mul.f32 	%f1649, %f1490, %f1648;
-	setp.lt.f32 	%p294, %f1649, 0f00000000;
-	add.f32 	%f1650, %f2031, %f1649;
-	selp.f32 	%f1651, %f1650, %f1649, %p294;
-	mul.f32 	%f1652, %f1616, %f1616;
-	fma.rn.f32 	%f1653, %f1615, %f1615, %f1652;
-	mul.f32 	%f1654, %f2038, %f1653;
-	sub.f32 	%f1655, %f1624, %f1654;
-	sub.f32 	%f1656, %f1655, %f2037;
-	ld.global.f32 	%f1657, [%rd25+8];
-	sub.f32 	%f1658, %f1657, %f2036;
-	mul.f32 	%f1659, %f2035, %f1651;
-	sub.f32 	%f1660, %f1658, %f1659;
-	mul.f32 	%f1661, %f1656, %f1656;
-	mul.f32 	%f1662, %f1660, %f1660;
-	mul.f32 	%f1663, %f1506, %f1662;
-	fma.rn.f32 	%f1664, %f843, %f1661, %f1663;
-	setp.geu.f32 	%p295, %f1664, 0f41600000;
-	@%p295 bra 	$L__BB1_136;
+	mov.b32 	%f1652, %r823;
+	mul.f32 	%f1653, %f1494, %f1652;
+	setp.lt.f32 	%p298, %f1653, 0f00000000;
+	add.f32 	%f1654, %f2035, %f1653;
+	selp.f32 	%f1655, %f1654, %f1653, %p298;
+	mul.f32 	%f1656, %f1620, %f1620;
+	fma.rn.f32 	%f1657, %f1619, %f1619, %f1656;
+	mul.f32 	%f1658, %f2042, %f1657;
+	sub.f32 	%f1659, %f1628, %f1658;
+	sub.f32 	%f1660, %f1659, %f2041;
+	ld.global.f32 	%f1661, [%rd25+8];
+	sub.f32 	%f1662, %f1661, %f2040;
+	mul.f32 	%f1663, %f2039, %f1655;
+	sub.f32 	%f1664, %f1662, %f1663;
+	mul.f32 	%f1665, %f1660, %f1660;
+	mul.f32 	%f1666, %f1664, %f1664;
+	mul.f32 	%f1667, %f1510, %f1666;
+	fma.rn.f32 	%f1668, %f847, %f1665, %f1667;
+	setp.geu.f32 	%p299, %f1668, 0f41600000;
+	@%p299 bra 	$L__BB1_138;
 
 	mov.u32 	%r824, 2147483647;
 	st.global.u32 	[%rd25], %r824;
 
-$L__BB1_136:
-	add.s32 	%r1334, %r1334, 64;
-	setp.lt.s32 	%p296, %r1334, %r1314;
-	@%p296 bra 	$L__BB1_132;
-
-$L__BB1_137:
-	bar.warp.sync 	-1;
-	mov.pred 	%p407, 0;
-
 $L__BB1_138:
-	mov.pred 	%p408, 0;
-	mov.u32 	%r1337, %r1322;
-	@%p407 bra 	$L__BB1_142;
+	add.s32 	%r1316, %r1316, 64;
+	setp.lt.s32 	%p300, %r1316, %r1296;
+	@%p300 bra 	$L__BB1_134;
+
+$L__BB1_139:
+	bar.warp.sync 	-1;
+	mov.pred 	%p412, 0;
+
+$L__BB1_140:
+	mov.pred 	%p413, 0;
+	mov.u32 	%r1319, %r1304;
+	@%p412 bra 	$L__BB1_144;
 
 	ld.global.u32 	%r173, [%rd9+28];
-	setp.eq.s32 	%p300, %r173, %r1338;
-	mov.pred 	%p408, -1;
-	mov.u32 	%r1337, -1;
-	@%p300 bra 	$L__BB1_142;
+	setp.eq.s32 	%p304, %r173, %r1320;
+	mov.pred 	%p413, -1;
+	mov.u32 	%r1319, -1;
+	@%p304 bra 	$L__BB1_144;
 
-	add.s32 	%r174, %r1338, 1;
+	add.s32 	%r174, %r1320, 1;
 	ld.global.u32 	%r826, [%rd9+20];
-	sub.s32 	%r827, %r173, %r1338;
+	sub.s32 	%r827, %r173, %r1320;
 	shl.b32 	%r828, %r827, %r826;
 	ld.global.u32 	%r829, [%rd9+16];
 	or.b32  	%r175, %r828, %r829;
-	mov.u32 	%r1337, %r1322;
-	mov.u32 	%r1338, %r174;
-	@%p17 bra 	$L__BB1_142;
+	mov.u32 	%r1319, %r1304;
+	mov.u32 	%r1320, %r174;
+	@%p19 bra 	$L__BB1_144;
 
 	add.s64 	%rd171, %rd10, 24;
 	atom.global.add.u32 	%r830, [%rd171], 1;
@@ -3145,467 +3139,467 @@ $L__BB1_138:
 	add.s64 	%rd173, %rd172, %rd11;
 	shl.b64 	%rd175, %rd173, 6;
 	add.s64 	%rd176, %rd174, %rd175;
-	st.global.v4.f32 	[%rd176], {%f2040, %f2039, %f2038, %f2037};
-	st.global.v2.f32 	[%rd176+16], {%f2036, %f2035};
-	mov.b32 	%r831, %f2032;
-	mov.b32 	%r832, %f2033;
-	mov.b32 	%r833, %f2034;
-	st.global.v4.u32 	[%rd176+32], {%r833, %r1336, %r832, %r831};
+	st.global.v4.f32 	[%rd176], {%f2044, %f2043, %f2042, %f2041};
+	st.global.v2.f32 	[%rd176+16], {%f2040, %f2039};
+	mov.b32 	%r831, %f2036;
+	mov.b32 	%r832, %f2037;
+	mov.b32 	%r833, %f2038;
+	st.global.v4.u32 	[%rd176+32], {%r833, %r1318, %r832, %r831};
 	mov.u32 	%r834, 0;
 	st.global.v2.u32 	[%rd176+48], {%r175, %r834};
 	st.global.u32 	[%rd176+56], %r834;
 	mov.u16 	%rs15, 0;
 	st.global.v4.u8 	[%rd176+60], {%rs15, %rs15, %rs15, %rs15};
-	mov.u32 	%r1337, %r1322;
-	mov.u32 	%r1338, %r174;
-
-$L__BB1_142:
-	or.pred  	%p304, %p5, %p408;
-	@%p304 bra 	$L__BB1_160;
-
-	mov.u32 	%r1340, 0;
-	mov.u32 	%r1339, 5;
+	mov.u32 	%r1319, %r1304;
+	mov.u32 	%r1320, %r174;
 
 $L__BB1_144:
+	or.pred  	%p308, %p7, %p413;
+	@%p308 bra 	$L__BB1_162;
+
+	mov.u32 	%r1322, 0;
+	mov.u32 	%r1321, 5;
+
+$L__BB1_146:
 	.pragma "nounroll";
-	and.b32  	%r837, %r1340, 15;
-	setp.eq.s32 	%p305, %r837, 3;
-	selp.f32 	%f1665, 0fBF800000, %f2045, %p305;
-	setp.gt.f32 	%p306, %f1665, %f2044;
-	setp.leu.f32 	%p307, %f1665, %f2044;
-	selp.f32 	%f1666, %f1665, %f2044, %p306;
-	setp.gt.f32 	%p308, %f2044, %f1666;
-	or.pred  	%p309, %p308, %p307;
-	selp.u32 	%r838, 1, 0, %p309;
-	selp.f32 	%f1667, %f2044, %f1666, %p308;
-	setp.gt.f32 	%p310, %f2043, %f1667;
-	selp.b32 	%r839, 2, %r838, %p310;
-	selp.f32 	%f1668, %f2043, %f1667, %p310;
-	setp.gt.f32 	%p311, %f2042, %f1668;
-	selp.b32 	%r840, 3, %r839, %p311;
-	selp.f32 	%f1669, %f2042, %f1668, %p311;
-	setp.gt.f32 	%p312, %f2041, %f1669;
-	selp.b32 	%r841, 4, %r840, %p312;
-	setp.eq.s32 	%p313, %r841, 0;
-	mul.f32 	%f1670, %f1665, 0f3F000000;
-	selp.f32 	%f2045, %f1670, %f1665, %p313;
-	setp.eq.s32 	%p314, %r841, 1;
-	mov.u32 	%r1343, 1;
-	mul.f32 	%f1671, %f2044, 0f3F000000;
-	selp.f32 	%f2044, %f1671, %f2044, %p314;
-	setp.eq.s32 	%p315, %r841, 2;
-	mul.f32 	%f1672, %f2043, 0f3F000000;
-	selp.f32 	%f2043, %f1672, %f2043, %p315;
-	setp.eq.s32 	%p316, %r841, 3;
-	mul.f32 	%f1673, %f2042, 0f3F000000;
-	selp.f32 	%f2042, %f1673, %f2042, %p316;
-	mul.f32 	%f1674, %f2041, 0f3F000000;
-	selp.f32 	%f2041, %f1674, %f2041, %p312;
+	and.b32  	%r837, %r1322, 15;
+	setp.eq.s32 	%p309, %r837, 3;
+	selp.f32 	%f1669, 0fBF800000, %f2049, %p309;
+	setp.gt.f32 	%p310, %f1669, %f2048;
+	setp.leu.f32 	%p311, %f1669, %f2048;
+	selp.f32 	%f1670, %f1669, %f2048, %p310;
+	setp.gt.f32 	%p312, %f2048, %f1670;
+	or.pred  	%p313, %p312, %p311;
+	selp.u32 	%r838, 1, 0, %p313;
+	selp.f32 	%f1671, %f2048, %f1670, %p312;
+	setp.gt.f32 	%p314, %f2047, %f1671;
+	selp.b32 	%r839, 2, %r838, %p314;
+	selp.f32 	%f1672, %f2047, %f1671, %p314;
+	setp.gt.f32 	%p315, %f2046, %f1672;
+	selp.b32 	%r840, 3, %r839, %p315;
+	selp.f32 	%f1673, %f2046, %f1672, %p315;
+	setp.gt.f32 	%p316, %f2045, %f1673;
+	selp.b32 	%r841, 4, %r840, %p316;
+	setp.eq.s32 	%p317, %r841, 0;
+	mul.f32 	%f1674, %f1669, 0f3F000000;
+	selp.f32 	%f2049, %f1674, %f1669, %p317;
+	setp.eq.s32 	%p318, %r841, 1;
+	mov.u32 	%r1325, 1;
+	mul.f32 	%f1675, %f2048, 0f3F000000;
+	selp.f32 	%f2048, %f1675, %f2048, %p318;
+	setp.eq.s32 	%p319, %r841, 2;
+	mul.f32 	%f1676, %f2047, 0f3F000000;
+	selp.f32 	%f2047, %f1676, %f2047, %p319;
+	setp.eq.s32 	%p320, %r841, 3;
+	mul.f32 	%f1677, %f2046, 0f3F000000;
+	selp.f32 	%f2046, %f1677, %f2046, %p320;
+	mul.f32 	%f1678, %f2045, 0f3F000000;
+	selp.f32 	%f2045, %f1678, %f2045, %p316;
 	shl.b32 	%r843, %r841, 2;
-	shl.b32 	%r844, %r1343, %r843;
-	add.s32 	%r1340, %r844, %r1340;
-	add.s32 	%r181, %r1339, -1;
-	setp.gt.u32 	%p317, %r1339, 1;
-	mov.u32 	%r1339, %r181;
-	@%p317 bra 	$L__BB1_144;
+	shl.b32 	%r844, %r1325, %r843;
+	add.s32 	%r1322, %r844, %r1322;
+	add.s32 	%r181, %r1321, -1;
+	setp.gt.u32 	%p321, %r1321, 1;
+	mov.u32 	%r1321, %r181;
+	@%p321 bra 	$L__BB1_146;
 
 	shl.b64 	%rd291, %rd52, 2;
 	add.s64 	%rd184, %rd43, %rd291;
 	sub.s64 	%rd185, %rd301, %rd184;
-	ld.shared.f32 	%f381, [%rd19+4];
-	ld.shared.f32 	%f382, [%rd19];
-	ld.shared.f32 	%f383, [%rd19+8];
-	ld.shared.f32 	%f384, [%rd19+12];
-	ld.shared.f32 	%f385, [%rd19+16];
+	ld.shared.f32 	%f382, [%rd19+4];
+	ld.shared.f32 	%f383, [%rd19];
+	ld.shared.f32 	%f384, [%rd19+8];
+	ld.shared.f32 	%f385, [%rd19+12];
+	ld.shared.f32 	%f386, [%rd19+16];
 	shr.u64 	%rd186, %rd185, 2;
-	and.b32  	%r182, %r1340, 15;
-	shl.b32 	%r183, %r1343, %r182;
-	ld.shared.f32 	%f386, [%rd19+20];
-	bfe.u32 	%r184, %r1340, 4, 4;
-	ld.shared.f32 	%f387, [%rd19+24];
-	bfe.u32 	%r186, %r1340, 8, 4;
-	ld.shared.f32 	%f388, [%rd19+28];
-	bfe.u32 	%r188, %r1340, 12, 4;
-	ld.shared.f32 	%f389, [%rd19+32];
-	shl.b32 	%r848, %r1340, 7;
+	and.b32  	%r182, %r1322, 15;
+	shl.b32 	%r183, %r1325, %r182;
+	ld.shared.f32 	%f387, [%rd19+20];
+	bfe.u32 	%r184, %r1322, 4, 4;
+	ld.shared.f32 	%f388, [%rd19+24];
+	bfe.u32 	%r186, %r1322, 8, 4;
+	ld.shared.f32 	%f389, [%rd19+28];
+	bfe.u32 	%r188, %r1322, 12, 4;
+	ld.shared.f32 	%f390, [%rd19+32];
+	shl.b32 	%r848, %r1322, 7;
 	and.b32  	%r849, %r848, 125829120;
 	mov.u32 	%r850, 1065353216;
 	sub.s32 	%r851, %r850, %r849;
-	mov.b32 	%f1675, %r851;
-	ld.shared.f32 	%f390, [%rd19+36];
-	mul.f32 	%f391, %f390, %f1675;
+	mov.b32 	%f1679, %r851;
+	ld.shared.f32 	%f391, [%rd19+36];
+	mul.f32 	%f392, %f391, %f1679;
 	cvt.u32.u64 	%r190, %rd186;
 	shl.b32 	%r852, %r183, %r184;
 	shl.b32 	%r191, %r852, %r186;
-	setp.gt.s32 	%p318, %r191, 31;
-	@%p318 bra 	$L__BB1_148;
+	setp.gt.s32 	%p322, %r191, 31;
+	@%p322 bra 	$L__BB1_150;
 
-	mov.u32 	%r1343, 1;
-	mov.u32 	%r1342, %r191;
+	mov.u32 	%r1325, 1;
+	mov.u32 	%r1324, %r191;
 
-$L__BB1_147:
-	shl.b32 	%r854, %r1343, %r1342;
-	or.b32  	%r1343, %r854, %r1343;
-	shl.b32 	%r195, %r1342, 1;
-	setp.lt.s32 	%p319, %r1342, 16;
-	mov.u32 	%r1342, %r195;
-	@%p319 bra 	$L__BB1_147;
+$L__BB1_149:
+	shl.b32 	%r854, %r1325, %r1324;
+	or.b32  	%r1325, %r854, %r1325;
+	shl.b32 	%r195, %r1324, 1;
+	setp.lt.s32 	%p323, %r1324, 16;
+	mov.u32 	%r1324, %r195;
+	@%p323 bra 	$L__BB1_149;
 
-$L__BB1_148:
-	add.s32 	%r857, %r1369, 31;
+$L__BB1_150:
+	add.s32 	%r857, %r1351, 31;
 	and.b32  	%r197, %r857, -32;
-	setp.ge.s32 	%p320, %r2, %r197;
-	mov.u32 	%r1355, 0;
-	mov.u32 	%r1356, %r1355;
-	@%p320 bra 	$L__BB1_157;
+	setp.ge.s32 	%p324, %r2, %r197;
+	mov.u32 	%r1337, 0;
+	mov.u32 	%r1338, %r1337;
+	@%p324 bra 	$L__BB1_159;
 
 	shl.b32 	%r861, %r182, 23;
 	mov.u32 	%r862, 1065353216;
 	sub.s32 	%r863, %r862, %r861;
-	mov.b32 	%f1676, %r863;
-	mul.f32 	%f1677, %f386, %f1676;
-	fma.rn.f32 	%f392, %f386, %f1676, %f1677;
-	mov.f32 	%f1678, 0f40490FDB;
-	sub.f32 	%f1679, %f1678, %f386;
-	setp.eq.f32 	%p321, %f386, 0f40490FDB;
-	selp.f32 	%f393, 0f40490FDB, %f1679, %p321;
+	mov.b32 	%f1680, %r863;
+	mul.f32 	%f1681, %f387, %f1680;
+	fma.rn.f32 	%f393, %f387, %f1680, %f1681;
+	mov.f32 	%f1682, 0f40490FDB;
+	sub.f32 	%f1683, %f1682, %f387;
+	setp.eq.f32 	%p325, %f387, 0f40490FDB;
+	selp.f32 	%f394, 0f40490FDB, %f1683, %p325;
 	shl.b32 	%r870, %r188, 23;
 	sub.s32 	%r871, %r862, %r870;
-	mov.b32 	%f1681, %r871;
-	mul.f32 	%f1682, %f389, %f1681;
-	fma.rn.f32 	%f398, %f389, %f1681, %f1682;
-	sub.f32 	%f1683, %f385, %f390;
-	add.f32 	%f399, %f391, %f1683;
-	add.f32 	%f401, %f391, %f391;
-	mul.f32 	%f1684, %f458, %f381;
-	sub.f32 	%f1685, %f382, %f1684;
-	mul.f32 	%f1686, %f31, %f383;
-	sub.f32 	%f402, %f1685, %f1686;
-	mov.u32 	%r1344, %r2;
+	mov.b32 	%f1685, %r871;
+	mul.f32 	%f1686, %f390, %f1685;
+	fma.rn.f32 	%f399, %f390, %f1685, %f1686;
+	sub.f32 	%f1687, %f386, %f391;
+	add.f32 	%f400, %f392, %f1687;
+	add.f32 	%f402, %f392, %f392;
+	mul.f32 	%f1688, %f460, %f382;
+	sub.f32 	%f1689, %f383, %f1688;
+	mul.f32 	%f1690, %f32, %f384;
+	sub.f32 	%f403, %f1689, %f1690;
+	mov.u32 	%r1326, %r2;
 
-$L__BB1_150:
-	mov.u32 	%r1274, 1065353216;
-	mov.u32 	%r1273, 1;
-	bfe.u32 	%r1272, %r1340, 8, 4;
-	bfe.u32 	%r1271, %r1340, 4, 4;
-	shl.b32 	%r1270, %r1273, %r1271;
-	add.s32 	%r1269, %r1270, -1;
-	cvt.rn.f32.s32 	%f1907, %r1269;
-	shl.b32 	%r1268, %r1273, %r1272;
-	add.s32 	%r1267, %r1268, -1;
-	cvt.rn.f32.s32 	%f1906, %r1267;
-	shl.b32 	%r1266, %r1272, 23;
-	sub.s32 	%r1265, %r1274, %r1266;
-	mov.b32 	%f1905, %r1265;
-	mul.f32 	%f1904, %f388, %f1905;
-	shl.b32 	%r1264, %r1271, 23;
-	sub.s32 	%r1263, %r1274, %r1264;
-	mov.b32 	%f1903, %r1263;
-	mul.f32 	%f1902, %f387, %f1903;
-	mov.u32 	%r1262, 1;
-	add.s32 	%r1261, %r1369, -1;
-	mul.f32 	%f1890, %f457, %f457;
-	min.s32 	%r880, %r1344, %r1261;
+$L__BB1_152:
+	mov.u32 	%r1256, 1065353216;
+	mov.u32 	%r1255, 1;
+	bfe.u32 	%r1254, %r1322, 8, 4;
+	bfe.u32 	%r1253, %r1322, 4, 4;
+	shl.b32 	%r1252, %r1255, %r1253;
+	add.s32 	%r1251, %r1252, -1;
+	cvt.rn.f32.s32 	%f1911, %r1251;
+	shl.b32 	%r1250, %r1255, %r1254;
+	add.s32 	%r1249, %r1250, -1;
+	cvt.rn.f32.s32 	%f1910, %r1249;
+	shl.b32 	%r1248, %r1254, 23;
+	sub.s32 	%r1247, %r1256, %r1248;
+	mov.b32 	%f1909, %r1247;
+	mul.f32 	%f1908, %f389, %f1909;
+	shl.b32 	%r1246, %r1253, 23;
+	sub.s32 	%r1245, %r1256, %r1246;
+	mov.b32 	%f1907, %r1245;
+	mul.f32 	%f1906, %f388, %f1907;
+	mov.u32 	%r1244, 1;
+	add.s32 	%r1243, %r1351, -1;
+	mul.f32 	%f1894, %f459, %f459;
+	min.s32 	%r880, %r1326, %r1243;
 	add.s32 	%r881, %r880, %r190;
 	mul.wide.s32 	%rd187, %r881, 4;
 	add.s64 	%rd188, %rd3, %rd187;
 	ld.global.u32 	%r882, [%rd188];
 	mul.wide.s32 	%rd189, %r882, 16;
 	add.s64 	%rd190, %rd2, %rd189;
-	ld.global.v4.f32 	{%f1701, %f1702, %f1703, %f1704}, [%rd190];
-	mov.u32 	%r1347, 0;
-	mul.f32 	%f1708, %f1702, %f1702;
-	fma.rn.f32 	%f1690, %f1701, %f1701, %f1708;
-	mov.b32 	%r884, %f1690;
+	ld.global.v4.f32 	{%f1705, %f1706, %f1707, %f1708}, [%rd190];
+	mov.u32 	%r1329, 0;
+	mul.f32 	%f1712, %f1706, %f1706;
+	fma.rn.f32 	%f1694, %f1705, %f1705, %f1712;
+	mov.b32 	%r884, %f1694;
 	shr.u32 	%r885, %r884, 8;
 	mul.wide.u32 	%rd191, %r885, 1536661;
 	shr.u64 	%rd192, %rd191, 32;
 	cvt.u32.u64 	%r886, %rd192;
 	and.b32  	%r887, %r886, 31;
-	shl.b32 	%r888, %r1262, %r887;
-	or.b32  	%r1355, %r888, %r1355;
-	mov.f32 	%f1689, %f1690;
+	shl.b32 	%r888, %r1244, %r887;
+	or.b32  	%r1337, %r888, %r1337;
+	mov.f32 	%f1693, %f1694;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f1689, %f1689;
+	rsqrt.approx.ftz.f32 %f1693, %f1693;
 	// end inline asm
-	mul.f32 	%f1709, %f1689, %f1690;
-	fma.rn.f32 	%f1710, %f1890, %f1709, %f1689;
-	mul.f32 	%f1711, %f383, %f1710;
-	fma.rn.f32 	%f407, %f381, %f1709, %f1711;
-	mul.f32 	%f1712, %f388, %f1710;
-	fma.rn.f32 	%f408, %f1709, %f387, %f1712;
-	sub.f32 	%f1713, %f407, %f408;
-	mov.f32 	%f1714, 0fBF800000;
-	max.f32 	%f1715, %f1713, %f1714;
-	mov.f32 	%f1716, 0f3F800000;
-	min.f32 	%f1717, %f1715, %f1716;
-	add.f32 	%f1718, %f407, %f408;
-	max.f32 	%f1719, %f1718, %f1714;
-	min.f32 	%f1720, %f1719, %f1716;
-	add.f32 	%f1721, %f1717, %f1720;
-	mul.f32 	%f1722, %f1721, 0f3F000000;
-	abs.f32 	%f1723, %f1717;
-	sub.f32 	%f1691, %f1716, %f1723;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1691, %f1691;
-	// end inline asm
-	mul.f32 	%f1724, %f1723, 0f3CB14B57;
-	mov.f32 	%f1725, 0f3D9FB555;
-	sub.f32 	%f1726, %f1725, %f1724;
-	fma.rn.f32 	%f1727, %f1723, %f1726, 0fBE5A6BBD;
-	fma.rn.f32 	%f1728, %f1723, %f1727, 0f3FC90FDB;
-	mov.f32 	%f1729, 0f3FC90FDB;
-	mul.f32 	%f1730, %f1691, %f1728;
-	sub.f32 	%f1731, %f1729, %f1730;
-	mov.b32 	%r889, %f1717;
-	and.b32  	%r890, %r889, -2147483648;
-	mov.b32 	%r891, %f1731;
-	and.b32  	%r892, %r891, 2147483647;
-	or.b32  	%r893, %r892, %r890;
-	mov.b32 	%f409, %r893;
-	abs.f32 	%f1732, %f1720;
-	sub.f32 	%f1693, %f1716, %f1732;
-	// begin inline asm
-	sqrt.approx.ftz.f32 %f1693, %f1693;
-	// end inline asm
-	mul.f32 	%f1733, %f1732, 0f3CB14B57;
-	sub.f32 	%f1734, %f1725, %f1733;
-	fma.rn.f32 	%f1735, %f1732, %f1734, 0fBE5A6BBD;
-	fma.rn.f32 	%f1736, %f1732, %f1735, 0f3FC90FDB;
-	mul.f32 	%f1737, %f1693, %f1736;
-	sub.f32 	%f1738, %f1729, %f1737;
-	mov.b32 	%r894, %f1720;
-	and.b32  	%r895, %r894, -2147483648;
-	mov.b32 	%r896, %f1738;
-	and.b32  	%r897, %r896, 2147483647;
-	or.b32  	%r898, %r897, %r895;
-	mov.b32 	%f410, %r898;
-	add.f32 	%f1739, %f409, %f410;
-	mul.f32 	%f1740, %f1739, 0f3F000000;
-	abs.f32 	%f1741, %f1722;
-	sub.f32 	%f1695, %f1716, %f1741;
+	mul.f32 	%f1713, %f1693, %f1694;
+	fma.rn.f32 	%f1714, %f1894, %f1713, %f1693;
+	mul.f32 	%f1715, %f384, %f1714;
+	fma.rn.f32 	%f408, %f382, %f1713, %f1715;
+	mul.f32 	%f1716, %f389, %f1714;
+	fma.rn.f32 	%f409, %f1713, %f388, %f1716;
+	sub.f32 	%f1717, %f408, %f409;
+	mov.f32 	%f1718, 0fBF800000;
+	max.f32 	%f1719, %f1717, %f1718;
+	mov.f32 	%f1720, 0f3F800000;
+	min.f32 	%f1721, %f1719, %f1720;
+	add.f32 	%f1722, %f408, %f409;
+	max.f32 	%f1723, %f1722, %f1718;
+	min.f32 	%f1724, %f1723, %f1720;
+	add.f32 	%f1725, %f1721, %f1724;
+	mul.f32 	%f1726, %f1725, 0f3F000000;
+	abs.f32 	%f1727, %f1721;
+	sub.f32 	%f1695, %f1720, %f1727;
 	// begin inline asm
 	sqrt.approx.ftz.f32 %f1695, %f1695;
 	// end inline asm
-	mul.f32 	%f1742, %f1741, 0f3CB14B57;
-	sub.f32 	%f1743, %f1725, %f1742;
-	fma.rn.f32 	%f1744, %f1741, %f1743, 0fBE5A6BBD;
-	fma.rn.f32 	%f1745, %f1741, %f1744, 0f3FC90FDB;
-	mul.f32 	%f1746, %f1695, %f1745;
+	mul.f32 	%f1728, %f1727, 0f3CB14B57;
+	mov.f32 	%f1729, 0f3D9FB555;
+	sub.f32 	%f1730, %f1729, %f1728;
+	fma.rn.f32 	%f1731, %f1727, %f1730, 0fBE5A6BBD;
+	fma.rn.f32 	%f1732, %f1727, %f1731, 0f3FC90FDB;
+	mov.f32 	%f1733, 0f3FC90FDB;
+	mul.f32 	%f1734, %f1695, %f1732;
+	sub.f32 	%f1735, %f1733, %f1734;
+	mov.b32 	%r889, %f1721;
+	and.b32  	%r890, %r889, -2147483648;
+	mov.b32 	%r891, %f1735;
+	and.b32  	%r892, %r891, 2147483647;
+	or.b32  	%r893, %r892, %r890;
+	mov.b32 	%f410, %r893;
+	abs.f32 	%f1736, %f1724;
+	sub.f32 	%f1697, %f1720, %f1736;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1697, %f1697;
+	// end inline asm
+	mul.f32 	%f1737, %f1736, 0f3CB14B57;
+	sub.f32 	%f1738, %f1729, %f1737;
+	fma.rn.f32 	%f1739, %f1736, %f1738, 0fBE5A6BBD;
+	fma.rn.f32 	%f1740, %f1736, %f1739, 0f3FC90FDB;
+	mul.f32 	%f1741, %f1697, %f1740;
+	sub.f32 	%f1742, %f1733, %f1741;
+	mov.b32 	%r894, %f1724;
+	and.b32  	%r895, %r894, -2147483648;
+	mov.b32 	%r896, %f1742;
+	and.b32  	%r897, %r896, 2147483647;
+	or.b32  	%r898, %r897, %r895;
+	mov.b32 	%f411, %r898;
+	add.f32 	%f1743, %f410, %f411;
+	mul.f32 	%f1744, %f1743, 0f3F000000;
+	abs.f32 	%f1745, %f1726;
+	sub.f32 	%f1699, %f1720, %f1745;
+	// begin inline asm
+	sqrt.approx.ftz.f32 %f1699, %f1699;
+	// end inline asm
+	mul.f32 	%f1746, %f1745, 0f3CB14B57;
 	sub.f32 	%f1747, %f1729, %f1746;
-	mov.b32 	%r899, %f1722;
+	fma.rn.f32 	%f1748, %f1745, %f1747, 0fBE5A6BBD;
+	fma.rn.f32 	%f1749, %f1745, %f1748, 0f3FC90FDB;
+	mul.f32 	%f1750, %f1699, %f1749;
+	sub.f32 	%f1751, %f1733, %f1750;
+	mov.b32 	%r899, %f1726;
 	and.b32  	%r900, %r899, -2147483648;
-	mov.b32 	%r901, %f1747;
+	mov.b32 	%r901, %f1751;
 	and.b32  	%r902, %r901, 2147483647;
 	or.b32  	%r903, %r902, %r900;
-	mov.b32 	%f1748, %r903;
-	sub.f32 	%f1749, %f1748, %f1740;
-	sub.f32 	%f1750, %f1720, %f1717;
-	sub.f32 	%f1751, %f410, %f409;
-	add.f32 	%f1697, %f1750, 0f358637BD;
+	mov.b32 	%f1752, %r903;
+	sub.f32 	%f1753, %f1752, %f1744;
+	sub.f32 	%f1754, %f1724, %f1721;
+	sub.f32 	%f1755, %f411, %f410;
+	add.f32 	%f1701, %f1754, 0f358637BD;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1697, %f1697;
+	rcp.approx.ftz.f32 %f1701, %f1701;
 	// end inline asm
-	mul.f32 	%f1752, %f1697, %f1751;
-	max.f32 	%f1753, %f1752, %f1716;
-	abs.f32 	%f1754, %f1749;
-	mul.f32 	%f1755, %f1754, 0f3F19999A;
-	mul.f32 	%f1756, %f1750, 0f3CF5C28F;
-	mul.f32 	%f1757, %f1750, %f1756;
-	fma.rn.f32 	%f1758, %f1750, %f1757, %f1755;
-	mul.f32 	%f411, %f1689, %f9;
-	fma.rn.f32 	%f1759, %f1753, %f411, %f1758;
-	add.f32 	%f1760, %f1759, 0f38D1B717;
-	fma.rn.f32 	%f1761, %f1749, 0f3F000000, %f1740;
-	sub.f32 	%f1762, %f407, %f1722;
-	fma.rn.f32 	%f1763, %f1762, %f1753, %f1761;
-	sub.f32 	%f1764, %f1704, %f402;
-	sub.f32 	%f1765, %f1764, %f1763;
-	mul.f32 	%f1766, %f1709, %f1753;
-	sub.f32 	%f1767, %f458, %f1766;
-	mul.f32 	%f1768, %f1710, %f1753;
-	sub.f32 	%f1769, %f31, %f1768;
-	mov.f32 	%f1699, %f392;
+	mul.f32 	%f1756, %f1701, %f1755;
+	max.f32 	%f1757, %f1756, %f1720;
+	abs.f32 	%f1758, %f1753;
+	mul.f32 	%f1759, %f1758, 0f3F19999A;
+	mul.f32 	%f1760, %f1754, 0f3CF5C28F;
+	mul.f32 	%f1761, %f1754, %f1760;
+	fma.rn.f32 	%f1762, %f1754, %f1761, %f1759;
+	mul.f32 	%f412, %f1693, %f9;
+	fma.rn.f32 	%f1763, %f1757, %f412, %f1762;
+	add.f32 	%f1764, %f1763, 0f38D1B717;
+	fma.rn.f32 	%f1765, %f1753, 0f3F000000, %f1744;
+	sub.f32 	%f1766, %f408, %f1726;
+	fma.rn.f32 	%f1767, %f1766, %f1757, %f1765;
+	sub.f32 	%f1768, %f1708, %f403;
+	sub.f32 	%f1769, %f1768, %f1767;
+	mul.f32 	%f1770, %f1713, %f1757;
+	sub.f32 	%f1771, %f460, %f1770;
+	mul.f32 	%f1772, %f1714, %f1757;
+	sub.f32 	%f1773, %f32, %f1772;
+	mov.f32 	%f1703, %f393;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1699, %f1699;
+	rcp.approx.ftz.f32 %f1703, %f1703;
 	// end inline asm
-	add.f32 	%f1770, %f1767, %f1767;
-	mul.f32 	%f413, %f1770, %f1902;
-	add.f32 	%f1771, %f1769, %f1769;
-	mul.f32 	%f414, %f1771, %f1904;
-	abs.f32 	%f1772, %f413;
-	abs.f32 	%f1773, %f414;
-	add.f32 	%f1774, %f1772, %f1773;
-	fma.rn.f32 	%f415, %f1774, 0f3F000000, %f1760;
-	mul.f32 	%f1775, %f414, %f1906;
-	fma.rn.f32 	%f1776, %f413, %f1907, %f1775;
-	mul.f32 	%f1777, %f1776, 0f3F000000;
-	sub.f32 	%f416, %f1765, %f1777;
-	mul.f32 	%f417, %f1699, %f415;
-	mov.u32 	%r1351, %r1347;
-	mov.u32 	%r1352, %r1347;
+	add.f32 	%f1774, %f1771, %f1771;
+	mul.f32 	%f414, %f1774, %f1906;
+	add.f32 	%f1775, %f1773, %f1773;
+	mul.f32 	%f415, %f1775, %f1908;
+	abs.f32 	%f1776, %f414;
+	abs.f32 	%f1777, %f415;
+	add.f32 	%f1778, %f1776, %f1777;
+	fma.rn.f32 	%f416, %f1778, 0f3F000000, %f1764;
+	mul.f32 	%f1779, %f415, %f1910;
+	fma.rn.f32 	%f1780, %f414, %f1911, %f1779;
+	mul.f32 	%f1781, %f1780, 0f3F000000;
+	sub.f32 	%f417, %f1769, %f1781;
+	mul.f32 	%f418, %f1703, %f416;
+	mov.u32 	%r1333, %r1329;
+	mov.u32 	%r1334, %r1329;
 
-$L__BB1_151:
+$L__BB1_153:
 	.pragma "nounroll";
-	mov.u32 	%r1350, 0;
-	cvt.rn.f32.s32 	%f1778, %r1347;
-	fma.rn.f32 	%f418, %f414, %f1778, %f416;
+	mov.u32 	%r1332, 0;
+	cvt.rn.f32.s32 	%f1782, %r1329;
+	fma.rn.f32 	%f419, %f415, %f1782, %f417;
 
-$L__BB1_152:
+$L__BB1_154:
 	.pragma "nounroll";
-	and.b32  	%r1250, %r1340, 15;
-	mov.u32 	%r1249, 1;
-	shl.b32 	%r1248, %r1249, %r1250;
-	mov.u32 	%r1247, -1;
-	shl.b32 	%r1246, %r1247, %r1248;
-	not.b32 	%r1245, %r1246;
-	shl.b32 	%r1244, %r1248, 1;
-	mov.u32 	%r1243, 3;
-	shl.b32 	%r1242, %r1243, %r1250;
-	cvt.rn.f32.s32 	%f1899, %r1242;
-	cvt.rn.f32.s32 	%f1898, %r1248;
-	mul.f32 	%f1897, %f1898, 0f3FC00000;
-	bfe.u32 	%r1241, %r1340, 4, 4;
-	shl.b32 	%r1240, %r1249, %r1241;
-	cvt.rn.f32.s32 	%f1779, %r1350;
-	fma.rn.f32 	%f1780, %f413, %f1779, %f418;
-	mul.f32 	%f1781, %f1780, 0f3E22F983;
-	cvt.rni.f32.f32 	%f1782, %f1781;
-	fma.rn.f32 	%f1783, %f1782, 0fC0C90FDB, %f1780;
-	fma.rn.f32 	%f1784, %f1699, %f1783, %f1897;
-	add.f32 	%f1785, %f417, %f1784;
-	add.f32 	%f1786, %f1785, 0f3F800000;
-	min.f32 	%f1787, %f1786, %f1899;
-	cvt.rzi.u32.f32 	%r908, %f1787;
+	and.b32  	%r1232, %r1322, 15;
+	mov.u32 	%r1231, 1;
+	shl.b32 	%r1230, %r1231, %r1232;
+	mov.u32 	%r1229, -1;
+	shl.b32 	%r1228, %r1229, %r1230;
+	not.b32 	%r1227, %r1228;
+	shl.b32 	%r1226, %r1230, 1;
+	mov.u32 	%r1225, 3;
+	shl.b32 	%r1224, %r1225, %r1232;
+	cvt.rn.f32.s32 	%f1903, %r1224;
+	cvt.rn.f32.s32 	%f1902, %r1230;
+	mul.f32 	%f1901, %f1902, 0f3FC00000;
+	bfe.u32 	%r1223, %r1322, 4, 4;
+	shl.b32 	%r1222, %r1231, %r1223;
+	cvt.rn.f32.s32 	%f1783, %r1332;
+	fma.rn.f32 	%f1784, %f414, %f1783, %f419;
+	mul.f32 	%f1785, %f1784, 0f3E22F983;
+	cvt.rni.f32.f32 	%f1786, %f1785;
+	fma.rn.f32 	%f1787, %f1786, 0fC0C90FDB, %f1784;
+	fma.rn.f32 	%f1788, %f1703, %f1787, %f1901;
+	add.f32 	%f1789, %f418, %f1788;
+	add.f32 	%f1790, %f1789, 0f3F800000;
+	min.f32 	%f1791, %f1790, %f1903;
+	cvt.rzi.u32.f32 	%r908, %f1791;
 	mov.u32 	%r910, 0;
 	mov.u32 	%r911, 1;
 	// begin inline asm
 	shf.l.clamp.b32 %r905, %r910, %r911, %r908;
 	// end inline asm
-	sub.f32 	%f1788, %f1784, %f417;
-	min.f32 	%f1789, %f1788, %f1899;
-	cvt.rzi.u32.f32 	%r912, %f1789;
+	sub.f32 	%f1792, %f1788, %f418;
+	min.f32 	%f1793, %f1792, %f1903;
+	cvt.rzi.u32.f32 	%r912, %f1793;
 	// begin inline asm
 	shf.l.clamp.b32 %r909, %r910, %r911, %r912;
 	// end inline asm
 	sub.s32 	%r913, %r905, %r909;
-	shr.u32 	%r914, %r913, %r1244;
+	shr.u32 	%r914, %r913, %r1226;
 	or.b32  	%r915, %r914, %r913;
-	selp.b32 	%r916, %r915, 0, %p321;
-	shr.u32 	%r917, %r913, %r1248;
+	selp.b32 	%r916, %r915, 0, %p325;
+	shr.u32 	%r917, %r913, %r1230;
 	or.b32  	%r918, %r916, %r917;
-	and.b32  	%r919, %r918, %r1245;
-	shl.b32 	%r920, %r919, %r1351;
-	or.b32  	%r1352, %r920, %r1352;
-	add.s32 	%r1351, %r1351, %r1248;
-	add.s32 	%r1350, %r1350, 1;
-	setp.lt.s32 	%p323, %r1350, %r1240;
-	@%p323 bra 	$L__BB1_152;
+	and.b32  	%r919, %r918, %r1227;
+	shl.b32 	%r920, %r919, %r1333;
+	or.b32  	%r1334, %r920, %r1334;
+	add.s32 	%r1333, %r1333, %r1230;
+	add.s32 	%r1332, %r1332, 1;
+	setp.lt.s32 	%p327, %r1332, %r1222;
+	@%p327 bra 	$L__BB1_154;
 
-	bfe.u32 	%r1253, %r1340, 8, 4;
-	mov.u32 	%r1252, 1;
-	shl.b32 	%r1251, %r1252, %r1253;
-	add.s32 	%r1347, %r1347, 1;
-	setp.lt.s32 	%p324, %r1347, %r1251;
-	@%p324 bra 	$L__BB1_151;
+	bfe.u32 	%r1235, %r1322, 8, 4;
+	mov.u32 	%r1234, 1;
+	shl.b32 	%r1233, %r1234, %r1235;
+	add.s32 	%r1329, %r1329, 1;
+	setp.lt.s32 	%p328, %r1329, %r1233;
+	@%p328 bra 	$L__BB1_153;
 
-	setp.gt.f32 	%p325, %f415, %f393;
+	setp.gt.f32 	%p329, %f416, %f394;
 	mov.u32 	%r923, 32;
-	sub.s32 	%r924, %r923, %r1351;
+	sub.s32 	%r924, %r923, %r1333;
 	mov.u32 	%r925, -1;
 	shr.u32 	%r926, %r925, %r924;
-	selp.b32 	%r216, %r926, %r1352, %p325;
-	neg.f32 	%f1792, %f409;
-	max.f32 	%f1793, %f1792, %f410;
-	mul.f32 	%f1794, %f1793, %f1793;
-	fma.rn.f32 	%f1795, %f1794, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f1796, %f1794, %f1795, 0f3F800000;
-	neg.f32 	%f1797, %f410;
-	max.f32 	%f1798, %f409, %f1797;
-	mov.f32 	%f1799, 0f00000000;
-	max.f32 	%f1800, %f1798, %f1799;
-	mul.f32 	%f1801, %f1800, %f1800;
-	fma.rn.f32 	%f1802, %f1801, 0f3BF95D4F, 0fBE2A0903;
-	fma.rn.f32 	%f1803, %f1801, %f1802, 0f3F800000;
-	add.f32 	%f1804, %f1796, %f1803;
-	mul.f32 	%f1805, %f1689, %f1804;
-	mul.f32 	%f419, %f1805, 0f3F000000;
-	sub.f32 	%f1806, %f1803, %f1796;
-	mul.f32 	%f1807, %f1689, %f1806;
-	mul.f32 	%f420, %f1807, 0f3F000000;
-	mov.f32 	%f1790, %f398;
+	selp.b32 	%r216, %r926, %r1334, %p329;
+	neg.f32 	%f1796, %f410;
+	max.f32 	%f1797, %f1796, %f411;
+	mul.f32 	%f1798, %f1797, %f1797;
+	fma.rn.f32 	%f1799, %f1798, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f1800, %f1798, %f1799, 0f3F800000;
+	neg.f32 	%f1801, %f411;
+	max.f32 	%f1802, %f410, %f1801;
+	mov.f32 	%f1803, 0f00000000;
+	max.f32 	%f1804, %f1802, %f1803;
+	mul.f32 	%f1805, %f1804, %f1804;
+	fma.rn.f32 	%f1806, %f1805, 0f3BF95D4F, 0fBE2A0903;
+	fma.rn.f32 	%f1807, %f1805, %f1806, 0f3F800000;
+	add.f32 	%f1808, %f1800, %f1807;
+	mul.f32 	%f1809, %f1693, %f1808;
+	mul.f32 	%f420, %f1809, 0f3F000000;
+	sub.f32 	%f1810, %f1807, %f1800;
+	mul.f32 	%f1811, %f1693, %f1810;
+	mul.f32 	%f421, %f1811, 0f3F000000;
+	mov.f32 	%f1794, %f399;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f1790, %f1790;
+	rcp.approx.ftz.f32 %f1794, %f1794;
 	// end inline asm
-	sub.f32 	%f1808, %f419, %f457;
-	abs.f32 	%f1809, %f1808;
-	add.f32 	%f1810, %f1809, %f420;
-	mul.f32 	%f1811, %f391, %f1810;
-	fma.rn.f32 	%f422, %f10, %f419, %f1811;
+	sub.f32 	%f1812, %f420, %f459;
+	abs.f32 	%f1813, %f1812;
+	add.f32 	%f1814, %f1813, %f421;
+	mul.f32 	%f1815, %f392, %f1814;
+	fma.rn.f32 	%f423, %f10, %f420, %f1815;
 	mov.u32 	%r922, 0;
-	mov.u32 	%r1353, %r922;
-	mov.u32 	%r1354, %r922;
-	mov.f32 	%f2046, %f399;
+	mov.u32 	%r1335, %r922;
+	mov.u32 	%r1336, %r922;
+	mov.f32 	%f2050, %f400;
 
-$L__BB1_155:
+$L__BB1_157:
 	.pragma "nounroll";
-	mov.u32 	%r1258, 1;
-	bfe.u32 	%r1257, %r1340, 12, 4;
-	bfe.u32 	%r1256, %r1340, 16, 4;
-	shl.b32 	%r1255, %r1258, %r1256;
-	shl.b32 	%r1254, %r1258, %r1257;
-	cvt.rn.f32.s32 	%f1900, %r1254;
-	sub.f32 	%f1812, %f1703, %f2046;
-	mul.f32 	%f1813, %f2046, %f457;
-	fma.rn.f32 	%f1814, %f419, %f1812, %f1813;
-	sub.f32 	%f1815, %f1814, %f384;
-	add.f32 	%f1816, %f389, %f1815;
-	mul.f32 	%f1817, %f1790, %f1816;
-	abs.f32 	%f1818, %f1812;
-	fma.rn.f32 	%f1819, %f420, %f1818, %f422;
-	mul.f32 	%f1820, %f1790, %f1819;
-	add.f32 	%f1821, %f1817, %f1820;
-	add.f32 	%f1822, %f1821, 0f3F800000;
-	min.f32 	%f1823, %f1822, %f1900;
-	cvt.rzi.u32.f32 	%r935, %f1823;
+	mov.u32 	%r1240, 1;
+	bfe.u32 	%r1239, %r1322, 12, 4;
+	bfe.u32 	%r1238, %r1322, 16, 4;
+	shl.b32 	%r1237, %r1240, %r1238;
+	shl.b32 	%r1236, %r1240, %r1239;
+	cvt.rn.f32.s32 	%f1904, %r1236;
+	sub.f32 	%f1816, %f1707, %f2050;
+	mul.f32 	%f1817, %f2050, %f459;
+	fma.rn.f32 	%f1818, %f420, %f1816, %f1817;
+	sub.f32 	%f1819, %f1818, %f385;
+	add.f32 	%f1820, %f390, %f1819;
+	mul.f32 	%f1821, %f1794, %f1820;
+	abs.f32 	%f1822, %f1816;
+	fma.rn.f32 	%f1823, %f421, %f1822, %f423;
+	mul.f32 	%f1824, %f1794, %f1823;
+	add.f32 	%f1825, %f1821, %f1824;
+	add.f32 	%f1826, %f1825, 0f3F800000;
+	min.f32 	%f1827, %f1826, %f1904;
+	cvt.rzi.u32.f32 	%r935, %f1827;
 	mul.lo.s32 	%r930, %r935, %r191;
 	mov.u32 	%r933, 1;
 	// begin inline asm
 	shf.l.clamp.b32 %r927, %r922, %r933, %r930;
 	// end inline asm
-	sub.f32 	%f1824, %f1817, %f1820;
-	min.f32 	%f1825, %f1824, %f1900;
-	cvt.rzi.u32.f32 	%r936, %f1825;
+	sub.f32 	%f1828, %f1821, %f1824;
+	min.f32 	%f1829, %f1828, %f1904;
+	cvt.rzi.u32.f32 	%r936, %f1829;
 	mul.lo.s32 	%r934, %r936, %r191;
 	// begin inline asm
 	shf.l.clamp.b32 %r931, %r922, %r933, %r934;
 	// end inline asm
 	sub.s32 	%r937, %r927, %r931;
-	shl.b32 	%r938, %r1353, %r1257;
+	shl.b32 	%r938, %r1335, %r1239;
 	mul.lo.s32 	%r939, %r938, %r191;
 	shl.b32 	%r940, %r937, %r939;
-	or.b32  	%r1354, %r940, %r1354;
-	add.f32 	%f2046, %f401, %f2046;
-	add.s32 	%r1353, %r1353, 1;
-	setp.lt.s32 	%p326, %r1353, %r1255;
-	@%p326 bra 	$L__BB1_155;
+	or.b32  	%r1336, %r940, %r1336;
+	add.f32 	%f2050, %f402, %f2050;
+	add.s32 	%r1335, %r1335, 1;
+	setp.lt.s32 	%p330, %r1335, %r1237;
+	@%p330 bra 	$L__BB1_157;
 
-	add.s32 	%r1260, %r1369, 31;
-	and.b32  	%r1259, %r1260, -32;
-	mul.f32 	%f1901, %f1689, %f9;
-	abs.f32 	%f1826, %f407;
-	sub.f32 	%f1827, %f1826, %f408;
-	add.f32 	%f1828, %f1901, 0f3F800000;
-	setp.le.f32 	%p327, %f1827, %f1828;
-	mul.lo.s32 	%r961, %r1343, %r216;
-	and.b32  	%r962, %r961, %r1354;
-	setp.lt.s32 	%p328, %r1344, %r1369;
-	and.pred  	%p329, %p328, %p327;
-	selp.b32 	%r963, %r962, 0, %p329;
+	add.s32 	%r1242, %r1351, 31;
+	and.b32  	%r1241, %r1242, -32;
+	mul.f32 	%f1905, %f1693, %f9;
+	abs.f32 	%f1830, %f408;
+	sub.f32 	%f1831, %f1830, %f409;
+	add.f32 	%f1832, %f1905, 0f3F800000;
+	setp.le.f32 	%p331, %f1831, %f1832;
+	mul.lo.s32 	%r961, %r1325, %r216;
+	and.b32  	%r962, %r961, %r1336;
+	setp.lt.s32 	%p332, %r1326, %r1351;
+	and.pred  	%p333, %p332, %p331;
+	selp.b32 	%r963, %r962, 0, %p333;
 	mov.u32 	%r964, 31;
 	mov.u32 	%r944, 16;
 	mov.u32 	%r965, -1;
-	shfl.sync.bfly.b32 	%r942|%p330, %r963, %r944, %r964, %r965;
+	shfl.sync.bfly.b32 	%r942|%p334, %r963, %r944, %r964, %r965;
 	and.b32  	%r966, %r10, %r963;
 	// begin inline asm
 	shf.l.wrap.b32 %r941, %r942, %r942, %r944;
@@ -3613,7 +3607,7 @@ $L__BB1_155:
 	and.b32  	%r967, %r941, %r11;
 	or.b32  	%r968, %r967, %r966;
 	mov.u32 	%r969, 8;
-	shfl.sync.bfly.b32 	%r946|%p331, %r968, %r969, %r964, %r965;
+	shfl.sync.bfly.b32 	%r946|%p335, %r968, %r969, %r964, %r965;
 	and.b32  	%r970, %r12, %r968;
 	// begin inline asm
 	shf.l.wrap.b32 %r945, %r946, %r946, %r13;
@@ -3621,7 +3615,7 @@ $L__BB1_155:
 	and.b32  	%r971, %r945, %r14;
 	or.b32  	%r972, %r971, %r970;
 	mov.u32 	%r973, 4;
-	shfl.sync.bfly.b32 	%r950|%p332, %r972, %r973, %r964, %r965;
+	shfl.sync.bfly.b32 	%r950|%p336, %r972, %r973, %r964, %r965;
 	and.b32  	%r974, %r15, %r972;
 	// begin inline asm
 	shf.l.wrap.b32 %r949, %r950, %r950, %r16;
@@ -3629,143 +3623,143 @@ $L__BB1_155:
 	and.b32  	%r975, %r949, %r17;
 	or.b32  	%r976, %r975, %r974;
 	mov.u32 	%r977, 2;
-	shfl.sync.bfly.b32 	%r954|%p333, %r976, %r977, %r964, %r965;
+	shfl.sync.bfly.b32 	%r954|%p337, %r976, %r977, %r964, %r965;
 	and.b32  	%r978, %r18, %r976;
 	// begin inline asm
 	shf.l.wrap.b32 %r953, %r954, %r954, %r19;
 	// end inline asm
 	and.b32  	%r979, %r953, %r20;
 	or.b32  	%r980, %r979, %r978;
-	shfl.sync.bfly.b32 	%r958|%p334, %r980, %r933, %r964, %r965;
+	shfl.sync.bfly.b32 	%r958|%p338, %r980, %r933, %r964, %r965;
 	and.b32  	%r982, %r21, %r980;
 	// begin inline asm
 	shf.l.wrap.b32 %r957, %r958, %r958, %r22;
 	// end inline asm
 	and.b32  	%r983, %r957, %r23;
 	or.b32  	%r984, %r983, %r982;
-	add.s32 	%r985, %r1344, %r190;
+	add.s32 	%r985, %r1326, %r190;
 	cvt.s64.s32 	%rd193, %r985;
 	add.s64 	%rd194, %rd4, %rd193;
 	shl.b64 	%rd195, %rd194, 2;
 	add.s64 	%rd196, %rd1, %rd195;
 	st.global.u32 	[%rd196], %r984;
 	popc.b32 	%r986, %r984;
-	add.s32 	%r1356, %r986, %r1356;
-	add.s32 	%r1344, %r1344, 32;
-	setp.lt.s32 	%p335, %r1344, %r1259;
-	@%p335 bra 	$L__BB1_150;
-
-$L__BB1_157:
-	@%p17 bra 	$L__BB1_159;
-
-	st.shared.u32 	[%rd19+40], %r1340;
-	st.shared.u32 	[%rd19+44], %r190;
-	st.shared.u32 	[%rd19+48], %r1369;
-	st.shared.u32 	[%rd19+52], %r1338;
+	add.s32 	%r1338, %r986, %r1338;
+	add.s32 	%r1326, %r1326, 32;
+	setp.lt.s32 	%p339, %r1326, %r1241;
+	@%p339 bra 	$L__BB1_152;
 
 $L__BB1_159:
+	@%p19 bra 	$L__BB1_161;
+
+	st.shared.u32 	[%rd19+40], %r1322;
+	st.shared.u32 	[%rd19+44], %r190;
+	st.shared.u32 	[%rd19+48], %r1351;
+	st.shared.u32 	[%rd19+52], %r1320;
+
+$L__BB1_161:
 	mov.u64 	%rd293, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
-	cvt.s64.s32 	%rd292, %r1374;
+	cvt.s64.s32 	%rd292, %r1356;
 	mul.lo.s64 	%rd197, %rd292, 184;
 	add.s64 	%rd199, %rd293, %rd197;
 	shl.b64 	%rd200, %rd8, 2;
 	add.s64 	%rd201, %rd199, %rd200;
-	st.shared.u32 	[%rd201+56], %r1356;
+	st.shared.u32 	[%rd201+56], %r1338;
 	mov.u32 	%r987, -1;
 	bar.warp.sync 	-1;
 	mov.u32 	%r988, 31;
 	mov.u32 	%r989, 16;
-	shfl.sync.bfly.b32 	%r990|%p337, %r1355, %r989, %r988, %r987;
-	or.b32  	%r991, %r990, %r1355;
+	shfl.sync.bfly.b32 	%r990|%p341, %r1337, %r989, %r988, %r987;
+	or.b32  	%r991, %r990, %r1337;
 	mov.u32 	%r992, 8;
-	shfl.sync.bfly.b32 	%r993|%p338, %r991, %r992, %r988, %r987;
+	shfl.sync.bfly.b32 	%r993|%p342, %r991, %r992, %r988, %r987;
 	or.b32  	%r994, %r993, %r991;
 	mov.u32 	%r995, 4;
-	shfl.sync.bfly.b32 	%r996|%p339, %r994, %r995, %r988, %r987;
+	shfl.sync.bfly.b32 	%r996|%p343, %r994, %r995, %r988, %r987;
 	or.b32  	%r997, %r996, %r994;
 	mov.u32 	%r998, 2;
-	shfl.sync.bfly.b32 	%r999|%p340, %r997, %r998, %r988, %r987;
+	shfl.sync.bfly.b32 	%r999|%p344, %r997, %r998, %r988, %r987;
 	or.b32  	%r1000, %r999, %r997;
 	mov.u32 	%r1001, 1;
-	shfl.sync.bfly.b32 	%r1002|%p341, %r1000, %r1001, %r988, %r987;
+	shfl.sync.bfly.b32 	%r1002|%p345, %r1000, %r1001, %r988, %r987;
 	or.b32  	%r1003, %r1002, %r1000;
 	popc.b32 	%r1004, %r1003;
-	setp.ge.s32 	%p342, %r1004, %r9;
-	selp.u32 	%r1005, 1, 0, %p342;
-	add.s32 	%r1374, %r1374, %r1005;
-	shr.s32 	%r1006, %r1369, 31;
+	setp.ge.s32 	%p346, %r1004, %r9;
+	selp.u32 	%r1005, 1, 0, %p346;
+	add.s32 	%r1356, %r1356, %r1005;
+	shr.s32 	%r1006, %r1351, 31;
 	shr.u32 	%r1007, %r1006, 22;
-	add.s32 	%r1008, %r1369, %r1007;
+	add.s32 	%r1008, %r1351, %r1007;
 	shr.s32 	%r1009, %r1008, 10;
 	not.b32 	%r1010, %r1009;
-	add.s32 	%r1337, %r1337, %r1010;
-
-$L__BB1_160:
-	setp.lt.s32 	%p343, %r1337, 0;
-	@%p343 bra 	$L__BB1_207;
-
-	setp.lt.s32 	%p345, %r1374, 1;
-	mov.pred 	%p409, -1;
-	@%p345 bra 	$L__BB1_206;
+	add.s32 	%r1319, %r1319, %r1010;
 
 $L__BB1_162:
-	mov.u32 	%r229, %r1374;
+	setp.lt.s32 	%p347, %r1319, 0;
+	@%p347 bra 	$L__BB1_209;
+
+	setp.lt.s32 	%p349, %r1356, 1;
+	mov.pred 	%p414, -1;
+	@%p349 bra 	$L__BB1_208;
+
+$L__BB1_164:
+	mov.u32 	%r229, %r1356;
 	mov.u64 	%rd296, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
-	mov.u32 	%r1233, 2;
-	sub.s32 	%r1232, %r1233, %r1286;
-	shl.b32 	%r1231, %r290, %r1232;
-	add.s32 	%r1374, %r229, -1;
+	mov.u32 	%r1215, 2;
+	sub.s32 	%r1214, %r1215, %r1268;
+	shl.b32 	%r1213, %r290, %r1214;
+	add.s32 	%r1356, %r229, -1;
 	mov.u32 	%r1011, -1;
-	cvt.s64.s32 	%rd26, %r1374;
-	mul.wide.s32 	%rd202, %r1374, 184;
+	cvt.s64.s32 	%rd26, %r1356;
+	mul.wide.s32 	%rd202, %r1356, 184;
 	add.s64 	%rd204, %rd296, %rd202;
 	shl.b64 	%rd205, %rd8, 2;
 	add.s64 	%rd206, %rd204, %rd205;
 	add.s64 	%rd27, %rd206, 56;
 	ld.shared.u32 	%r231, [%rd206+56];
-	setp.ge.s32 	%p346, %r231, %r1231;
-	vote.sync.ballot.b32 	%r1012, %p346, %r1011;
-	setp.eq.s32 	%p348, %r1012, 0;
-	@%p348 bra 	$L__BB1_205;
+	setp.ge.s32 	%p350, %r231, %r1213;
+	vote.sync.ballot.b32 	%r1012, %p350, %r1011;
+	setp.eq.s32 	%p352, %r1012, 0;
+	@%p352 bra 	$L__BB1_207;
 
 	mov.u64 	%rd297, _ZZ6search8SettingsP4Part7ColumnsP5EventP5TrackPKiiiPiiP6ReportE6frames;
 	mul.lo.s64 	%rd207, %rd26, 184;
 	add.s64 	%rd209, %rd297, %rd207;
 	add.s64 	%rd28, %rd209, 52;
 	ld.shared.u32 	%r1013, [%rd209+52];
-	setp.eq.s32 	%p349, %r1013, %r1338;
-	@%p349 bra 	$L__BB1_180;
-	bra.uni 	$L__BB1_164;
+	setp.eq.s32 	%p353, %r1013, %r1320;
+	@%p353 bra 	$L__BB1_182;
+	bra.uni 	$L__BB1_166;
 
-$L__BB1_180:
+$L__BB1_182:
 	shl.b32 	%r1066, %r231, 5;
 	or.b32  	%r1067, %r1066, %r2;
 	mov.u32 	%r1068, 31;
 	mov.u32 	%r1069, 16;
 	mov.u32 	%r1070, -1;
-	shfl.sync.bfly.b32 	%r1071|%p366, %r1067, %r1069, %r1068, %r1070;
+	shfl.sync.bfly.b32 	%r1071|%p370, %r1067, %r1069, %r1068, %r1070;
 	max.s32 	%r1072, %r1067, %r1071;
 	mov.u32 	%r1073, 8;
-	shfl.sync.bfly.b32 	%r1074|%p367, %r1072, %r1073, %r1068, %r1070;
+	shfl.sync.bfly.b32 	%r1074|%p371, %r1072, %r1073, %r1068, %r1070;
 	max.s32 	%r1075, %r1072, %r1074;
 	mov.u32 	%r1076, 4;
-	shfl.sync.bfly.b32 	%r1077|%p368, %r1075, %r1076, %r1068, %r1070;
+	shfl.sync.bfly.b32 	%r1077|%p372, %r1075, %r1076, %r1068, %r1070;
 	max.s32 	%r1078, %r1075, %r1077;
 	mov.u32 	%r1079, 2;
-	shfl.sync.bfly.b32 	%r1080|%p369, %r1078, %r1079, %r1068, %r1070;
+	shfl.sync.bfly.b32 	%r1080|%p373, %r1078, %r1079, %r1068, %r1070;
 	max.s32 	%r1081, %r1078, %r1080;
 	mov.u32 	%r1082, 1;
-	shfl.sync.bfly.b32 	%r1083|%p370, %r1081, %r1082, %r1068, %r1070;
+	shfl.sync.bfly.b32 	%r1083|%p374, %r1081, %r1082, %r1068, %r1070;
 	max.s32 	%r1084, %r1081, %r1083;
 	and.b32  	%r252, %r1084, 31;
-	setp.ne.s32 	%p371, %r2, %r252;
-	@%p371 bra 	$L__BB1_182;
+	setp.ne.s32 	%p375, %r2, %r252;
+	@%p375 bra 	$L__BB1_184;
 
 	mov.u32 	%r1085, 0;
 	st.shared.u32 	[%rd27], %r1085;
 
-$L__BB1_182:
-	mul.f32 	%f1892, %f457, %f457;
+$L__BB1_184:
+	mul.f32 	%f1896, %f459, %f459;
 	ld.shared.u32 	%r253, [%rd28+-12];
 	and.b32  	%r254, %r253, 15;
 	shr.u32 	%r1086, %r252, %r254;
@@ -3774,73 +3768,73 @@ $L__BB1_182:
 	and.b32  	%r1089, %r1088, 125829120;
 	mov.u32 	%r1090, 1065353216;
 	sub.s32 	%r1091, %r1090, %r1089;
-	mov.b32 	%f1830, %r1091;
-	ld.shared.f32 	%f1831, [%rd28+-28];
-	mul.f32 	%f428, %f1831, %f1830;
-	ld.shared.f32 	%f1832, [%rd28+-48];
-	sub.f32 	%f1833, %f1832, %f1831;
+	mov.b32 	%f1834, %r1091;
+	ld.shared.f32 	%f1835, [%rd28+-28];
+	mul.f32 	%f429, %f1835, %f1834;
+	ld.shared.f32 	%f1836, [%rd28+-48];
+	sub.f32 	%f1837, %f1836, %f1835;
 	shl.b32 	%r1093, %r1070, %r1087;
 	not.b32 	%r1094, %r1093;
 	and.b32  	%r1095, %r1086, %r1094;
 	shl.b32 	%r1096, %r1095, 1;
 	or.b32  	%r1097, %r1096, 1;
-	cvt.rn.f32.s32 	%f1834, %r1097;
-	fma.rn.f32 	%f429, %f428, %f1834, %f1833;
+	cvt.rn.f32.s32 	%f1838, %r1097;
+	fma.rn.f32 	%f430, %f429, %f1838, %f1837;
 	shr.u32 	%r255, %r1086, %r1087;
 	bfe.u32 	%r256, %r253, 8, 4;
 	shl.b32 	%r1098, %r253, 15;
 	and.b32  	%r1099, %r1098, 125829120;
 	sub.s32 	%r1100, %r1090, %r1099;
-	mov.b32 	%f1835, %r1100;
-	ld.shared.f32 	%f1836, [%rd28+-24];
-	mul.f32 	%f430, %f1836, %f1835;
-	ld.shared.f32 	%f1837, [%rd28+-44];
-	sub.f32 	%f1838, %f1837, %f1836;
+	mov.b32 	%f1839, %r1100;
+	ld.shared.f32 	%f1840, [%rd28+-24];
+	mul.f32 	%f431, %f1840, %f1839;
+	ld.shared.f32 	%f1841, [%rd28+-44];
+	sub.f32 	%f1842, %f1841, %f1840;
 	shl.b32 	%r1101, %r1070, %r256;
 	not.b32 	%r1102, %r1101;
 	and.b32  	%r1103, %r255, %r1102;
 	shl.b32 	%r1104, %r1103, 1;
 	or.b32  	%r1105, %r1104, 1;
-	cvt.rn.f32.s32 	%f1839, %r1105;
-	fma.rn.f32 	%f431, %f430, %f1839, %f1838;
-	fma.rn.f32 	%f1840, %f1892, %f431, %f429;
-	abs.f32 	%f1841, %f1840;
-	fma.rn.f32 	%f1842, %f1892, %f430, %f428;
-	sub.f32 	%f1843, %f1841, %f1842;
-	mov.f32 	%f1844, 0f00000000;
-	max.f32 	%f1845, %f1843, %f1844;
-	setp.lt.f32 	%p372, %f1840, 0f00000000;
-	neg.f32 	%f1846, %f431;
-	selp.f32 	%f1847, %f1846, %f431, %p372;
-	sub.f32 	%f1848, %f1847, %f430;
-	mul.f32 	%f1849, %f1845, 0f40800000;
-	mul.f32 	%f1850, %f1845, %f1849;
-	mul.f32 	%f1851, %f1848, %f1849;
-	mov.f32 	%f1852, 0f3F800000;
-	sub.f32 	%f1853, %f1852, %f1851;
-	mul.f32 	%f1854, %f15, %f1853;
-	setp.gt.f32 	%p373, %f1850, %f1854;
-	mov.u32 	%r1374, %r229;
-	@%p373 bra 	$L__BB1_205;
-	bra.uni 	$L__BB1_183;
+	cvt.rn.f32.s32 	%f1843, %r1105;
+	fma.rn.f32 	%f432, %f431, %f1843, %f1842;
+	fma.rn.f32 	%f1844, %f1896, %f432, %f430;
+	abs.f32 	%f1845, %f1844;
+	fma.rn.f32 	%f1846, %f1896, %f431, %f429;
+	sub.f32 	%f1847, %f1845, %f1846;
+	mov.f32 	%f1848, 0f00000000;
+	max.f32 	%f1849, %f1847, %f1848;
+	setp.lt.f32 	%p376, %f1844, 0f00000000;
+	neg.f32 	%f1850, %f432;
+	selp.f32 	%f1851, %f1850, %f432, %p376;
+	sub.f32 	%f1852, %f1851, %f431;
+	mul.f32 	%f1853, %f1849, 0f40800000;
+	mul.f32 	%f1854, %f1849, %f1853;
+	mul.f32 	%f1855, %f1852, %f1853;
+	mov.f32 	%f1856, 0f3F800000;
+	sub.f32 	%f1857, %f1856, %f1855;
+	mul.f32 	%f1858, %f16, %f1857;
+	setp.gt.f32 	%p377, %f1854, %f1858;
+	mov.u32 	%r1356, %r229;
+	@%p377 bra 	$L__BB1_207;
+	bra.uni 	$L__BB1_185;
 
-$L__BB1_164:
+$L__BB1_166:
 	ld.shared.u32 	%r232, [%rd28+-8];
 	ld.shared.u32 	%r1015, [%rd28+-4];
 	add.s32 	%r1016, %r1015, 31;
 	and.b32  	%r233, %r1016, -32;
-	setp.lt.s32 	%p350, %r233, 1;
-	mov.u32 	%r1362, 0;
-	@%p350 bra 	$L__BB1_175;
+	setp.lt.s32 	%p354, %r233, 1;
+	mov.u32 	%r1344, 0;
+	@%p354 bra 	$L__BB1_177;
 
 	add.s32 	%r234, %r233, -1;
 	add.s32 	%r235, %r232, %r2;
-	mov.u32 	%r1360, %r1362;
+	mov.u32 	%r1342, %r1344;
 
-$L__BB1_166:
+$L__BB1_168:
 	ld.shared.u32 	%r1019, [%rd28+-4];
 	add.s32 	%r1020, %r1019, -1;
-	add.s32 	%r1021, %r1360, %r2;
+	add.s32 	%r1021, %r1342, %r2;
 	min.s32 	%r238, %r1021, %r234;
 	min.s32 	%r1022, %r238, %r1020;
 	add.s32 	%r1023, %r1022, %r232;
@@ -3858,7 +3852,7 @@ $L__BB1_166:
 	ld.global.u32 	%r1029, [%rd214];
 	mul.wide.s32 	%rd215, %r1029, 16;
 	add.s64 	%rd216, %rd2, %rd215;
-	ld.global.f32 	%f425, [%rd216];
+	ld.global.f32 	%f426, [%rd216];
 	add.s32 	%r1030, %r1026, %r232;
 	cvt.s64.s32 	%rd217, %r1030;
 	add.s64 	%rd218, %rd4, %rd217;
@@ -3874,7 +3868,7 @@ $L__BB1_166:
 	ld.global.u32 	%r1035, [%rd222];
 	mul.wide.s32 	%rd223, %r1035, 16;
 	add.s64 	%rd224, %rd2, %rd223;
-	ld.global.f32 	%f426, [%rd224];
+	ld.global.f32 	%f427, [%rd224];
 	add.s32 	%r1036, %r1032, %r232;
 	cvt.s64.s32 	%rd225, %r1036;
 	add.s64 	%rd226, %rd4, %rd225;
@@ -3890,20 +3884,20 @@ $L__BB1_166:
 	ld.global.u32 	%r1041, [%rd230];
 	mul.wide.s32 	%rd231, %r1041, 16;
 	add.s64 	%rd232, %rd2, %rd231;
-	ld.global.f32 	%f427, [%rd232];
+	ld.global.f32 	%f428, [%rd232];
 	add.s32 	%r1042, %r1038, %r232;
 	cvt.s64.s32 	%rd233, %r1042;
 	add.s64 	%rd234, %rd4, %rd233;
 	shl.b64 	%rd235, %rd234, 2;
 	add.s64 	%rd236, %rd1, %rd235;
 	ld.global.u32 	%r241, [%rd236];
-	add.s32 	%r1043, %r235, %r1360;
+	add.s32 	%r1043, %r235, %r1342;
 	cvt.s64.s32 	%rd237, %r1043;
 	add.s64 	%rd238, %rd4, %rd237;
 	shl.b64 	%rd239, %rd238, 2;
 	add.s64 	%rd30, %rd1, %rd239;
-	setp.ge.s32 	%p351, %r1360, %r233;
-	@%p351 bra 	$L__BB1_168;
+	setp.ge.s32 	%p355, %r1342, %r233;
+	@%p355 bra 	$L__BB1_170;
 
 	add.s32 	%r1044, %r238, %r232;
 	cvt.s64.s32 	%rd240, %r1044;
@@ -3911,146 +3905,146 @@ $L__BB1_166:
 	shl.b64 	%rd242, %rd241, 2;
 	add.s64 	%rd243, %rd1, %rd242;
 	ld.global.u32 	%r1045, [%rd243];
-	ld.global.f32 	%f1829, [%rd29];
-	setp.num.f32 	%p352, %f1829, %f1829;
+	ld.global.f32 	%f1833, [%rd29];
+	setp.num.f32 	%p356, %f1833, %f1833;
 	mov.u32 	%r1046, -1;
-	vote.sync.ballot.b32 	%r1047, %p352, %r1046;
+	vote.sync.ballot.b32 	%r1047, %p356, %r1046;
 	and.b32  	%r1048, %r1047, %r1045;
 	st.global.u32 	[%rd30], %r1048;
 	popc.b32 	%r1049, %r1048;
-	add.s32 	%r1362, %r1049, %r1362;
+	add.s32 	%r1344, %r1049, %r1344;
 
-$L__BB1_168:
-	add.s32 	%r1050, %r1360, 32;
-	setp.ge.s32 	%p354, %r1050, %r233;
-	@%p354 bra 	$L__BB1_170;
+$L__BB1_170:
+	add.s32 	%r1050, %r1342, 32;
+	setp.ge.s32 	%p358, %r1050, %r233;
+	@%p358 bra 	$L__BB1_172;
 
-	setp.num.f32 	%p355, %f425, %f425;
+	setp.num.f32 	%p359, %f426, %f426;
 	mov.u32 	%r1051, -1;
-	vote.sync.ballot.b32 	%r1052, %p355, %r1051;
+	vote.sync.ballot.b32 	%r1052, %p359, %r1051;
 	and.b32  	%r1053, %r1052, %r239;
 	st.global.u32 	[%rd30+128], %r1053;
 	popc.b32 	%r1054, %r1053;
-	add.s32 	%r1362, %r1054, %r1362;
+	add.s32 	%r1344, %r1054, %r1344;
 
-$L__BB1_170:
-	add.s32 	%r1055, %r1360, 64;
-	setp.ge.s32 	%p357, %r1055, %r233;
-	@%p357 bra 	$L__BB1_172;
+$L__BB1_172:
+	add.s32 	%r1055, %r1342, 64;
+	setp.ge.s32 	%p361, %r1055, %r233;
+	@%p361 bra 	$L__BB1_174;
 
-	setp.num.f32 	%p358, %f426, %f426;
+	setp.num.f32 	%p362, %f427, %f427;
 	mov.u32 	%r1056, -1;
-	vote.sync.ballot.b32 	%r1057, %p358, %r1056;
+	vote.sync.ballot.b32 	%r1057, %p362, %r1056;
 	and.b32  	%r1058, %r1057, %r240;
 	st.global.u32 	[%rd30+256], %r1058;
 	popc.b32 	%r1059, %r1058;
-	add.s32 	%r1362, %r1059, %r1362;
+	add.s32 	%r1344, %r1059, %r1344;
 
-$L__BB1_172:
-	add.s32 	%r1060, %r1360, 96;
-	setp.ge.s32 	%p360, %r1060, %r233;
-	@%p360 bra 	$L__BB1_174;
+$L__BB1_174:
+	add.s32 	%r1060, %r1342, 96;
+	setp.ge.s32 	%p364, %r1060, %r233;
+	@%p364 bra 	$L__BB1_176;
 
-	setp.num.f32 	%p361, %f427, %f427;
+	setp.num.f32 	%p365, %f428, %f428;
 	mov.u32 	%r1061, -1;
-	vote.sync.ballot.b32 	%r1062, %p361, %r1061;
+	vote.sync.ballot.b32 	%r1062, %p365, %r1061;
 	and.b32  	%r1063, %r1062, %r241;
 	st.global.u32 	[%rd30+384], %r1063;
 	popc.b32 	%r1064, %r1063;
-	add.s32 	%r1362, %r1064, %r1362;
+	add.s32 	%r1344, %r1064, %r1344;
 
-$L__BB1_174:
-	add.s32 	%r1360, %r1360, 128;
-	setp.lt.s32 	%p363, %r1360, %r233;
-	@%p363 bra 	$L__BB1_166;
-
-$L__BB1_175:
-	ld.shared.u32 	%r1065, [%rd27];
-	setp.lt.s32 	%p364, %r1065, 1;
-	@%p364 bra 	$L__BB1_177;
-
-	st.shared.u32 	[%rd27], %r1362;
+$L__BB1_176:
+	add.s32 	%r1342, %r1342, 128;
+	setp.lt.s32 	%p367, %r1342, %r233;
+	@%p367 bra 	$L__BB1_168;
 
 $L__BB1_177:
-	bar.warp.sync 	-1;
-	@%p17 bra 	$L__BB1_179;
+	ld.shared.u32 	%r1065, [%rd27];
+	setp.lt.s32 	%p368, %r1065, 1;
+	@%p368 bra 	$L__BB1_179;
 
-	st.shared.u32 	[%rd28], %r1338;
+	st.shared.u32 	[%rd27], %r1344;
 
 $L__BB1_179:
 	bar.warp.sync 	-1;
-	mov.u32 	%r1374, %r229;
+	@%p19 bra 	$L__BB1_181;
 
-$L__BB1_205:
-	setp.gt.s32 	%p387, %r1374, 0;
-	@%p387 bra 	$L__BB1_162;
-	bra.uni 	$L__BB1_206;
+	st.shared.u32 	[%rd28], %r1320;
 
-$L__BB1_183:
-	ld.shared.f32 	%f1855, [%rd28+-32];
-	ld.shared.f32 	%f1856, [%rd28+-20];
-	ld.shared.f32 	%f1857, [%rd28+-16];
+$L__BB1_181:
+	bar.warp.sync 	-1;
+	mov.u32 	%r1356, %r229;
+
+$L__BB1_207:
+	setp.gt.s32 	%p391, %r1356, 0;
+	@%p391 bra 	$L__BB1_164;
+	bra.uni 	$L__BB1_208;
+
+$L__BB1_185:
+	ld.shared.f32 	%f1859, [%rd28+-32];
+	ld.shared.f32 	%f1860, [%rd28+-20];
+	ld.shared.f32 	%f1861, [%rd28+-16];
 	shl.b32 	%r1106, %r254, 23;
 	sub.s32 	%r1108, %r1090, %r1106;
-	mov.b32 	%f1858, %r1108;
-	mul.f32 	%f432, %f1855, %f1858;
-	ld.shared.f32 	%f1859, [%rd28+-52];
-	sub.f32 	%f1860, %f1859, %f1855;
+	mov.b32 	%f1862, %r1108;
+	mul.f32 	%f433, %f1859, %f1862;
+	ld.shared.f32 	%f1863, [%rd28+-52];
+	sub.f32 	%f1864, %f1863, %f1859;
 	mov.u32 	%r1109, -1;
 	shl.b32 	%r1110, %r1109, %r254;
 	not.b32 	%r1111, %r1110;
 	and.b32  	%r1112, %r252, %r1111;
 	shl.b32 	%r1113, %r1112, 1;
 	or.b32  	%r1114, %r1113, 1;
-	cvt.rn.f32.s32 	%f1861, %r1114;
-	fma.rn.f32 	%f433, %f432, %f1861, %f1860;
+	cvt.rn.f32.s32 	%f1865, %r1114;
+	fma.rn.f32 	%f434, %f433, %f1865, %f1864;
 	bfe.u32 	%r1115, %r253, 12, 4;
 	shl.b32 	%r1116, %r253, 11;
 	and.b32  	%r1117, %r1116, 125829120;
 	sub.s32 	%r1118, %r1090, %r1117;
-	mov.b32 	%f1862, %r1118;
-	mul.f32 	%f434, %f1856, %f1862;
-	ld.shared.f32 	%f1863, [%rd28+-40];
-	sub.f32 	%f1864, %f1863, %f1856;
+	mov.b32 	%f1866, %r1118;
+	mul.f32 	%f435, %f1860, %f1866;
+	ld.shared.f32 	%f1867, [%rd28+-40];
+	sub.f32 	%f1868, %f1867, %f1860;
 	shl.b32 	%r1119, %r1109, %r1115;
 	not.b32 	%r1120, %r1119;
 	shr.u32 	%r1121, %r255, %r256;
 	and.b32  	%r1122, %r1121, %r1120;
 	shl.b32 	%r1123, %r1122, 1;
 	or.b32  	%r1124, %r1123, 1;
-	cvt.rn.f32.s32 	%f1865, %r1124;
-	fma.rn.f32 	%f435, %f434, %f1865, %f1864;
+	cvt.rn.f32.s32 	%f1869, %r1124;
+	fma.rn.f32 	%f436, %f435, %f1869, %f1868;
 	shr.u32 	%r1125, %r1121, %r1115;
 	bfe.u32 	%r1126, %r253, 16, 4;
 	shl.b32 	%r1127, %r253, 7;
 	and.b32  	%r1128, %r1127, 125829120;
 	sub.s32 	%r1129, %r1090, %r1128;
-	mov.b32 	%f1866, %r1129;
-	mul.f32 	%f436, %f1857, %f1866;
-	ld.shared.f32 	%f1867, [%rd28+-36];
-	sub.f32 	%f1868, %f1867, %f1857;
+	mov.b32 	%f1870, %r1129;
+	mul.f32 	%f437, %f1861, %f1870;
+	ld.shared.f32 	%f1871, [%rd28+-36];
+	sub.f32 	%f1872, %f1871, %f1861;
 	shl.b32 	%r1130, %r1109, %r1126;
 	not.b32 	%r1131, %r1130;
 	and.b32  	%r1132, %r1125, %r1131;
 	shl.b32 	%r1133, %r1132, 1;
 	or.b32  	%r1134, %r1133, 1;
-	cvt.rn.f32.s32 	%f1869, %r1134;
-	fma.rn.f32 	%f437, %f436, %f1869, %f1868;
+	cvt.rn.f32.s32 	%f1873, %r1134;
+	fma.rn.f32 	%f438, %f437, %f1873, %f1872;
 	bar.warp.sync 	-1;
-	@%p17 bra 	$L__BB1_185;
+	@%p19 bra 	$L__BB1_187;
 
-	st.shared.f32 	[%rd28+132], %f433;
-	st.shared.f32 	[%rd28+136], %f429;
-	st.shared.f32 	[%rd28+140], %f431;
-	st.shared.f32 	[%rd28+144], %f435;
-	st.shared.f32 	[%rd28+148], %f437;
-	st.shared.f32 	[%rd28+152], %f432;
-	st.shared.f32 	[%rd28+156], %f428;
-	st.shared.f32 	[%rd28+160], %f430;
-	st.shared.f32 	[%rd28+164], %f434;
-	st.shared.f32 	[%rd28+168], %f436;
+	st.shared.f32 	[%rd28+132], %f434;
+	st.shared.f32 	[%rd28+136], %f430;
+	st.shared.f32 	[%rd28+140], %f432;
+	st.shared.f32 	[%rd28+144], %f436;
+	st.shared.f32 	[%rd28+148], %f438;
+	st.shared.f32 	[%rd28+152], %f433;
+	st.shared.f32 	[%rd28+156], %f429;
+	st.shared.f32 	[%rd28+160], %f431;
+	st.shared.f32 	[%rd28+164], %f435;
+	st.shared.f32 	[%rd28+168], %f437;
 
-$L__BB1_185:
+$L__BB1_187:
 	bar.warp.sync 	-1;
 	ld.shared.u32 	%r257, [%rd28+-8];
 	cvt.s64.s32 	%rd244, %r257;
@@ -4063,16 +4057,16 @@ $L__BB1_185:
 	shl.b64 	%rd254, %rd253, 2;
 	add.s64 	%rd300, %rd1, %rd254;
 	add.s64 	%rd301, %rd43, %rd254;
-	setp.lt.s32 	%p375, %r258, 1;
-	mov.u32 	%r1369, 0;
-	@%p375 bra 	$L__BB1_204;
+	setp.lt.s32 	%p379, %r258, 1;
+	mov.u32 	%r1351, 0;
+	@%p379 bra 	$L__BB1_206;
 
 	add.s32 	%r259, %r258, -1;
 	add.s32 	%r260, %r257, %r252;
-	mov.u32 	%r1367, %r1369;
+	mov.u32 	%r1349, %r1351;
 
-$L__BB1_187:
-	add.s32 	%r263, %r1367, %r2;
+$L__BB1_189:
+	add.s32 	%r263, %r1349, %r2;
 	add.s32 	%r1142, %r263, 32;
 	min.s32 	%r1143, %r1142, %r259;
 	add.s32 	%r1144, %r1143, %r257;
@@ -4112,8 +4106,8 @@ $L__BB1_187:
 	shl.b64 	%rd271, %rd270, 2;
 	add.s64 	%rd272, %rd1, %rd271;
 	ld.global.u32 	%r269, [%rd272];
-	setp.ge.s32 	%p376, %r1367, %r258;
-	@%p376 bra 	$L__BB1_191;
+	setp.ge.s32 	%p380, %r1349, %r258;
+	@%p380 bra 	$L__BB1_193;
 
 	min.s32 	%r270, %r263, %r259;
 	and.b32  	%r1157, %r270, -32;
@@ -4124,8 +4118,8 @@ $L__BB1_187:
 	add.s64 	%rd276, %rd1, %rd275;
 	ld.global.u32 	%r271, [%rd276];
 	and.b32  	%r1159, %r271, %r3;
-	setp.eq.s32 	%p377, %r1159, 0;
-	@%p377 bra 	$L__BB1_190;
+	setp.eq.s32 	%p381, %r1159, 0;
+	@%p381 bra 	$L__BB1_192;
 
 	add.s32 	%r1160, %r270, %r257;
 	mul.wide.s32 	%rd277, %r1160, 4;
@@ -4133,105 +4127,105 @@ $L__BB1_187:
 	ld.global.u32 	%r1161, [%rd278];
 	and.b32  	%r1162, %r271, %r4;
 	popc.b32 	%r1163, %r1162;
-	add.s32 	%r1164, %r1163, %r1369;
+	add.s32 	%r1164, %r1163, %r1351;
 	mul.wide.s32 	%rd279, %r1164, 4;
 	add.s64 	%rd280, %rd300, %rd279;
 	st.global.u32 	[%rd280], %r1161;
 
-$L__BB1_190:
+$L__BB1_192:
 	popc.b32 	%r1165, %r271;
-	add.s32 	%r1369, %r1165, %r1369;
+	add.s32 	%r1351, %r1165, %r1351;
 
-$L__BB1_191:
-	add.s32 	%r1166, %r1367, 32;
-	setp.ge.s32 	%p378, %r1166, %r258;
-	@%p378 bra 	$L__BB1_195;
+$L__BB1_193:
+	add.s32 	%r1166, %r1349, 32;
+	setp.ge.s32 	%p382, %r1166, %r258;
+	@%p382 bra 	$L__BB1_197;
 
 	and.b32  	%r1167, %r265, %r3;
-	setp.eq.s32 	%p379, %r1167, 0;
-	@%p379 bra 	$L__BB1_194;
+	setp.eq.s32 	%p383, %r1167, 0;
+	@%p383 bra 	$L__BB1_196;
 
 	and.b32  	%r1168, %r265, %r4;
 	popc.b32 	%r1169, %r1168;
-	add.s32 	%r1170, %r1169, %r1369;
+	add.s32 	%r1170, %r1169, %r1351;
 	mul.wide.s32 	%rd281, %r1170, 4;
 	add.s64 	%rd282, %rd300, %rd281;
 	st.global.u32 	[%rd282], %r264;
 
-$L__BB1_194:
+$L__BB1_196:
 	popc.b32 	%r1171, %r265;
-	add.s32 	%r1369, %r1171, %r1369;
+	add.s32 	%r1351, %r1171, %r1351;
 
-$L__BB1_195:
-	add.s32 	%r1172, %r1367, 64;
-	setp.ge.s32 	%p380, %r1172, %r258;
-	@%p380 bra 	$L__BB1_199;
+$L__BB1_197:
+	add.s32 	%r1172, %r1349, 64;
+	setp.ge.s32 	%p384, %r1172, %r258;
+	@%p384 bra 	$L__BB1_201;
 
 	and.b32  	%r1173, %r267, %r3;
-	setp.eq.s32 	%p381, %r1173, 0;
-	@%p381 bra 	$L__BB1_198;
+	setp.eq.s32 	%p385, %r1173, 0;
+	@%p385 bra 	$L__BB1_200;
 
 	and.b32  	%r1174, %r267, %r4;
 	popc.b32 	%r1175, %r1174;
-	add.s32 	%r1176, %r1175, %r1369;
+	add.s32 	%r1176, %r1175, %r1351;
 	mul.wide.s32 	%rd283, %r1176, 4;
 	add.s64 	%rd284, %rd300, %rd283;
 	st.global.u32 	[%rd284], %r266;
 
-$L__BB1_198:
+$L__BB1_200:
 	popc.b32 	%r1177, %r267;
-	add.s32 	%r1369, %r1177, %r1369;
+	add.s32 	%r1351, %r1177, %r1351;
 
-$L__BB1_199:
-	add.s32 	%r1178, %r1367, 96;
-	setp.ge.s32 	%p382, %r1178, %r258;
-	@%p382 bra 	$L__BB1_203;
+$L__BB1_201:
+	add.s32 	%r1178, %r1349, 96;
+	setp.ge.s32 	%p386, %r1178, %r258;
+	@%p386 bra 	$L__BB1_205;
 
 	and.b32  	%r1179, %r269, %r3;
-	setp.eq.s32 	%p383, %r1179, 0;
-	@%p383 bra 	$L__BB1_202;
+	setp.eq.s32 	%p387, %r1179, 0;
+	@%p387 bra 	$L__BB1_204;
 
 	and.b32  	%r1180, %r269, %r4;
 	popc.b32 	%r1181, %r1180;
-	add.s32 	%r1182, %r1181, %r1369;
+	add.s32 	%r1182, %r1181, %r1351;
 	mul.wide.s32 	%rd285, %r1182, 4;
 	add.s64 	%rd286, %rd300, %rd285;
 	st.global.u32 	[%rd286], %r268;
 
-$L__BB1_202:
-	popc.b32 	%r1183, %r269;
-	add.s32 	%r1369, %r1183, %r1369;
-
-$L__BB1_203:
-	add.s32 	%r1367, %r1367, 128;
-	setp.lt.s32 	%p384, %r1367, %r258;
-	@%p384 bra 	$L__BB1_187;
-
 $L__BB1_204:
-	bar.warp.sync 	-1;
-	mov.pred 	%p409, 0;
-	mov.u32 	%r1374, %r229;
+	popc.b32 	%r1183, %r269;
+	add.s32 	%r1351, %r1183, %r1351;
+
+$L__BB1_205:
+	add.s32 	%r1349, %r1349, 128;
+	setp.lt.s32 	%p388, %r1349, %r258;
+	@%p388 bra 	$L__BB1_189;
 
 $L__BB1_206:
-	not.pred 	%p388, %p409;
-	@%p388 bra 	$L__BB1_60;
-
-$L__BB1_207:
-	add.s32 	%r1286, %r1286, 1;
-	setp.lt.s32 	%p389, %r1286, %r56;
-	@%p389 bra 	$L__BB1_31;
+	bar.warp.sync 	-1;
+	mov.pred 	%p414, 0;
+	mov.u32 	%r1356, %r229;
 
 $L__BB1_208:
-	bar.warp.sync 	-1;
-	@%p17 bra 	$L__BB1_2;
+	not.pred 	%p392, %p414;
+	@%p392 bra 	$L__BB1_62;
 
-	st.global.u32 	[%rd9+24], %r1337;
+$L__BB1_209:
+	add.s32 	%r1268, %r1268, 1;
+	setp.lt.s32 	%p393, %r1268, %r56;
+	@%p393 bra 	$L__BB1_33;
+
+$L__BB1_210:
+	bar.warp.sync 	-1;
+	@%p19 bra 	$L__BB1_2;
+
+	st.global.u32 	[%rd9+24], %r1319;
 	ld.global.u32 	%r1184, [%rd9+28];
-	sub.s32 	%r1185, %r1184, %r1338;
+	sub.s32 	%r1185, %r1184, %r1320;
 	st.global.u32 	[%rd9+28], %r1185;
-	setp.gt.s32 	%p391, %r1337, -1;
-	@%p391 bra 	$L__BB1_2;
-	bra.uni 	$L__BB1_210;
+	setp.gt.s32 	%p395, %r1319, -1;
+	@%p395 bra 	$L__BB1_2;
+	bra.uni 	$L__BB1_212;
 
 $L__BB1_5:
 	ret;
@@ -4248,10 +4242,10 @@ $L__BB1_5:
 	.param .u32 _Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_6
 )
 {
-	.reg .pred 	%p<213>;
+	.reg .pred 	%p<215>;
 	.reg .b16 	%rs<25>;
-	.reg .f32 	%f<923>;
-	.reg .b32 	%r<514>;
+	.reg .f32 	%f<925>;
+	.reg .b32 	%r<518>;
 	.reg .b64 	%rd<125>;
 
 
@@ -4259,13 +4253,13 @@ $L__BB1_5:
 	ld.param.u64 	%rd30, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_3];
 	ld.param.u64 	%rd31, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_4];
 	ld.param.u64 	%rd32, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_5];
-	ld.param.u32 	%r450, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_6];
+	ld.param.u32 	%r454, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_6];
 	ld.param.u64 	%rd28, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_2+16];
 	ld.param.u64 	%rd27, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_2+8];
 	ld.param.u64 	%rd26, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_2];
 	ld.param.u32 	%r147, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_0+28];
-	ld.param.f32 	%f170, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_0+8];
-	ld.param.f32 	%f169, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_0+4];
+	ld.param.f32 	%f171, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_0+8];
+	ld.param.f32 	%f170, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_0+4];
 	cvta.to.global.u64 	%rd1, %rd30;
 	cvta.to.global.u64 	%rd2, %rd32;
 	cvta.to.global.u64 	%rd3, %rd31;
@@ -4276,9 +4270,9 @@ $L__BB1_5:
 	add.s64 	%rd4, %rd35, 20;
 	ld.global.u32 	%r1, [%rd35+20];
 	setp.eq.s32 	%p17, %r1, 0;
-	setp.gt.s32 	%p18, %r450, 0;
+	setp.gt.s32 	%p18, %r454, 0;
 	and.pred  	%p19, %p18, %p17;
-	@%p19 bra 	$L__BB2_128;
+	@%p19 bra 	$L__BB2_130;
 
 	ld.global.u32 	%r2, [%rd4+-16];
 	ld.global.u32 	%r3, [%rd4+-12];
@@ -4290,9 +4284,9 @@ $L__BB1_5:
 	add.s64 	%rd37, %rd1, %rd36;
 	ld.global.u32 	%r5, [%rd37+24];
 	ld.global.f32 	%f1, [%rd37+20];
-	setp.lt.s32 	%p20, %r450, 9;
+	setp.lt.s32 	%p20, %r454, 9;
 	@%p20 bra 	$L__BB2_2;
-	bra.uni 	$L__BB2_84;
+	bra.uni 	$L__BB2_86;
 
 $L__BB2_2:
 	mov.u32 	%r151, %ntid.x;
@@ -4301,8 +4295,8 @@ $L__BB2_2:
 	shr.u32 	%r154, %r153, 5;
 	mad.lo.s32 	%r6, %r4, %r152, %r154;
 	mad.lo.s32 	%r7, %r4, %r151, %r153;
-	mul.f32 	%f776, %f169, %f169;
-	mul.f32 	%f4, %f170, %f170;
+	mul.f32 	%f778, %f170, %f170;
+	mul.f32 	%f4, %f171, %f171;
 	and.b32  	%r8, %r153, 31;
 	add.s32 	%r9, %r2, %r8;
 	add.s32 	%r10, %r3, %r2;
@@ -4311,390 +4305,392 @@ $L__BB2_2:
 	and.b32  	%r13, %r153, 4;
 	and.b32  	%r14, %r153, 2;
 	and.b32  	%r15, %r153, 1;
+	mul.f32 	%f176, %f170, 0f40800000;
+	mul.f32 	%f5, %f176, %f176;
 	shl.b32 	%r16, %r151, %r1;
 	not.b32 	%r17, %r5;
 	mov.u16 	%rs24, 1;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f776, %f776;
+	rcp.approx.ftz.f32 %f778, %f778;
 	// end inline asm
 
 $L__BB2_3:
-	mul.hi.s32 	%r156, %r450, 1431655766;
+	mul.hi.s32 	%r156, %r454, 1431655766;
 	shr.u32 	%r157, %r156, 31;
 	add.s32 	%r158, %r156, %r157;
 	mul.lo.s32 	%r159, %r158, 3;
-	sub.s32 	%r155, %r450, %r159;
+	sub.s32 	%r155, %r454, %r159;
 	setp.eq.s32 	%p21, %r155, 0;
 	@%p21 bra 	$L__BB2_30;
 
 	setp.ne.s32 	%p22, %r155, 2;
-	@%p22 bra 	$L__BB2_58;
+	@%p22 bra 	$L__BB2_59;
 
 	setp.ge.s32 	%p23, %r6, %r5;
-	@%p23 bra 	$L__BB2_82;
+	@%p23 bra 	$L__BB2_84;
 
-	mov.u32 	%r451, %r6;
+	mov.u32 	%r455, %r6;
 
 $L__BB2_7:
-	cvt.s64.s32 	%rd38, %r451;
+	cvt.s64.s32 	%rd38, %r455;
 	add.s64 	%rd39, %rd38, %rd8;
 	shl.b64 	%rd40, %rd39, 6;
 	add.s64 	%rd41, %rd3, %rd40;
 	add.s64 	%rd10, %rd41, 36;
 	ld.global.u32 	%r21, [%rd41+36];
 	setp.eq.s32 	%p25, %r21, 0;
-	mov.pred 	%p205, 0;
+	mov.pred 	%p207, 0;
 	@%p25 bra 	$L__BB2_9;
 
 	ld.global.u32 	%r160, [%rd10+16];
 	mul.lo.s32 	%r161, %r160, 3;
-	setp.ge.s32 	%p205, %r161, %r21;
+	setp.ge.s32 	%p207, %r161, %r21;
 
 $L__BB2_9:
-	ld.global.v4.f32 	{%f904, %f905, %f906, %f907}, [%rd10+-36];
-	ld.global.v2.f32 	{%f908, %f909}, [%rd10+-20];
+	ld.global.v4.f32 	{%f906, %f907, %f908, %f909}, [%rd10+-36];
+	ld.global.v2.f32 	{%f910, %f911}, [%rd10+-20];
 	ld.global.v4.u16 	{%rs17, %rs18, %rs19, %rs20}, [%rd10+-12];
-	ld.global.v4.u32 	{%r162, %r459, %r164, %r165}, [%rd10+-4];
-	mov.b32 	%f910, %r162;
-	mov.b32 	%f911, %r164;
-	mov.b32 	%f912, %r165;
-	not.pred 	%p26, %p205;
+	ld.global.v4.u32 	{%r162, %r463, %r164, %r165}, [%rd10+-4];
+	mov.b32 	%f912, %r162;
+	mov.b32 	%f913, %r164;
+	mov.b32 	%f914, %r165;
+	not.pred 	%p26, %p207;
 	@%p26 bra 	$L__BB2_24;
 
-	ld.global.f32 	%f186, [%rd10+-28];
-	add.f32 	%f187, %f186, %f186;
-	abs.f32 	%f188, %f187;
-	mov.f32 	%f189, 0f2B8CBCCC;
-	max.f32 	%f190, %f188, %f189;
-	mov.b32 	%r169, %f186;
+	ld.global.f32 	%f188, [%rd10+-28];
+	add.f32 	%f189, %f188, %f188;
+	abs.f32 	%f190, %f189;
+	mov.f32 	%f191, 0f2B8CBCCC;
+	max.f32 	%f192, %f190, %f191;
+	mov.b32 	%r169, %f188;
 	and.b32  	%r170, %r169, -2147483648;
-	mov.b32 	%r171, %f190;
+	mov.b32 	%r171, %f192;
 	and.b32  	%r172, %r171, 2147483647;
 	or.b32  	%r173, %r172, %r170;
-	mov.b32 	%f182, %r173;
-	mov.f32 	%f181, %f182;
+	mov.b32 	%f184, %r173;
+	mov.f32 	%f183, %f184;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f181, %f181;
+	rcp.approx.ftz.f32 %f183, %f183;
 	// end inline asm
-	mul.f32 	%f191, %f905, %f905;
-	fma.rn.f32 	%f183, %f904, %f904, %f191;
+	mul.f32 	%f193, %f907, %f907;
+	fma.rn.f32 	%f185, %f906, %f906, %f193;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f183, %f183;
+	sqrt.approx.ftz.f32 %f185, %f185;
 	// end inline asm
-	add.f32 	%f192, %f183, 0f3F800000;
-	mul.f32 	%f193, %f190, 0f3F828F5C;
-	mul.f32 	%f194, %f1, %f193;
-	setp.geu.f32 	%p27, %f192, %f194;
-	mov.f32 	%f843, 0f7FFFFFFF;
+	add.f32 	%f194, %f185, 0f3F800000;
+	mul.f32 	%f195, %f192, 0f3F828F5C;
+	mul.f32 	%f196, %f1, %f195;
+	setp.geu.f32 	%p27, %f194, %f196;
+	mov.f32 	%f845, 0f7FFFFFFF;
 	@%p27 bra 	$L__BB2_12;
 
-	abs.f32 	%f195, %f181;
-	mul.f32 	%f843, %f195, 0f40C90FDB;
+	abs.f32 	%f197, %f183;
+	mul.f32 	%f845, %f197, 0f40C90FDB;
 
 $L__BB2_12:
-	ld.global.f32 	%f215, [%rd10+-16];
-	mul.f32 	%f216, %f169, %f215;
-	fma.rn.f32 	%f198, %f216, %f216, %f4;
+	ld.global.f32 	%f217, [%rd10+-16];
+	mul.f32 	%f218, %f170, %f217;
+	fma.rn.f32 	%f200, %f218, %f218, %f4;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f198, %f198;
+	rcp.approx.ftz.f32 %f200, %f200;
 	// end inline asm
 	setp.ge.s32 	%p28, %r9, %r10;
-	mov.f32 	%f214, 0f00000000;
-	mov.f32 	%f874, %f214;
-	mov.f32 	%f875, %f214;
-	mov.f32 	%f876, %f214;
-	mov.f32 	%f877, %f214;
-	mov.f32 	%f878, %f214;
-	mov.f32 	%f879, %f214;
-	mov.f32 	%f880, %f214;
-	mov.f32 	%f881, %f214;
-	mov.f32 	%f882, %f214;
-	mov.f32 	%f883, %f214;
-	mov.f32 	%f884, %f214;
-	mov.f32 	%f885, %f214;
-	mov.f32 	%f886, %f214;
-	mov.f32 	%f887, %f214;
-	mov.f32 	%f888, %f214;
+	mov.f32 	%f216, 0f00000000;
+	mov.f32 	%f876, %f216;
+	mov.f32 	%f877, %f216;
+	mov.f32 	%f878, %f216;
+	mov.f32 	%f879, %f216;
+	mov.f32 	%f880, %f216;
+	mov.f32 	%f881, %f216;
+	mov.f32 	%f882, %f216;
+	mov.f32 	%f883, %f216;
+	mov.f32 	%f884, %f216;
+	mov.f32 	%f885, %f216;
+	mov.f32 	%f886, %f216;
+	mov.f32 	%f887, %f216;
+	mov.f32 	%f888, %f216;
+	mov.f32 	%f889, %f216;
+	mov.f32 	%f890, %f216;
 	@%p28 bra 	$L__BB2_23;
 
-	mov.u32 	%r452, %r9;
+	mov.u32 	%r456, %r9;
 
 $L__BB2_14:
-	add.s32 	%r175, %r452, 1024;
+	add.s32 	%r175, %r456, 1024;
 	min.s32 	%r24, %r10, %r175;
-	setp.ge.u32 	%p29, %r452, %r24;
-	mov.u32 	%r456, 0;
+	setp.ge.u32 	%p29, %r456, %r24;
+	mov.u32 	%r460, 0;
 	@%p29 bra 	$L__BB2_20;
 
-	mov.u32 	%r453, 1;
-	mov.u32 	%r454, %r452;
+	mov.u32 	%r457, 1;
+	mov.u32 	%r458, %r456;
 
 $L__BB2_16:
 	.pragma "nounroll";
-	add.s32 	%r438, %r452, 1024;
-	min.s32 	%r437, %r10, %r438;
-	mul.wide.s32 	%rd42, %r454, 4;
+	add.s32 	%r441, %r456, 1024;
+	min.s32 	%r440, %r10, %r441;
+	mul.wide.s32 	%rd42, %r458, 4;
 	add.s64 	%rd11, %rd2, %rd42;
 	ld.global.u32 	%r178, [%rd11];
-	setp.eq.s32 	%p30, %r178, %r451;
-	selp.b32 	%r179, %r453, 0, %p30;
-	or.b32  	%r456, %r179, %r456;
-	add.s32 	%r180, %r454, 32;
-	setp.ge.u32 	%p31, %r180, %r437;
+	setp.eq.s32 	%p30, %r178, %r455;
+	selp.b32 	%r179, %r457, 0, %p30;
+	or.b32  	%r460, %r179, %r460;
+	add.s32 	%r180, %r458, 32;
+	setp.ge.u32 	%p31, %r180, %r440;
 	@%p31 bra 	$L__BB2_20;
 
-	add.s32 	%r432, %r452, 1024;
-	min.s32 	%r431, %r10, %r432;
-	shl.b32 	%r181, %r453, 1;
+	add.s32 	%r435, %r456, 1024;
+	min.s32 	%r434, %r10, %r435;
+	shl.b32 	%r181, %r457, 1;
 	ld.global.u32 	%r182, [%rd11+128];
-	setp.eq.s32 	%p32, %r182, %r451;
+	setp.eq.s32 	%p32, %r182, %r455;
 	selp.b32 	%r183, %r181, 0, %p32;
-	or.b32  	%r456, %r183, %r456;
-	add.s32 	%r184, %r454, 64;
-	setp.ge.u32 	%p33, %r184, %r431;
+	or.b32  	%r460, %r183, %r460;
+	add.s32 	%r184, %r458, 64;
+	setp.ge.u32 	%p33, %r184, %r434;
 	@%p33 bra 	$L__BB2_20;
 
-	add.s32 	%r434, %r452, 1024;
-	min.s32 	%r433, %r10, %r434;
-	shl.b32 	%r185, %r453, 2;
+	add.s32 	%r437, %r456, 1024;
+	min.s32 	%r436, %r10, %r437;
+	shl.b32 	%r185, %r457, 2;
 	ld.global.u32 	%r186, [%rd11+256];
-	setp.eq.s32 	%p34, %r186, %r451;
+	setp.eq.s32 	%p34, %r186, %r455;
 	selp.b32 	%r187, %r185, 0, %p34;
-	or.b32  	%r456, %r187, %r456;
-	add.s32 	%r188, %r454, 96;
-	setp.ge.u32 	%p35, %r188, %r433;
+	or.b32  	%r460, %r187, %r460;
+	add.s32 	%r188, %r458, 96;
+	setp.ge.u32 	%p35, %r188, %r436;
 	@%p35 bra 	$L__BB2_20;
 
-	add.s32 	%r436, %r452, 1024;
-	min.s32 	%r435, %r10, %r436;
-	shl.b32 	%r189, %r453, 3;
+	add.s32 	%r439, %r456, 1024;
+	min.s32 	%r438, %r10, %r439;
+	shl.b32 	%r189, %r457, 3;
 	ld.global.u32 	%r190, [%rd11+384];
-	setp.eq.s32 	%p36, %r190, %r451;
+	setp.eq.s32 	%p36, %r190, %r455;
 	selp.b32 	%r191, %r189, 0, %p36;
-	or.b32  	%r456, %r191, %r456;
-	shl.b32 	%r453, %r453, 4;
-	add.s32 	%r454, %r454, 128;
-	setp.lt.u32 	%p37, %r454, %r435;
+	or.b32  	%r460, %r191, %r460;
+	shl.b32 	%r457, %r457, 4;
+	add.s32 	%r458, %r458, 128;
+	setp.lt.u32 	%p37, %r458, %r438;
 	@%p37 bra 	$L__BB2_16;
 
 $L__BB2_20:
-	setp.eq.s32 	%p38, %r456, 0;
+	setp.eq.s32 	%p38, %r460, 0;
 	@%p38 bra 	$L__BB2_22;
 
 $L__BB2_21:
-	mov.b32 	%f839, %r162;
-	mul.f32 	%f838, %f839, %f839;
-	mul.f32 	%f837, %f905, %f905;
-	fma.rn.f32 	%f836, %f904, %f904, %f837;
-	brev.b32 	%r192, %r456;
+	mov.b32 	%f841, %r162;
+	mul.f32 	%f840, %f841, %f841;
+	mul.f32 	%f839, %f907, %f907;
+	fma.rn.f32 	%f838, %f906, %f906, %f839;
+	brev.b32 	%r192, %r460;
 	bfind.shiftamt.u32 	%r193, %r192;
 	shl.b32 	%r194, %r193, 5;
-	add.s32 	%r195, %r194, %r452;
+	add.s32 	%r195, %r194, %r456;
 	mul.wide.s32 	%rd46, %r195, 4;
 	add.s64 	%rd43, %rd26, %rd46;
 	// begin inline asm
-	ld.global.nc.f32 %f233, [%rd43];
+	ld.global.nc.f32 %f235, [%rd43];
 	// end inline asm
 	add.s64 	%rd44, %rd27, %rd46;
 	// begin inline asm
-	ld.global.nc.f32 %f234, [%rd44];
+	ld.global.nc.f32 %f236, [%rd44];
 	// end inline asm
 	add.s64 	%rd45, %rd28, %rd46;
 	// begin inline asm
-	ld.global.nc.f32 %f235, [%rd45];
+	ld.global.nc.f32 %f237, [%rd45];
 	// end inline asm
-	mul.f32 	%f238, %f233, %f905;
-	mul.f32 	%f239, %f234, %f904;
-	sub.f32 	%f240, %f238, %f239;
-	mul.f32 	%f241, %f240, %f182;
-	mul.f32 	%f242, %f233, %f904;
-	fma.rn.f32 	%f243, %f234, %f905, %f242;
-	mul.f32 	%f244, %f243, %f182;
-	sub.f32 	%f245, %f836, %f244;
-	abs.f32 	%f246, %f241;
-	abs.f32 	%f247, %f245;
-	setp.gt.f32 	%p39, %f246, %f247;
-	selp.f32 	%f248, %f245, %f241, %p39;
-	selp.f32 	%f236, %f241, %f245, %p39;
+	mul.f32 	%f240, %f235, %f907;
+	mul.f32 	%f241, %f236, %f906;
+	sub.f32 	%f242, %f240, %f241;
+	mul.f32 	%f243, %f242, %f184;
+	mul.f32 	%f244, %f235, %f906;
+	fma.rn.f32 	%f245, %f236, %f907, %f244;
+	mul.f32 	%f246, %f245, %f184;
+	sub.f32 	%f247, %f838, %f246;
+	abs.f32 	%f248, %f243;
+	abs.f32 	%f249, %f247;
+	setp.gt.f32 	%p39, %f248, %f249;
+	selp.f32 	%f250, %f247, %f243, %p39;
+	selp.f32 	%f238, %f243, %f247, %p39;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f236, %f236;
+	rcp.approx.ftz.f32 %f238, %f238;
 	// end inline asm
-	mul.f32 	%f249, %f236, %f248;
-	abs.f32 	%f250, %f249;
-	mul.f32 	%f251, %f250, %f250;
-	fma.rn.f32 	%f252, %f251, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f253, %f251, %f252, 0f3D2FC1FE;
-	fma.rn.f32 	%f254, %f251, %f253, 0fBD9A3174;
-	fma.rn.f32 	%f255, %f251, %f254, 0f3DDA3D83;
-	mul.f32 	%f256, %f250, %f251;
-	fma.rn.f32 	%f257, %f251, %f255, 0fBE117FC7;
-	fma.rn.f32 	%f258, %f251, %f257, 0f3E4CBBE5;
-	fma.rn.f32 	%f259, %f251, %f258, 0fBEAAAA6C;
-	fma.rn.f32 	%f260, %f256, %f259, %f250;
-	mov.f32 	%f261, 0f3FC90FDB;
-	sub.f32 	%f262, %f261, %f260;
-	selp.f32 	%f263, %f262, %f260, %p39;
-	setp.lt.f32 	%p40, %f245, 0f00000000;
-	mov.f32 	%f264, 0f40490FDB;
-	sub.f32 	%f265, %f264, %f263;
-	selp.f32 	%f266, %f265, %f263, %p40;
-	mov.b32 	%r196, %f241;
+	mul.f32 	%f251, %f238, %f250;
+	abs.f32 	%f252, %f251;
+	mul.f32 	%f253, %f252, %f252;
+	fma.rn.f32 	%f254, %f253, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f255, %f253, %f254, 0f3D2FC1FE;
+	fma.rn.f32 	%f256, %f253, %f255, 0fBD9A3174;
+	fma.rn.f32 	%f257, %f253, %f256, 0f3DDA3D83;
+	mul.f32 	%f258, %f252, %f253;
+	fma.rn.f32 	%f259, %f253, %f257, 0fBE117FC7;
+	fma.rn.f32 	%f260, %f253, %f259, 0f3E4CBBE5;
+	fma.rn.f32 	%f261, %f253, %f260, 0fBEAAAA6C;
+	fma.rn.f32 	%f262, %f258, %f261, %f252;
+	mov.f32 	%f263, 0f3FC90FDB;
+	sub.f32 	%f264, %f263, %f262;
+	selp.f32 	%f265, %f264, %f262, %p39;
+	setp.lt.f32 	%p40, %f247, 0f00000000;
+	mov.f32 	%f266, 0f40490FDB;
+	sub.f32 	%f267, %f266, %f265;
+	selp.f32 	%f268, %f267, %f265, %p40;
+	mov.b32 	%r196, %f243;
 	and.b32  	%r197, %r196, -2147483648;
-	mov.b32 	%r198, %f266;
+	mov.b32 	%r198, %f268;
 	and.b32  	%r199, %r198, 2147483647;
 	or.b32  	%r200, %r199, %r197;
-	mov.b32 	%f267, %r200;
-	mul.f32 	%f268, %f181, %f267;
-	setp.lt.f32 	%p41, %f268, 0f00000000;
-	add.f32 	%f269, %f843, %f268;
-	selp.f32 	%f270, %f269, %f268, %p41;
-	mul.f32 	%f271, %f234, %f234;
-	fma.rn.f32 	%f272, %f233, %f233, %f271;
-	mul.f32 	%f273, %f272, %f906;
-	sub.f32 	%f274, %f243, %f273;
-	sub.f32 	%f275, %f274, %f907;
-	sub.f32 	%f276, %f235, %f908;
-	mul.f32 	%f277, %f909, %f270;
-	sub.f32 	%f278, %f276, %f277;
-	add.f32 	%f888, %f888, 0f3F800000;
-	sub.f32 	%f279, %f240, %f839;
-	sub.f32 	%f280, %f272, %f838;
-	add.f32 	%f887, %f887, %f279;
-	add.f32 	%f886, %f280, %f886;
-	add.f32 	%f885, %f275, %f885;
-	fma.rn.f32 	%f884, %f279, %f279, %f884;
-	fma.rn.f32 	%f883, %f279, %f280, %f883;
-	fma.rn.f32 	%f882, %f280, %f280, %f882;
-	fma.rn.f32 	%f881, %f275, %f279, %f881;
-	fma.rn.f32 	%f880, %f275, %f280, %f880;
-	fma.rn.f32 	%f879, %f275, %f275, %f879;
-	sub.f32 	%f281, %f270, %f839;
-	add.f32 	%f878, %f878, %f281;
-	add.f32 	%f877, %f278, %f877;
-	fma.rn.f32 	%f876, %f281, %f281, %f876;
-	fma.rn.f32 	%f875, %f278, %f281, %f875;
-	fma.rn.f32 	%f874, %f278, %f278, %f874;
-	add.s32 	%r201, %r456, -1;
-	and.b32  	%r456, %r201, %r456;
-	setp.ne.s32 	%p42, %r456, 0;
+	mov.b32 	%f269, %r200;
+	mul.f32 	%f270, %f183, %f269;
+	setp.lt.f32 	%p41, %f270, 0f00000000;
+	add.f32 	%f271, %f845, %f270;
+	selp.f32 	%f272, %f271, %f270, %p41;
+	mul.f32 	%f273, %f236, %f236;
+	fma.rn.f32 	%f274, %f235, %f235, %f273;
+	mul.f32 	%f275, %f274, %f908;
+	sub.f32 	%f276, %f245, %f275;
+	sub.f32 	%f277, %f276, %f909;
+	sub.f32 	%f278, %f237, %f910;
+	mul.f32 	%f279, %f911, %f272;
+	sub.f32 	%f280, %f278, %f279;
+	add.f32 	%f890, %f890, 0f3F800000;
+	sub.f32 	%f281, %f242, %f841;
+	sub.f32 	%f282, %f274, %f840;
+	add.f32 	%f889, %f889, %f281;
+	add.f32 	%f888, %f282, %f888;
+	add.f32 	%f887, %f277, %f887;
+	fma.rn.f32 	%f886, %f281, %f281, %f886;
+	fma.rn.f32 	%f885, %f281, %f282, %f885;
+	fma.rn.f32 	%f884, %f282, %f282, %f884;
+	fma.rn.f32 	%f883, %f277, %f281, %f883;
+	fma.rn.f32 	%f882, %f277, %f282, %f882;
+	fma.rn.f32 	%f881, %f277, %f277, %f881;
+	sub.f32 	%f283, %f272, %f841;
+	add.f32 	%f880, %f880, %f283;
+	add.f32 	%f879, %f280, %f879;
+	fma.rn.f32 	%f878, %f283, %f283, %f878;
+	fma.rn.f32 	%f877, %f280, %f283, %f877;
+	fma.rn.f32 	%f876, %f280, %f280, %f876;
+	add.s32 	%r201, %r460, -1;
+	and.b32  	%r460, %r201, %r460;
+	setp.ne.s32 	%p42, %r460, 0;
 	@%p42 bra 	$L__BB2_21;
 
 $L__BB2_22:
-	add.s32 	%r452, %r452, 1024;
-	setp.gt.s32 	%p43, %r10, %r452;
+	add.s32 	%r456, %r456, 1024;
+	setp.gt.s32 	%p43, %r10, %r456;
 	@%p43 bra 	$L__BB2_14;
 
 $L__BB2_23:
-	mov.b32 	%f841, %r162;
-	mul.f32 	%f840, %f841, %f841;
+	mov.b32 	%f843, %r162;
+	mul.f32 	%f842, %f843, %f843;
 	setp.ne.s32 	%p44, %r11, 0;
 	mov.u32 	%r202, 0;
-	selp.f32 	%f296, %f880, %f888, %p44;
-	selp.f32 	%f297, %f888, %f880, %p44;
-	mov.b32 	%r203, %f297;
+	selp.f32 	%f298, %f882, %f890, %p44;
+	selp.f32 	%f299, %f890, %f882, %p44;
+	mov.b32 	%r203, %f299;
 	mov.u32 	%r204, 3;
 	mov.u32 	%r205, 31;
 	mov.u32 	%r206, 8;
 	mov.u32 	%r207, -1;
 	shfl.sync.bfly.b32 	%r208|%p45, %r203, %r206, %r205, %r207;
-	mov.b32 	%f298, %r208;
-	add.f32 	%f299, %f296, %f298;
-	selp.f32 	%f300, %f879, %f887, %p44;
-	selp.f32 	%f301, %f887, %f879, %p44;
-	mov.b32 	%r209, %f301;
+	mov.b32 	%f300, %r208;
+	add.f32 	%f301, %f298, %f300;
+	selp.f32 	%f302, %f881, %f889, %p44;
+	selp.f32 	%f303, %f889, %f881, %p44;
+	mov.b32 	%r209, %f303;
 	shfl.sync.bfly.b32 	%r210|%p46, %r209, %r206, %r205, %r207;
-	mov.b32 	%f302, %r210;
-	add.f32 	%f303, %f300, %f302;
-	selp.f32 	%f304, %f878, %f886, %p44;
-	selp.f32 	%f305, %f886, %f878, %p44;
-	mov.b32 	%r211, %f305;
+	mov.b32 	%f304, %r210;
+	add.f32 	%f305, %f302, %f304;
+	selp.f32 	%f306, %f880, %f888, %p44;
+	selp.f32 	%f307, %f888, %f880, %p44;
+	mov.b32 	%r211, %f307;
 	shfl.sync.bfly.b32 	%r212|%p47, %r211, %r206, %r205, %r207;
-	mov.b32 	%f306, %r212;
-	add.f32 	%f307, %f304, %f306;
-	selp.f32 	%f308, %f877, %f885, %p44;
-	selp.f32 	%f309, %f885, %f877, %p44;
-	mov.b32 	%r213, %f309;
+	mov.b32 	%f308, %r212;
+	add.f32 	%f309, %f306, %f308;
+	selp.f32 	%f310, %f879, %f887, %p44;
+	selp.f32 	%f311, %f887, %f879, %p44;
+	mov.b32 	%r213, %f311;
 	shfl.sync.bfly.b32 	%r214|%p48, %r213, %r206, %r205, %r207;
-	mov.b32 	%f310, %r214;
-	add.f32 	%f311, %f308, %f310;
-	selp.f32 	%f312, %f876, %f884, %p44;
-	selp.f32 	%f313, %f884, %f876, %p44;
-	mov.b32 	%r215, %f313;
+	mov.b32 	%f312, %r214;
+	add.f32 	%f313, %f310, %f312;
+	selp.f32 	%f314, %f878, %f886, %p44;
+	selp.f32 	%f315, %f886, %f878, %p44;
+	mov.b32 	%r215, %f315;
 	shfl.sync.bfly.b32 	%r216|%p49, %r215, %r206, %r205, %r207;
-	mov.b32 	%f314, %r216;
-	add.f32 	%f315, %f312, %f314;
-	selp.f32 	%f316, %f875, %f883, %p44;
-	selp.f32 	%f317, %f883, %f875, %p44;
-	mov.b32 	%r217, %f317;
+	mov.b32 	%f316, %r216;
+	add.f32 	%f317, %f314, %f316;
+	selp.f32 	%f318, %f877, %f885, %p44;
+	selp.f32 	%f319, %f885, %f877, %p44;
+	mov.b32 	%r217, %f319;
 	shfl.sync.bfly.b32 	%r218|%p50, %r217, %r206, %r205, %r207;
-	mov.b32 	%f318, %r218;
-	add.f32 	%f319, %f316, %f318;
-	selp.f32 	%f320, %f874, %f882, %p44;
-	selp.f32 	%f321, %f882, %f874, %p44;
-	mov.b32 	%r219, %f321;
+	mov.b32 	%f320, %r218;
+	add.f32 	%f321, %f318, %f320;
+	selp.f32 	%f322, %f876, %f884, %p44;
+	selp.f32 	%f323, %f884, %f876, %p44;
+	mov.b32 	%r219, %f323;
 	shfl.sync.bfly.b32 	%r220|%p51, %r219, %r206, %r205, %r207;
-	mov.b32 	%f322, %r220;
-	add.f32 	%f323, %f320, %f322;
-	selp.f32 	%f324, 0f00000000, %f881, %p44;
-	mov.b32 	%r221, %f881;
+	mov.b32 	%f324, %r220;
+	add.f32 	%f325, %f322, %f324;
+	selp.f32 	%f326, 0f00000000, %f883, %p44;
+	mov.b32 	%r221, %f883;
 	selp.b32 	%r222, %r221, 0, %p44;
 	shfl.sync.bfly.b32 	%r223|%p52, %r222, %r206, %r205, %r207;
-	mov.b32 	%f326, %r223;
-	add.f32 	%f327, %f324, %f326;
+	mov.b32 	%f328, %r223;
+	add.f32 	%f329, %f326, %f328;
 	setp.ne.s32 	%p53, %r13, 0;
-	selp.f32 	%f328, %f315, %f299, %p53;
-	selp.f32 	%f329, %f299, %f315, %p53;
-	mov.b32 	%r224, %f329;
+	selp.f32 	%f330, %f317, %f301, %p53;
+	selp.f32 	%f331, %f301, %f317, %p53;
+	mov.b32 	%r224, %f331;
 	mov.u32 	%r225, 4;
 	shfl.sync.bfly.b32 	%r226|%p54, %r224, %r225, %r205, %r207;
-	mov.b32 	%f330, %r226;
-	add.f32 	%f331, %f328, %f330;
-	selp.f32 	%f332, %f319, %f303, %p53;
-	selp.f32 	%f333, %f303, %f319, %p53;
-	mov.b32 	%r227, %f333;
+	mov.b32 	%f332, %r226;
+	add.f32 	%f333, %f330, %f332;
+	selp.f32 	%f334, %f321, %f305, %p53;
+	selp.f32 	%f335, %f305, %f321, %p53;
+	mov.b32 	%r227, %f335;
 	shfl.sync.bfly.b32 	%r228|%p55, %r227, %r225, %r205, %r207;
-	mov.b32 	%f334, %r228;
-	add.f32 	%f335, %f332, %f334;
-	selp.f32 	%f336, %f323, %f307, %p53;
-	selp.f32 	%f337, %f307, %f323, %p53;
-	mov.b32 	%r229, %f337;
+	mov.b32 	%f336, %r228;
+	add.f32 	%f337, %f334, %f336;
+	selp.f32 	%f338, %f325, %f309, %p53;
+	selp.f32 	%f339, %f309, %f325, %p53;
+	mov.b32 	%r229, %f339;
 	shfl.sync.bfly.b32 	%r230|%p56, %r229, %r225, %r205, %r207;
-	mov.b32 	%f338, %r230;
-	add.f32 	%f339, %f336, %f338;
-	selp.f32 	%f340, %f327, %f311, %p53;
-	selp.f32 	%f341, %f311, %f327, %p53;
-	mov.b32 	%r231, %f341;
+	mov.b32 	%f340, %r230;
+	add.f32 	%f341, %f338, %f340;
+	selp.f32 	%f342, %f329, %f313, %p53;
+	selp.f32 	%f343, %f313, %f329, %p53;
+	mov.b32 	%r231, %f343;
 	shfl.sync.bfly.b32 	%r232|%p57, %r231, %r225, %r205, %r207;
-	mov.b32 	%f342, %r232;
-	add.f32 	%f343, %f340, %f342;
+	mov.b32 	%f344, %r232;
+	add.f32 	%f345, %f342, %f344;
 	setp.ne.s32 	%p58, %r14, 0;
-	selp.f32 	%f344, %f339, %f331, %p58;
-	selp.f32 	%f345, %f331, %f339, %p58;
-	mov.b32 	%r233, %f345;
+	selp.f32 	%f346, %f341, %f333, %p58;
+	selp.f32 	%f347, %f333, %f341, %p58;
+	mov.b32 	%r233, %f347;
 	mov.u32 	%r234, 2;
 	shfl.sync.bfly.b32 	%r235|%p59, %r233, %r234, %r205, %r207;
-	mov.b32 	%f346, %r235;
-	add.f32 	%f347, %f344, %f346;
-	selp.f32 	%f348, %f343, %f335, %p58;
-	selp.f32 	%f349, %f335, %f343, %p58;
-	mov.b32 	%r236, %f349;
+	mov.b32 	%f348, %r235;
+	add.f32 	%f349, %f346, %f348;
+	selp.f32 	%f350, %f345, %f337, %p58;
+	selp.f32 	%f351, %f337, %f345, %p58;
+	mov.b32 	%r236, %f351;
 	shfl.sync.bfly.b32 	%r237|%p60, %r236, %r234, %r205, %r207;
-	mov.b32 	%f350, %r237;
-	add.f32 	%f351, %f348, %f350;
+	mov.b32 	%f352, %r237;
+	add.f32 	%f353, %f350, %f352;
 	setp.ne.s32 	%p61, %r15, 0;
-	selp.f32 	%f352, %f351, %f347, %p61;
-	selp.f32 	%f353, %f347, %f351, %p61;
-	mov.b32 	%r238, %f353;
+	selp.f32 	%f354, %f353, %f349, %p61;
+	selp.f32 	%f355, %f349, %f353, %p61;
+	mov.b32 	%r238, %f355;
 	mov.u32 	%r239, 1;
 	shfl.sync.bfly.b32 	%r240|%p62, %r238, %r239, %r205, %r207;
-	mov.b32 	%f354, %r240;
-	add.f32 	%f355, %f352, %f354;
-	mov.b32 	%r241, %f355;
+	mov.b32 	%f356, %r240;
+	add.f32 	%f357, %f354, %f356;
+	mov.b32 	%r241, %f357;
 	mov.u32 	%r242, 16;
 	shfl.sync.bfly.b32 	%r243|%p63, %r241, %r242, %r205, %r207;
-	mov.b32 	%f356, %r243;
-	add.f32 	%f357, %f355, %f356;
-	mov.b32 	%r244, %f357;
+	mov.b32 	%f358, %r243;
+	add.f32 	%f359, %f357, %f358;
+	mov.b32 	%r244, %f359;
 	shfl.sync.idx.b32 	%r245|%p64, %r244, %r202, %r205, %r207;
 	shfl.sync.idx.b32 	%r246|%p65, %r244, %r239, %r205, %r207;
 	shfl.sync.idx.b32 	%r247|%p66, %r244, %r234, %r205, %r207;
@@ -4721,161 +4717,161 @@ $L__BB2_23:
 	shfl.sync.idx.b32 	%r268|%p78, %r244, %r267, %r205, %r207;
 	mov.u32 	%r269, 15;
 	shfl.sync.idx.b32 	%r270|%p79, %r244, %r269, %r205, %r207;
-	mov.b32 	%f283, %r245;
-	cvt.rzi.s32.f32 	%r459, %f283;
-	mov.b32 	%f358, %r247;
-	mov.f32 	%f282, %f283;
+	mov.b32 	%f285, %r245;
+	cvt.rzi.s32.f32 	%r463, %f285;
+	mov.b32 	%f360, %r247;
+	mov.f32 	%f284, %f285;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f282, %f282;
+	rcp.approx.ftz.f32 %f284, %f284;
 	// end inline asm
-	fma.rn.f32 	%f910, %f282, %f358, %f840;
+	fma.rn.f32 	%f912, %f284, %f360, %f842;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f910, %f910;
+	sqrt.approx.ftz.f32 %f912, %f912;
 	// end inline asm
-	sub.f32 	%f359, %f214, %f841;
-	mul.f32 	%f360, %f359, 0f00000000;
-	mov.b32 	%f361, %r246;
-	add.f32 	%f362, %f360, %f361;
-	sub.f32 	%f363, %f214, %f840;
-	mul.f32 	%f364, %f363, 0f00000000;
-	add.f32 	%f365, %f364, %f358;
-	mov.b32 	%f366, %r248;
-	mul.f32 	%f367, %f907, 0f80000000;
-	add.f32 	%f368, %f367, %f366;
-	mov.b32 	%f369, %r249;
-	fma.rn.f32 	%f370, %f359, %f360, %f369;
-	mov.b32 	%f371, %r251;
-	fma.rn.f32 	%f372, %f360, %f363, %f371;
-	mov.b32 	%f373, %r253;
-	fma.rn.f32 	%f374, %f363, %f364, %f373;
-	mul.f32 	%f375, %f360, %f907;
-	mov.b32 	%f376, %r255;
-	sub.f32 	%f377, %f376, %f375;
-	mul.f32 	%f378, %f364, %f907;
-	mov.b32 	%f379, %r256;
-	sub.f32 	%f380, %f379, %f378;
-	mul.f32 	%f381, %f367, %f907;
-	mov.b32 	%f382, %r258;
-	sub.f32 	%f383, %f382, %f381;
-	add.f32 	%f292, %f283, 0f00000000;
-	mov.f32 	%f286, %f292;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f286, %f286;
-	// end inline asm
-	mul.f32 	%f384, %f362, %f362;
-	mul.f32 	%f385, %f286, %f384;
-	sub.f32 	%f386, %f370, %f385;
-	mul.f32 	%f387, %f362, %f365;
-	mul.f32 	%f388, %f286, %f387;
-	sub.f32 	%f389, %f372, %f388;
-	mul.f32 	%f390, %f365, %f365;
-	mul.f32 	%f391, %f286, %f390;
-	sub.f32 	%f392, %f374, %f391;
-	mul.f32 	%f393, %f362, %f368;
-	mul.f32 	%f394, %f286, %f393;
-	sub.f32 	%f395, %f377, %f394;
-	mul.f32 	%f396, %f368, %f365;
-	mul.f32 	%f397, %f286, %f396;
-	sub.f32 	%f398, %f380, %f397;
-	mul.f32 	%f399, %f386, %f392;
-	mul.f32 	%f400, %f389, %f389;
-	sub.f32 	%f288, %f399, %f400;
+	sub.f32 	%f361, %f216, %f843;
+	mul.f32 	%f362, %f361, 0f00000000;
+	mov.b32 	%f363, %r246;
+	add.f32 	%f364, %f362, %f363;
+	sub.f32 	%f365, %f216, %f842;
+	mul.f32 	%f366, %f365, 0f00000000;
+	add.f32 	%f367, %f366, %f360;
+	mov.b32 	%f368, %r248;
+	mul.f32 	%f369, %f909, 0f80000000;
+	add.f32 	%f370, %f369, %f368;
+	mov.b32 	%f371, %r249;
+	fma.rn.f32 	%f372, %f361, %f362, %f371;
+	mov.b32 	%f373, %r251;
+	fma.rn.f32 	%f374, %f362, %f365, %f373;
+	mov.b32 	%f375, %r253;
+	fma.rn.f32 	%f376, %f365, %f366, %f375;
+	mul.f32 	%f377, %f362, %f909;
+	mov.b32 	%f378, %r255;
+	sub.f32 	%f379, %f378, %f377;
+	mul.f32 	%f380, %f366, %f909;
+	mov.b32 	%f381, %r256;
+	sub.f32 	%f382, %f381, %f380;
+	mul.f32 	%f383, %f369, %f909;
+	mov.b32 	%f384, %r258;
+	sub.f32 	%f385, %f384, %f383;
+	add.f32 	%f294, %f285, 0f00000000;
+	mov.f32 	%f288, %f294;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f288, %f288;
 	// end inline asm
-	mul.f32 	%f401, %f392, %f395;
-	mul.f32 	%f402, %f389, %f398;
-	sub.f32 	%f403, %f401, %f402;
-	mul.f32 	%f404, %f288, %f403;
-	mul.f32 	%f405, %f386, %f398;
-	mul.f32 	%f406, %f389, %f395;
-	sub.f32 	%f407, %f405, %f406;
-	mul.f32 	%f408, %f288, %f407;
-	mul.f32 	%f409, %f362, %f404;
-	sub.f32 	%f410, %f368, %f409;
-	mul.f32 	%f411, %f365, %f408;
-	sub.f32 	%f412, %f410, %f411;
-	mul.f32 	%f413, %f286, %f412;
-	fma.rn.f32 	%f414, %f841, %f408, %f404;
-	mul.f32 	%f415, %f841, %f414;
-	sub.f32 	%f416, %f413, %f415;
-	mul.f32 	%f417, %f404, %f905;
-	sub.f32 	%f418, %f904, %f417;
-	fma.rn.f32 	%f419, %f404, %f904, %f905;
-	add.f32 	%f420, %f408, %f906;
-	add.f32 	%f421, %f907, %f416;
-	mul.f32 	%f422, %f418, %f418;
-	fma.rn.f32 	%f423, %f419, %f419, %f422;
-	mul.f32 	%f424, %f420, 0fC0800000;
-	fma.rn.f32 	%f290, %f424, %f421, %f423;
+	mul.f32 	%f386, %f364, %f364;
+	mul.f32 	%f387, %f288, %f386;
+	sub.f32 	%f388, %f372, %f387;
+	mul.f32 	%f389, %f364, %f367;
+	mul.f32 	%f390, %f288, %f389;
+	sub.f32 	%f391, %f374, %f390;
+	mul.f32 	%f392, %f367, %f367;
+	mul.f32 	%f393, %f288, %f392;
+	sub.f32 	%f394, %f376, %f393;
+	mul.f32 	%f395, %f364, %f370;
+	mul.f32 	%f396, %f288, %f395;
+	sub.f32 	%f397, %f379, %f396;
+	mul.f32 	%f398, %f370, %f367;
+	mul.f32 	%f399, %f288, %f398;
+	sub.f32 	%f400, %f382, %f399;
+	mul.f32 	%f401, %f388, %f394;
+	mul.f32 	%f402, %f391, %f391;
+	sub.f32 	%f290, %f401, %f402;
 	// begin inline asm
-	rsqrt.approx.ftz.f32 %f290, %f290;
+	rcp.approx.ftz.f32 %f290, %f290;
 	// end inline asm
-	mul.f32 	%f904, %f418, %f290;
-	mul.f32 	%f905, %f419, %f290;
-	mul.f32 	%f906, %f420, %f290;
-	mul.f32 	%f907, %f290, %f421;
-	mul.f32 	%f425, %f368, %f368;
-	mul.f32 	%f426, %f286, %f425;
-	sub.f32 	%f427, %f383, %f426;
-	mul.f32 	%f428, %f395, %f404;
-	sub.f32 	%f429, %f427, %f428;
-	mul.f32 	%f430, %f398, %f408;
+	mul.f32 	%f403, %f394, %f397;
+	mul.f32 	%f404, %f391, %f400;
+	sub.f32 	%f405, %f403, %f404;
+	mul.f32 	%f406, %f290, %f405;
+	mul.f32 	%f407, %f388, %f400;
+	mul.f32 	%f408, %f391, %f397;
+	sub.f32 	%f409, %f407, %f408;
+	mul.f32 	%f410, %f290, %f409;
+	mul.f32 	%f411, %f364, %f406;
+	sub.f32 	%f412, %f370, %f411;
+	mul.f32 	%f413, %f367, %f410;
+	sub.f32 	%f414, %f412, %f413;
+	mul.f32 	%f415, %f288, %f414;
+	fma.rn.f32 	%f416, %f843, %f410, %f406;
+	mul.f32 	%f417, %f843, %f416;
+	sub.f32 	%f418, %f415, %f417;
+	mul.f32 	%f419, %f406, %f907;
+	sub.f32 	%f420, %f906, %f419;
+	fma.rn.f32 	%f421, %f406, %f906, %f907;
+	add.f32 	%f422, %f410, %f908;
+	add.f32 	%f423, %f909, %f418;
+	mul.f32 	%f424, %f420, %f420;
+	fma.rn.f32 	%f425, %f421, %f421, %f424;
+	mul.f32 	%f426, %f422, 0fC0800000;
+	fma.rn.f32 	%f292, %f426, %f423, %f425;
+	// begin inline asm
+	rsqrt.approx.ftz.f32 %f292, %f292;
+	// end inline asm
+	mul.f32 	%f906, %f420, %f292;
+	mul.f32 	%f907, %f421, %f292;
+	mul.f32 	%f908, %f422, %f292;
+	mul.f32 	%f909, %f292, %f423;
+	mul.f32 	%f427, %f370, %f370;
+	mul.f32 	%f428, %f288, %f427;
+	sub.f32 	%f429, %f385, %f428;
+	mul.f32 	%f430, %f397, %f406;
 	sub.f32 	%f431, %f429, %f430;
-	abs.f32 	%f432, %f431;
-	mul.f32 	%f911, %f432, %f776;
-	mov.b32 	%f433, %r260;
-	add.f32 	%f434, %f360, %f433;
-	mov.b32 	%f435, %r262;
-	mul.f32 	%f436, %f908, 0f80000000;
-	add.f32 	%f437, %f436, %f435;
-	mov.b32 	%f438, %r264;
-	fma.rn.f32 	%f439, %f359, %f360, %f438;
-	mul.f32 	%f440, %f360, %f908;
-	mov.b32 	%f441, %r266;
-	sub.f32 	%f442, %f441, %f440;
-	mul.f32 	%f443, %f436, %f908;
-	mov.b32 	%f444, %r268;
-	sub.f32 	%f445, %f444, %f443;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f292, %f292;
-	// end inline asm
-	mul.f32 	%f446, %f434, %f437;
-	mul.f32 	%f447, %f292, %f446;
-	sub.f32 	%f448, %f442, %f447;
-	mul.f32 	%f449, %f434, %f434;
-	mul.f32 	%f450, %f292, %f449;
-	sub.f32 	%f294, %f439, %f450;
+	mul.f32 	%f432, %f400, %f410;
+	sub.f32 	%f433, %f431, %f432;
+	abs.f32 	%f434, %f433;
+	mul.f32 	%f913, %f434, %f778;
+	mov.b32 	%f435, %r260;
+	add.f32 	%f436, %f362, %f435;
+	mov.b32 	%f437, %r262;
+	mul.f32 	%f438, %f910, 0f80000000;
+	add.f32 	%f439, %f438, %f437;
+	mov.b32 	%f440, %r264;
+	fma.rn.f32 	%f441, %f361, %f362, %f440;
+	mul.f32 	%f442, %f362, %f910;
+	mov.b32 	%f443, %r266;
+	sub.f32 	%f444, %f443, %f442;
+	mul.f32 	%f445, %f438, %f910;
+	mov.b32 	%f446, %r268;
+	sub.f32 	%f447, %f446, %f445;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f294, %f294;
 	// end inline asm
-	mul.f32 	%f451, %f294, %f448;
-	add.f32 	%f909, %f909, %f451;
-	mul.f32 	%f452, %f451, %f434;
-	sub.f32 	%f453, %f437, %f452;
-	fma.rn.f32 	%f454, %f292, %f453, %f908;
-	mul.f32 	%f455, %f451, %f841;
-	sub.f32 	%f908, %f454, %f455;
-	mul.f32 	%f456, %f437, %f437;
-	mul.f32 	%f457, %f292, %f456;
-	sub.f32 	%f458, %f445, %f457;
-	mul.f32 	%f459, %f448, %f451;
-	sub.f32 	%f460, %f458, %f459;
-	abs.f32 	%f461, %f460;
-	mul.f32 	%f912, %f461, %f198;
+	mul.f32 	%f448, %f436, %f439;
+	mul.f32 	%f449, %f294, %f448;
+	sub.f32 	%f450, %f444, %f449;
+	mul.f32 	%f451, %f436, %f436;
+	mul.f32 	%f452, %f294, %f451;
+	sub.f32 	%f296, %f441, %f452;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f296, %f296;
+	// end inline asm
+	mul.f32 	%f453, %f296, %f450;
+	add.f32 	%f911, %f911, %f453;
+	mul.f32 	%f454, %f453, %f436;
+	sub.f32 	%f455, %f439, %f454;
+	fma.rn.f32 	%f456, %f294, %f455, %f910;
+	mul.f32 	%f457, %f453, %f843;
+	sub.f32 	%f910, %f456, %f457;
+	mul.f32 	%f458, %f439, %f439;
+	mul.f32 	%f459, %f294, %f458;
+	sub.f32 	%f460, %f447, %f459;
+	mul.f32 	%f461, %f450, %f453;
+	sub.f32 	%f462, %f460, %f461;
+	abs.f32 	%f463, %f462;
+	mul.f32 	%f914, %f463, %f200;
 
 $L__BB2_24:
-	setp.lt.s32 	%p80, %r459, %r147;
+	setp.lt.s32 	%p80, %r463, %r147;
 	or.pred  	%p82, %p80, %p26;
 	@%p82 bra 	$L__BB2_26;
 
-	add.f32 	%f462, %f911, %f912;
-	add.f32 	%f463, %f906, %f462;
-	setp.lt.f32 	%p83, %f463, 0f7149F2CA;
+	add.f32 	%f464, %f913, %f914;
+	add.f32 	%f465, %f908, %f464;
+	setp.lt.f32 	%p83, %f465, 0f7149F2CA;
 	@%p83 bra 	$L__BB2_27;
 
 $L__BB2_26:
-	mov.u32 	%r459, 0;
+	mov.u32 	%r463, 0;
 
 $L__BB2_27:
 	bar.warp.sync 	-1;
@@ -4883,744 +4879,753 @@ $L__BB2_27:
 	@%p84 bra 	$L__BB2_29;
 
 	mov.u32 	%r272, 0;
-	st.global.v4.f32 	[%rd10+-36], {%f904, %f905, %f906, %f907};
-	st.global.v2.f32 	[%rd10+-20], {%f908, %f909};
+	st.global.v4.f32 	[%rd10+-36], {%f906, %f907, %f908, %f909};
+	st.global.v2.f32 	[%rd10+-20], {%f910, %f911};
 	st.global.v4.u16 	[%rd10+-12], {%rs17, %rs18, %rs19, %rs20};
-	mov.b32 	%r273, %f912;
-	mov.b32 	%r274, %f911;
-	mov.b32 	%r275, %f910;
-	st.global.v4.u32 	[%rd10+-4], {%r275, %r459, %r274, %r273};
+	mov.b32 	%r273, %f914;
+	mov.b32 	%r274, %f913;
+	mov.b32 	%r275, %f912;
+	st.global.v4.u32 	[%rd10+-4], {%r275, %r463, %r274, %r273};
 	st.global.u32 	[%rd10+16], %r272;
 
 $L__BB2_29:
-	add.s32 	%r451, %r451, %r12;
-	setp.lt.s32 	%p85, %r451, %r5;
+	add.s32 	%r455, %r455, %r12;
+	setp.lt.s32 	%p85, %r455, %r5;
 	@%p85 bra 	$L__BB2_7;
-	bra.uni 	$L__BB2_82;
+	bra.uni 	$L__BB2_84;
 
 $L__BB2_30:
 	and.b16  	%rs21, %rs24, 255;
 	setp.eq.s16 	%p86, %rs21, 0;
-	@%p86 bra 	$L__BB2_84;
+	@%p86 bra 	$L__BB2_86;
 
 	setp.ge.s32 	%p87, %r7, %r3;
-	mov.u32 	%r484, 0;
-	@%p87 bra 	$L__BB2_57;
+	mov.u32 	%r488, 0;
+	@%p87 bra 	$L__BB2_58;
 
-	mov.u32 	%r460, %r7;
+	mov.u32 	%r464, %r7;
 
 $L__BB2_33:
-	add.s32 	%r280, %r460, %r2;
+	add.s32 	%r280, %r464, %r2;
 	mul.wide.s32 	%rd50, %r280, 4;
 	add.s64 	%rd47, %rd26, %rd50;
 	// begin inline asm
-	ld.global.nc.f32 %f464, [%rd47];
+	ld.global.nc.f32 %f466, [%rd47];
 	// end inline asm
 	add.s64 	%rd48, %rd27, %rd50;
 	// begin inline asm
-	ld.global.nc.f32 %f465, [%rd48];
+	ld.global.nc.f32 %f467, [%rd48];
 	// end inline asm
 	add.s64 	%rd49, %rd28, %rd50;
 	// begin inline asm
-	ld.global.nc.f32 %f466, [%rd49];
+	ld.global.nc.f32 %f468, [%rd49];
 	// end inline asm
-	mov.f32 	%f467, 0f41600000;
+	mul.f32 	%f469, %f467, %f467;
+	fma.rn.f32 	%f123, %f466, %f466, %f469;
+	setp.lt.f32 	%p88, %f123, %f5;
+	mov.u32 	%r483, -1;
+	mov.u32 	%r482, 0;
+	@%p88 bra 	$L__BB2_55;
+
+	setp.lt.s32 	%p89, %r5, 1;
+	mov.f32 	%f470, 0f41600000;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f467, %f467;
+	sqrt.approx.ftz.f32 %f470, %f470;
 	// end inline asm
-	mul.f32 	%f122, %f169, %f467;
-	setp.lt.s32 	%p88, %r5, 1;
-	mov.u32 	%r479, -1;
+	mul.f32 	%f124, %f170, %f470;
+	@%p89 bra 	$L__BB2_55;
+
+	mov.u32 	%r466, 0;
+	mov.f32 	%f918, 0f7149F2CA;
+	mov.u32 	%r483, -1;
+	mov.u32 	%r467, %r466;
+	mov.u32 	%r482, %r466;
+
+$L__BB2_36:
 	mov.u32 	%r478, 0;
-	@%p88 bra 	$L__BB2_54;
-
-	mul.f32 	%f470, %f465, %f465;
-	fma.rn.f32 	%f123, %f464, %f464, %f470;
-	mov.f32 	%f916, 0f7149F2CA;
-	mov.u32 	%r462, %r478;
-	mov.u32 	%r463, %r478;
-
-$L__BB2_35:
-	shl.b32 	%r286, %r462, 5;
-	mov.u32 	%r287, -33;
-	sub.s32 	%r288, %r287, %r286;
-	max.s32 	%r289, %r288, %r17;
-	not.b32 	%r290, %r289;
-	sub.s32 	%r48, %r290, %r286;
-	add.s32 	%r291, %r463, 32;
-	min.s32 	%r292, %r5, %r291;
-	setp.ge.u32 	%p89, %r463, %r292;
-	mov.u32 	%r474, 0;
-	@%p89 bra 	$L__BB2_43;
+	shl.b32 	%r288, %r466, 5;
+	mov.u32 	%r289, -33;
+	sub.s32 	%r290, %r289, %r288;
+	max.s32 	%r291, %r290, %r17;
+	not.b32 	%r292, %r291;
+	sub.s32 	%r48, %r292, %r288;
+	add.s32 	%r293, %r467, 32;
+	min.s32 	%r294, %r5, %r293;
+	setp.ge.u32 	%p90, %r467, %r294;
+	@%p90 bra 	$L__BB2_44;
 
 	and.b32  	%r49, %r48, 3;
-	add.s32 	%r296, %r48, -1;
-	setp.lt.u32 	%p90, %r296, 3;
-	mov.u32 	%r474, 0;
-	mov.u32 	%r471, 1;
-	mov.u32 	%r472, %r463;
-	@%p90 bra 	$L__BB2_39;
+	add.s32 	%r298, %r48, -1;
+	setp.lt.u32 	%p91, %r298, 3;
+	mov.u32 	%r478, 0;
+	mov.u32 	%r475, 1;
+	mov.u32 	%r476, %r467;
+	@%p91 bra 	$L__BB2_40;
 
-	sub.s32 	%r469, %r48, %r49;
-	mov.u32 	%r472, %r463;
+	sub.s32 	%r473, %r48, %r49;
+	mov.u32 	%r476, %r467;
 
-$L__BB2_38:
+$L__BB2_39:
 	.pragma "nounroll";
-	cvt.s64.s32 	%rd51, %r472;
+	cvt.s64.s32 	%rd51, %r476;
 	add.s64 	%rd52, %rd51, %rd8;
 	shl.b64 	%rd53, %rd52, 6;
 	add.s64 	%rd54, %rd3, %rd53;
-	ld.global.v4.f32 	{%f471, %f472, %f473, %f474}, [%rd54];
-	mul.f32 	%f479, %f465, %f472;
-	fma.rn.f32 	%f480, %f464, %f471, %f479;
-	mul.f32 	%f481, %f123, %f473;
-	sub.f32 	%f482, %f480, %f481;
-	sub.f32 	%f483, %f482, %f474;
-	abs.f32 	%f484, %f483;
-	setp.geu.f32 	%p91, %f484, %f122;
-	selp.b32 	%r299, 0, %r471, %p91;
-	or.b32  	%r300, %r299, %r474;
-	ld.global.v4.f32 	{%f485, %f486, %f487, %f488}, [%rd54+64];
-	mul.f32 	%f493, %f465, %f486;
-	fma.rn.f32 	%f494, %f464, %f485, %f493;
-	mul.f32 	%f495, %f123, %f487;
-	sub.f32 	%f496, %f494, %f495;
-	sub.f32 	%f497, %f496, %f488;
-	abs.f32 	%f498, %f497;
-	setp.geu.f32 	%p92, %f498, %f122;
-	shl.b32 	%r301, %r471, 1;
-	selp.b32 	%r302, 0, %r301, %p92;
-	or.b32  	%r303, %r302, %r300;
-	ld.global.v4.f32 	{%f499, %f500, %f501, %f502}, [%rd54+128];
-	mul.f32 	%f507, %f465, %f500;
-	fma.rn.f32 	%f508, %f464, %f499, %f507;
-	mul.f32 	%f509, %f123, %f501;
-	sub.f32 	%f510, %f508, %f509;
-	sub.f32 	%f511, %f510, %f502;
-	abs.f32 	%f512, %f511;
-	setp.geu.f32 	%p93, %f512, %f122;
-	shl.b32 	%r304, %r471, 2;
-	selp.b32 	%r305, 0, %r304, %p93;
-	or.b32  	%r306, %r305, %r303;
-	ld.global.v4.f32 	{%f513, %f514, %f515, %f516}, [%rd54+192];
-	mul.f32 	%f521, %f465, %f514;
-	fma.rn.f32 	%f522, %f464, %f513, %f521;
-	mul.f32 	%f523, %f123, %f515;
-	sub.f32 	%f524, %f522, %f523;
-	sub.f32 	%f525, %f524, %f516;
-	abs.f32 	%f526, %f525;
-	setp.geu.f32 	%p94, %f526, %f122;
-	shl.b32 	%r307, %r471, 3;
-	selp.b32 	%r308, 0, %r307, %p94;
-	or.b32  	%r474, %r308, %r306;
-	add.s32 	%r472, %r472, 4;
-	shl.b32 	%r471, %r471, 4;
-	add.s32 	%r469, %r469, -4;
-	setp.ne.s32 	%p95, %r469, 0;
-	@%p95 bra 	$L__BB2_38;
+	ld.global.v4.f32 	{%f473, %f474, %f475, %f476}, [%rd54];
+	mul.f32 	%f481, %f467, %f474;
+	fma.rn.f32 	%f482, %f466, %f473, %f481;
+	mul.f32 	%f483, %f123, %f475;
+	sub.f32 	%f484, %f482, %f483;
+	sub.f32 	%f485, %f484, %f476;
+	abs.f32 	%f486, %f485;
+	setp.geu.f32 	%p92, %f486, %f124;
+	selp.b32 	%r301, 0, %r475, %p92;
+	or.b32  	%r302, %r301, %r478;
+	ld.global.v4.f32 	{%f487, %f488, %f489, %f490}, [%rd54+64];
+	mul.f32 	%f495, %f467, %f488;
+	fma.rn.f32 	%f496, %f466, %f487, %f495;
+	mul.f32 	%f497, %f123, %f489;
+	sub.f32 	%f498, %f496, %f497;
+	sub.f32 	%f499, %f498, %f490;
+	abs.f32 	%f500, %f499;
+	setp.geu.f32 	%p93, %f500, %f124;
+	shl.b32 	%r303, %r475, 1;
+	selp.b32 	%r304, 0, %r303, %p93;
+	or.b32  	%r305, %r304, %r302;
+	ld.global.v4.f32 	{%f501, %f502, %f503, %f504}, [%rd54+128];
+	mul.f32 	%f509, %f467, %f502;
+	fma.rn.f32 	%f510, %f466, %f501, %f509;
+	mul.f32 	%f511, %f123, %f503;
+	sub.f32 	%f512, %f510, %f511;
+	sub.f32 	%f513, %f512, %f504;
+	abs.f32 	%f514, %f513;
+	setp.geu.f32 	%p94, %f514, %f124;
+	shl.b32 	%r306, %r475, 2;
+	selp.b32 	%r307, 0, %r306, %p94;
+	or.b32  	%r308, %r307, %r305;
+	ld.global.v4.f32 	{%f515, %f516, %f517, %f518}, [%rd54+192];
+	mul.f32 	%f523, %f467, %f516;
+	fma.rn.f32 	%f524, %f466, %f515, %f523;
+	mul.f32 	%f525, %f123, %f517;
+	sub.f32 	%f526, %f524, %f525;
+	sub.f32 	%f527, %f526, %f518;
+	abs.f32 	%f528, %f527;
+	setp.geu.f32 	%p95, %f528, %f124;
+	shl.b32 	%r309, %r475, 3;
+	selp.b32 	%r310, 0, %r309, %p95;
+	or.b32  	%r478, %r310, %r308;
+	add.s32 	%r476, %r476, 4;
+	shl.b32 	%r475, %r475, 4;
+	add.s32 	%r473, %r473, -4;
+	setp.ne.s32 	%p96, %r473, 0;
+	@%p96 bra 	$L__BB2_39;
 
-$L__BB2_39:
-	setp.eq.s32 	%p96, %r49, 0;
-	@%p96 bra 	$L__BB2_43;
+$L__BB2_40:
+	setp.eq.s32 	%p97, %r49, 0;
+	@%p97 bra 	$L__BB2_44;
 
-	cvt.s64.s32 	%rd55, %r472;
+	cvt.s64.s32 	%rd55, %r476;
 	add.s64 	%rd56, %rd55, %rd8;
 	shl.b64 	%rd57, %rd56, 6;
 	add.s64 	%rd58, %rd3, %rd57;
-	ld.global.v4.f32 	{%f527, %f528, %f529, %f530}, [%rd58];
-	mul.f32 	%f535, %f465, %f528;
-	fma.rn.f32 	%f536, %f464, %f527, %f535;
-	mul.f32 	%f537, %f123, %f529;
-	sub.f32 	%f538, %f536, %f537;
-	sub.f32 	%f539, %f538, %f530;
-	abs.f32 	%f540, %f539;
-	setp.geu.f32 	%p97, %f540, %f122;
-	selp.b32 	%r309, 0, %r471, %p97;
-	or.b32  	%r474, %r309, %r474;
-	setp.eq.s32 	%p98, %r49, 1;
-	@%p98 bra 	$L__BB2_43;
+	ld.global.v4.f32 	{%f529, %f530, %f531, %f532}, [%rd58];
+	mul.f32 	%f537, %f467, %f530;
+	fma.rn.f32 	%f538, %f466, %f529, %f537;
+	mul.f32 	%f539, %f123, %f531;
+	sub.f32 	%f540, %f538, %f539;
+	sub.f32 	%f541, %f540, %f532;
+	abs.f32 	%f542, %f541;
+	setp.geu.f32 	%p98, %f542, %f124;
+	selp.b32 	%r311, 0, %r475, %p98;
+	or.b32  	%r478, %r311, %r478;
+	setp.eq.s32 	%p99, %r49, 1;
+	@%p99 bra 	$L__BB2_44;
 
-	shl.b32 	%r310, %r471, 1;
-	add.s32 	%r311, %r472, 1;
-	cvt.s64.s32 	%rd59, %r311;
+	shl.b32 	%r312, %r475, 1;
+	add.s32 	%r313, %r476, 1;
+	cvt.s64.s32 	%rd59, %r313;
 	add.s64 	%rd60, %rd59, %rd8;
 	shl.b64 	%rd61, %rd60, 6;
 	add.s64 	%rd13, %rd3, %rd61;
-	ld.global.v4.f32 	{%f541, %f542, %f543, %f544}, [%rd13];
-	mul.f32 	%f549, %f465, %f542;
-	fma.rn.f32 	%f550, %f464, %f541, %f549;
-	mul.f32 	%f551, %f123, %f543;
-	sub.f32 	%f552, %f550, %f551;
-	sub.f32 	%f553, %f552, %f544;
-	abs.f32 	%f554, %f553;
-	setp.geu.f32 	%p99, %f554, %f122;
-	selp.b32 	%r312, 0, %r310, %p99;
-	or.b32  	%r474, %r312, %r474;
-	setp.eq.s32 	%p100, %r49, 2;
-	@%p100 bra 	$L__BB2_43;
+	ld.global.v4.f32 	{%f543, %f544, %f545, %f546}, [%rd13];
+	mul.f32 	%f551, %f467, %f544;
+	fma.rn.f32 	%f552, %f466, %f543, %f551;
+	mul.f32 	%f553, %f123, %f545;
+	sub.f32 	%f554, %f552, %f553;
+	sub.f32 	%f555, %f554, %f546;
+	abs.f32 	%f556, %f555;
+	setp.geu.f32 	%p100, %f556, %f124;
+	selp.b32 	%r314, 0, %r312, %p100;
+	or.b32  	%r478, %r314, %r478;
+	setp.eq.s32 	%p101, %r49, 2;
+	@%p101 bra 	$L__BB2_44;
 
-	shl.b32 	%r313, %r471, 2;
-	ld.global.v4.f32 	{%f555, %f556, %f557, %f558}, [%rd13+64];
-	mul.f32 	%f563, %f465, %f556;
-	fma.rn.f32 	%f564, %f464, %f555, %f563;
-	mul.f32 	%f565, %f123, %f557;
-	sub.f32 	%f566, %f564, %f565;
-	sub.f32 	%f567, %f566, %f558;
-	abs.f32 	%f568, %f567;
-	setp.geu.f32 	%p101, %f568, %f122;
-	selp.b32 	%r314, 0, %r313, %p101;
-	or.b32  	%r474, %r314, %r474;
-
-$L__BB2_43:
-	setp.eq.s32 	%p102, %r474, 0;
-	@%p102 bra 	$L__BB2_53;
+	shl.b32 	%r315, %r475, 2;
+	ld.global.v4.f32 	{%f557, %f558, %f559, %f560}, [%rd13+64];
+	mul.f32 	%f565, %f467, %f558;
+	fma.rn.f32 	%f566, %f466, %f557, %f565;
+	mul.f32 	%f567, %f123, %f559;
+	sub.f32 	%f568, %f566, %f567;
+	sub.f32 	%f569, %f568, %f560;
+	abs.f32 	%f570, %f569;
+	setp.geu.f32 	%p102, %f570, %f124;
+	selp.b32 	%r316, 0, %r315, %p102;
+	or.b32  	%r478, %r316, %r478;
 
 $L__BB2_44:
-	brev.b32 	%r315, %r474;
-	bfind.shiftamt.u32 	%r316, %r315;
-	add.s32 	%r70, %r316, %r463;
+	setp.eq.s32 	%p103, %r478, 0;
+	@%p103 bra 	$L__BB2_54;
+
+$L__BB2_45:
+	brev.b32 	%r317, %r478;
+	bfind.shiftamt.u32 	%r318, %r317;
+	add.s32 	%r70, %r318, %r467;
 	cvt.s64.s32 	%rd62, %r70;
 	add.s64 	%rd63, %rd62, %rd8;
 	shl.b64 	%rd64, %rd63, 6;
 	add.s64 	%rd14, %rd3, %rd64;
-	ld.global.v4.f32 	{%f574, %f575, %f576, %f577}, [%rd14];
-	ld.global.v2.f32 	{%f578, %f579}, [%rd14+16];
-	ld.global.f32 	%f580, [%rd14+8];
-	add.f32 	%f581, %f580, %f580;
-	abs.f32 	%f582, %f581;
-	mov.f32 	%f583, 0f2B8CBCCC;
-	max.f32 	%f584, %f582, %f583;
-	mov.b32 	%r317, %f580;
-	and.b32  	%r318, %r317, -2147483648;
-	mov.b32 	%r319, %f584;
-	and.b32  	%r320, %r319, 2147483647;
-	or.b32  	%r321, %r320, %r318;
-	mov.b32 	%f570, %r321;
-	mov.f32 	%f569, %f570;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f569, %f569;
-	// end inline asm
-	mul.f32 	%f585, %f575, %f575;
-	fma.rn.f32 	%f572, %f574, %f574, %f585;
+	ld.global.v4.f32 	{%f576, %f577, %f578, %f579}, [%rd14];
+	ld.global.v2.f32 	{%f580, %f581}, [%rd14+16];
+	ld.global.f32 	%f582, [%rd14+8];
+	add.f32 	%f583, %f582, %f582;
+	abs.f32 	%f584, %f583;
+	mov.f32 	%f585, 0f2B8CBCCC;
+	max.f32 	%f586, %f584, %f585;
+	mov.b32 	%r319, %f582;
+	and.b32  	%r320, %r319, -2147483648;
+	mov.b32 	%r321, %f586;
+	and.b32  	%r322, %r321, 2147483647;
+	or.b32  	%r323, %r322, %r320;
+	mov.b32 	%f572, %r323;
 	mov.f32 	%f571, %f572;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f571, %f571;
+	rcp.approx.ftz.f32 %f571, %f571;
 	// end inline asm
-	add.f32 	%f586, %f571, 0f3F800000;
-	mul.f32 	%f587, %f584, 0f3F828F5C;
-	mul.f32 	%f588, %f1, %f587;
-	setp.geu.f32 	%p103, %f586, %f588;
-	mov.f32 	%f915, 0f7FFFFFFF;
-	@%p103 bra 	$L__BB2_46;
-
-	abs.f32 	%f589, %f569;
-	mul.f32 	%f915, %f589, 0f40C90FDB;
-
-$L__BB2_46:
-	ld.global.f32 	%f596, [%rd14+20];
-	mul.f32 	%f597, %f169, %f596;
-	fma.rn.f32 	%f592, %f597, %f597, %f4;
+	mul.f32 	%f587, %f577, %f577;
+	fma.rn.f32 	%f574, %f576, %f576, %f587;
+	mov.f32 	%f573, %f574;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f592, %f592;
+	sqrt.approx.ftz.f32 %f573, %f573;
 	// end inline asm
-	mul.f32 	%f598, %f465, %f574;
-	mul.f32 	%f599, %f464, %f575;
-	sub.f32 	%f600, %f599, %f598;
-	mul.f32 	%f601, %f600, %f570;
-	mul.f32 	%f604, %f465, %f575;
-	fma.rn.f32 	%f605, %f464, %f574, %f604;
-	mul.f32 	%f606, %f605, %f570;
-	sub.f32 	%f607, %f572, %f606;
-	abs.f32 	%f608, %f601;
-	abs.f32 	%f609, %f607;
-	setp.gt.f32 	%p104, %f608, %f609;
-	selp.f32 	%f610, %f607, %f601, %p104;
-	selp.f32 	%f594, %f601, %f607, %p104;
+	add.f32 	%f588, %f573, 0f3F800000;
+	mul.f32 	%f589, %f586, 0f3F828F5C;
+	mul.f32 	%f590, %f1, %f589;
+	setp.geu.f32 	%p104, %f588, %f590;
+	mov.f32 	%f917, 0f7FFFFFFF;
+	@%p104 bra 	$L__BB2_47;
+
+	abs.f32 	%f591, %f571;
+	mul.f32 	%f917, %f591, 0f40C90FDB;
+
+$L__BB2_47:
+	ld.global.f32 	%f598, [%rd14+20];
+	mul.f32 	%f599, %f170, %f598;
+	fma.rn.f32 	%f594, %f599, %f599, %f4;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f594, %f594;
 	// end inline asm
-	mul.f32 	%f611, %f594, %f610;
-	abs.f32 	%f612, %f611;
-	mul.f32 	%f613, %f612, %f612;
-	fma.rn.f32 	%f614, %f613, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f615, %f613, %f614, 0f3D2FC1FE;
-	fma.rn.f32 	%f616, %f613, %f615, 0fBD9A3174;
-	fma.rn.f32 	%f617, %f613, %f616, 0f3DDA3D83;
-	mul.f32 	%f618, %f612, %f613;
-	fma.rn.f32 	%f619, %f613, %f617, 0fBE117FC7;
-	fma.rn.f32 	%f620, %f613, %f619, 0f3E4CBBE5;
-	fma.rn.f32 	%f621, %f613, %f620, 0fBEAAAA6C;
-	fma.rn.f32 	%f622, %f618, %f621, %f612;
-	mov.f32 	%f623, 0f3FC90FDB;
-	sub.f32 	%f624, %f623, %f622;
-	selp.f32 	%f625, %f624, %f622, %p104;
-	setp.lt.f32 	%p105, %f607, 0f00000000;
-	mov.f32 	%f626, 0f40490FDB;
-	sub.f32 	%f627, %f626, %f625;
-	selp.f32 	%f628, %f627, %f625, %p105;
-	mov.b32 	%r322, %f601;
-	and.b32  	%r323, %r322, -2147483648;
-	mov.b32 	%r324, %f628;
-	and.b32  	%r325, %r324, 2147483647;
-	or.b32  	%r326, %r325, %r323;
-	mov.b32 	%f629, %r326;
-	mul.f32 	%f630, %f569, %f629;
-	setp.lt.f32 	%p106, %f630, 0f00000000;
-	add.f32 	%f631, %f915, %f630;
-	selp.f32 	%f632, %f631, %f630, %p106;
-	mul.f32 	%f633, %f123, %f576;
-	sub.f32 	%f634, %f605, %f633;
-	sub.f32 	%f635, %f634, %f577;
-	mul.f32 	%f636, %f579, %f632;
-	sub.f32 	%f637, %f466, %f578;
-	sub.f32 	%f638, %f637, %f636;
-	mul.f32 	%f639, %f635, %f635;
-	mul.f32 	%f640, %f638, %f638;
-	mul.f32 	%f641, %f592, %f640;
-	fma.rn.f32 	%f642, %f639, %f776, %f641;
-	setp.geu.f32 	%p107, %f642, 0f41600000;
-	@%p107 bra 	$L__BB2_52;
+	mul.f32 	%f600, %f467, %f576;
+	mul.f32 	%f601, %f466, %f577;
+	sub.f32 	%f602, %f601, %f600;
+	mul.f32 	%f603, %f602, %f572;
+	mul.f32 	%f606, %f467, %f577;
+	fma.rn.f32 	%f607, %f466, %f576, %f606;
+	mul.f32 	%f608, %f607, %f572;
+	sub.f32 	%f609, %f574, %f608;
+	abs.f32 	%f610, %f603;
+	abs.f32 	%f611, %f609;
+	setp.gt.f32 	%p105, %f610, %f611;
+	selp.f32 	%f612, %f609, %f603, %p105;
+	selp.f32 	%f596, %f603, %f609, %p105;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f596, %f596;
+	// end inline asm
+	mul.f32 	%f613, %f596, %f612;
+	abs.f32 	%f614, %f613;
+	mul.f32 	%f615, %f614, %f614;
+	fma.rn.f32 	%f616, %f615, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f617, %f615, %f616, 0f3D2FC1FE;
+	fma.rn.f32 	%f618, %f615, %f617, 0fBD9A3174;
+	fma.rn.f32 	%f619, %f615, %f618, 0f3DDA3D83;
+	mul.f32 	%f620, %f614, %f615;
+	fma.rn.f32 	%f621, %f615, %f619, 0fBE117FC7;
+	fma.rn.f32 	%f622, %f615, %f621, 0f3E4CBBE5;
+	fma.rn.f32 	%f623, %f615, %f622, 0fBEAAAA6C;
+	fma.rn.f32 	%f624, %f620, %f623, %f614;
+	mov.f32 	%f625, 0f3FC90FDB;
+	sub.f32 	%f626, %f625, %f624;
+	selp.f32 	%f627, %f626, %f624, %p105;
+	setp.lt.f32 	%p106, %f609, 0f00000000;
+	mov.f32 	%f628, 0f40490FDB;
+	sub.f32 	%f629, %f628, %f627;
+	selp.f32 	%f630, %f629, %f627, %p106;
+	mov.b32 	%r324, %f603;
+	and.b32  	%r325, %r324, -2147483648;
+	mov.b32 	%r326, %f630;
+	and.b32  	%r327, %r326, 2147483647;
+	or.b32  	%r328, %r327, %r325;
+	mov.b32 	%f631, %r328;
+	mul.f32 	%f632, %f571, %f631;
+	setp.lt.f32 	%p107, %f632, 0f00000000;
+	add.f32 	%f633, %f917, %f632;
+	selp.f32 	%f634, %f633, %f632, %p107;
+	mul.f32 	%f635, %f123, %f578;
+	sub.f32 	%f636, %f607, %f635;
+	sub.f32 	%f637, %f636, %f579;
+	mul.f32 	%f638, %f581, %f634;
+	sub.f32 	%f639, %f468, %f580;
+	sub.f32 	%f640, %f639, %f638;
+	mul.f32 	%f641, %f637, %f637;
+	mul.f32 	%f642, %f640, %f640;
+	mul.f32 	%f643, %f594, %f642;
+	fma.rn.f32 	%f644, %f641, %f778, %f643;
+	setp.geu.f32 	%p108, %f644, 0f41600000;
+	@%p108 bra 	$L__BB2_53;
 
 	ld.global.u32 	%r71, [%rd14+36];
-	setp.eq.s32 	%p108, %r71, 0;
-	@%p108 bra 	$L__BB2_52;
+	setp.eq.s32 	%p109, %r71, 0;
+	@%p109 bra 	$L__BB2_53;
 
-	add.s32 	%r478, %r478, 1;
-	ld.global.v2.f32 	{%f643, %f644}, [%rd14+40];
-	add.f32 	%f647, %f643, %f644;
-	mul.f32 	%f648, %f647, 0f3D924925;
-	cvt.rn.f32.s32 	%f649, %r71;
-	sub.f32 	%f136, %f648, %f649;
-	setp.lt.f32 	%p109, %f136, %f916;
-	@%p109 bra 	$L__BB2_51;
-
-	setp.neu.f32 	%p110, %f136, %f916;
+	add.s32 	%r482, %r482, 1;
+	ld.global.v2.f32 	{%f645, %f646}, [%rd14+40];
+	add.f32 	%f649, %f645, %f646;
+	mul.f32 	%f650, %f649, 0f3D924925;
+	cvt.rn.f32.s32 	%f651, %r71;
+	sub.f32 	%f137, %f650, %f651;
+	setp.lt.f32 	%p110, %f137, %f918;
 	@%p110 bra 	$L__BB2_52;
 
-	cvt.s64.s32 	%rd65, %r479;
+	setp.neu.f32 	%p111, %f137, %f918;
+	@%p111 bra 	$L__BB2_53;
+
+	cvt.s64.s32 	%rd65, %r483;
 	add.s64 	%rd66, %rd65, %rd8;
 	shl.b64 	%rd67, %rd66, 6;
 	add.s64 	%rd68, %rd3, %rd67;
-	ld.global.u32 	%r327, [%rd68+48];
-	ld.global.u32 	%r328, [%rd14+48];
-	setp.ge.s32 	%p111, %r328, %r327;
-	@%p111 bra 	$L__BB2_52;
-
-$L__BB2_51:
-	brev.b32 	%r447, %r474;
-	bfind.shiftamt.u32 	%r446, %r447;
-	add.s32 	%r479, %r446, %r463;
-	mov.f32 	%f916, %f136;
+	ld.global.u32 	%r329, [%rd68+48];
+	ld.global.u32 	%r330, [%rd14+48];
+	setp.ge.s32 	%p112, %r330, %r329;
+	@%p112 bra 	$L__BB2_53;
 
 $L__BB2_52:
-	add.s32 	%r329, %r474, -1;
-	and.b32  	%r474, %r329, %r474;
-	setp.ne.s32 	%p112, %r474, 0;
-	@%p112 bra 	$L__BB2_44;
+	brev.b32 	%r444, %r478;
+	bfind.shiftamt.u32 	%r443, %r444;
+	add.s32 	%r483, %r443, %r467;
+	mov.f32 	%f918, %f137;
 
 $L__BB2_53:
-	add.s32 	%r463, %r463, 32;
-	setp.gt.s32 	%p113, %r5, %r463;
-	add.s32 	%r462, %r462, 1;
-	@%p113 bra 	$L__BB2_35;
+	add.s32 	%r331, %r478, -1;
+	and.b32  	%r478, %r331, %r478;
+	setp.ne.s32 	%p113, %r478, 0;
+	@%p113 bra 	$L__BB2_45;
 
 $L__BB2_54:
-	setp.lt.s32 	%p114, %r479, 0;
-	@%p114 bra 	$L__BB2_56;
+	add.s32 	%r467, %r467, 32;
+	setp.gt.s32 	%p114, %r5, %r467;
+	add.s32 	%r466, %r466, 1;
+	@%p114 bra 	$L__BB2_36;
 
-	cvt.s64.s32 	%rd69, %r479;
+$L__BB2_55:
+	setp.lt.s32 	%p115, %r483, 0;
+	@%p115 bra 	$L__BB2_57;
+
+	cvt.s64.s32 	%rd69, %r483;
 	add.s64 	%rd70, %rd69, %rd8;
 	shl.b64 	%rd71, %rd70, 6;
 	add.s64 	%rd72, %rd3, %rd71;
 	add.s64 	%rd73, %rd72, 52;
-	atom.global.add.u32 	%r330, [%rd73], 1;
-
-$L__BB2_56:
-	add.s32 	%r449, %r460, %r2;
-	cvt.s64.s32 	%rd123, %r449;
-	shl.b64 	%rd74, %rd123, 2;
-	add.s64 	%rd75, %rd2, %rd74;
-	st.global.u32 	[%rd75], %r479;
-	setp.gt.s32 	%p115, %r478, 1;
-	selp.u32 	%r331, 1, 0, %p115;
-	or.b32  	%r332, %r484, %r331;
-	setp.ne.s32 	%p116, %r332, 0;
-	selp.u32 	%r484, 1, 0, %p116;
-	add.s32 	%r460, %r460, %r16;
-	setp.lt.s32 	%p117, %r460, %r3;
-	@%p117 bra 	$L__BB2_33;
+	atom.global.add.u32 	%r332, [%rd73], 1;
 
 $L__BB2_57:
+	add.s32 	%r446, %r464, %r2;
+	cvt.s64.s32 	%rd122, %r446;
+	shl.b64 	%rd74, %rd122, 2;
+	add.s64 	%rd75, %rd2, %rd74;
+	st.global.u32 	[%rd75], %r483;
+	setp.gt.s32 	%p116, %r482, 1;
+	selp.u32 	%r333, 1, 0, %p116;
+	or.b32  	%r334, %r488, %r333;
+	setp.ne.s32 	%p117, %r334, 0;
+	selp.u32 	%r488, 1, 0, %p117;
+	add.s32 	%r464, %r464, %r16;
+	setp.lt.s32 	%p118, %r464, %r3;
+	@%p118 bra 	$L__BB2_33;
+
+$L__BB2_58:
 	{ 
 	.reg .pred 	%p1; 
 	.reg .pred 	%p2; 
-	setp.ne.u32 	%p1, %r484, 0; 
+	setp.ne.u32 	%p1, %r488, 0; 
 	bar.red.or.pred 	%p2, 0, %p1; 
-	selp.u32 	%r333, 1, 0, %p2; 
+	selp.u32 	%r335, 1, 0, %p2; 
 	}
-	setp.ne.s32 	%p118, %r333, 0;
-	selp.u16 	%rs24, 1, 0, %p118;
-	bra.uni 	$L__BB2_82;
+	setp.ne.s32 	%p119, %r335, 0;
+	selp.u16 	%rs24, 1, 0, %p119;
+	bra.uni 	$L__BB2_84;
 
-$L__BB2_58:
-	setp.ge.s32 	%p119, %r7, %r3;
+$L__BB2_59:
+	setp.ge.s32 	%p120, %r7, %r3;
 	and.b16  	%rs22, %rs24, 255;
-	setp.eq.s16 	%p120, %rs22, 0;
-	or.pred  	%p121, %p120, %p119;
-	@%p121 bra 	$L__BB2_82;
+	setp.eq.s16 	%p121, %rs22, 0;
+	or.pred  	%p122, %p121, %p120;
+	@%p122 bra 	$L__BB2_84;
 
-	mov.u32 	%r485, %r7;
+	mov.u32 	%r489, %r7;
 
-$L__BB2_60:
-	add.s32 	%r335, %r485, %r2;
-	mul.wide.s32 	%rd79, %r335, 4;
+$L__BB2_61:
+	add.s32 	%r337, %r489, %r2;
+	mul.wide.s32 	%rd79, %r337, 4;
 	add.s64 	%rd76, %rd26, %rd79;
 	// begin inline asm
-	ld.global.nc.f32 %f650, [%rd76];
+	ld.global.nc.f32 %f652, [%rd76];
 	// end inline asm
 	add.s64 	%rd77, %rd27, %rd79;
 	// begin inline asm
-	ld.global.nc.f32 %f651, [%rd77];
+	ld.global.nc.f32 %f653, [%rd77];
 	// end inline asm
 	add.s64 	%rd78, %rd28, %rd79;
 	// begin inline asm
-	ld.global.nc.f32 %f652, [%rd78];
+	ld.global.nc.f32 %f654, [%rd78];
 	// end inline asm
-	mov.f32 	%f653, 0f41600000;
+	mul.f32 	%f655, %f653, %f653;
+	fma.rn.f32 	%f143, %f652, %f652, %f655;
+	setp.lt.f32 	%p123, %f143, %f5;
+	mov.u32 	%r504, -1;
+	@%p123 bra 	$L__BB2_83;
+
+	setp.lt.s32 	%p124, %r5, 1;
+	mov.f32 	%f656, 0f41600000;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f653, %f653;
+	sqrt.approx.ftz.f32 %f656, %f656;
 	// end inline asm
-	mul.f32 	%f142, %f169, %f653;
-	setp.lt.s32 	%p122, %r5, 1;
-	mov.u32 	%r500, -1;
-	@%p122 bra 	$L__BB2_81;
+	mul.f32 	%f144, %f170, %f656;
+	@%p124 bra 	$L__BB2_83;
 
-	mul.f32 	%f656, %f651, %f651;
-	fma.rn.f32 	%f143, %f650, %f650, %f656;
-	mov.f32 	%f921, 0f7149F2CA;
-	mov.u32 	%r486, 0;
-	mov.u32 	%r487, %r486;
+	mov.f32 	%f923, 0f7149F2CA;
+	mov.u32 	%r504, -1;
+	mov.u32 	%r490, 0;
+	mov.u32 	%r491, %r490;
 
-$L__BB2_62:
-	mov.u32 	%r497, 0;
-	shl.b32 	%r340, %r486, 5;
-	mov.u32 	%r341, -33;
-	sub.s32 	%r342, %r341, %r340;
-	max.s32 	%r343, %r342, %r17;
-	not.b32 	%r344, %r343;
-	sub.s32 	%r89, %r344, %r340;
-	add.s32 	%r345, %r487, 32;
-	min.s32 	%r346, %r5, %r345;
-	setp.ge.u32 	%p123, %r487, %r346;
-	@%p123 bra 	$L__BB2_70;
+$L__BB2_64:
+	mov.u32 	%r501, 0;
+	shl.b32 	%r343, %r490, 5;
+	mov.u32 	%r344, -33;
+	sub.s32 	%r345, %r344, %r343;
+	max.s32 	%r346, %r345, %r17;
+	not.b32 	%r347, %r346;
+	sub.s32 	%r89, %r347, %r343;
+	add.s32 	%r348, %r491, 32;
+	min.s32 	%r349, %r5, %r348;
+	setp.ge.u32 	%p125, %r491, %r349;
+	@%p125 bra 	$L__BB2_72;
 
 	and.b32  	%r90, %r89, 3;
-	add.s32 	%r350, %r89, -1;
-	setp.lt.u32 	%p124, %r350, 3;
-	mov.u32 	%r497, 0;
-	mov.u32 	%r494, 1;
-	mov.u32 	%r495, %r487;
-	@%p124 bra 	$L__BB2_66;
+	add.s32 	%r353, %r89, -1;
+	setp.lt.u32 	%p126, %r353, 3;
+	mov.u32 	%r501, 0;
+	mov.u32 	%r498, 1;
+	mov.u32 	%r499, %r491;
+	@%p126 bra 	$L__BB2_68;
 
-	sub.s32 	%r492, %r89, %r90;
-	mov.u32 	%r495, %r487;
+	sub.s32 	%r496, %r89, %r90;
+	mov.u32 	%r499, %r491;
 
-$L__BB2_65:
+$L__BB2_67:
 	.pragma "nounroll";
-	cvt.s64.s32 	%rd80, %r495;
+	cvt.s64.s32 	%rd80, %r499;
 	add.s64 	%rd81, %rd80, %rd8;
 	shl.b64 	%rd82, %rd81, 6;
 	add.s64 	%rd83, %rd3, %rd82;
-	ld.global.v4.f32 	{%f657, %f658, %f659, %f660}, [%rd83];
-	mul.f32 	%f665, %f651, %f658;
-	fma.rn.f32 	%f666, %f650, %f657, %f665;
-	mul.f32 	%f667, %f143, %f659;
-	sub.f32 	%f668, %f666, %f667;
-	sub.f32 	%f669, %f668, %f660;
-	abs.f32 	%f670, %f669;
-	setp.geu.f32 	%p125, %f670, %f142;
-	selp.b32 	%r353, 0, %r494, %p125;
-	or.b32  	%r354, %r353, %r497;
-	ld.global.v4.f32 	{%f671, %f672, %f673, %f674}, [%rd83+64];
-	mul.f32 	%f679, %f651, %f672;
-	fma.rn.f32 	%f680, %f650, %f671, %f679;
-	mul.f32 	%f681, %f143, %f673;
-	sub.f32 	%f682, %f680, %f681;
-	sub.f32 	%f683, %f682, %f674;
-	abs.f32 	%f684, %f683;
-	setp.geu.f32 	%p126, %f684, %f142;
-	shl.b32 	%r355, %r494, 1;
-	selp.b32 	%r356, 0, %r355, %p126;
-	or.b32  	%r357, %r356, %r354;
-	ld.global.v4.f32 	{%f685, %f686, %f687, %f688}, [%rd83+128];
-	mul.f32 	%f693, %f651, %f686;
-	fma.rn.f32 	%f694, %f650, %f685, %f693;
-	mul.f32 	%f695, %f143, %f687;
-	sub.f32 	%f696, %f694, %f695;
-	sub.f32 	%f697, %f696, %f688;
-	abs.f32 	%f698, %f697;
-	setp.geu.f32 	%p127, %f698, %f142;
-	shl.b32 	%r358, %r494, 2;
-	selp.b32 	%r359, 0, %r358, %p127;
+	ld.global.v4.f32 	{%f659, %f660, %f661, %f662}, [%rd83];
+	mul.f32 	%f667, %f653, %f660;
+	fma.rn.f32 	%f668, %f652, %f659, %f667;
+	mul.f32 	%f669, %f143, %f661;
+	sub.f32 	%f670, %f668, %f669;
+	sub.f32 	%f671, %f670, %f662;
+	abs.f32 	%f672, %f671;
+	setp.geu.f32 	%p127, %f672, %f144;
+	selp.b32 	%r356, 0, %r498, %p127;
+	or.b32  	%r357, %r356, %r501;
+	ld.global.v4.f32 	{%f673, %f674, %f675, %f676}, [%rd83+64];
+	mul.f32 	%f681, %f653, %f674;
+	fma.rn.f32 	%f682, %f652, %f673, %f681;
+	mul.f32 	%f683, %f143, %f675;
+	sub.f32 	%f684, %f682, %f683;
+	sub.f32 	%f685, %f684, %f676;
+	abs.f32 	%f686, %f685;
+	setp.geu.f32 	%p128, %f686, %f144;
+	shl.b32 	%r358, %r498, 1;
+	selp.b32 	%r359, 0, %r358, %p128;
 	or.b32  	%r360, %r359, %r357;
-	ld.global.v4.f32 	{%f699, %f700, %f701, %f702}, [%rd83+192];
-	mul.f32 	%f707, %f651, %f700;
-	fma.rn.f32 	%f708, %f650, %f699, %f707;
-	mul.f32 	%f709, %f143, %f701;
-	sub.f32 	%f710, %f708, %f709;
-	sub.f32 	%f711, %f710, %f702;
-	abs.f32 	%f712, %f711;
-	setp.geu.f32 	%p128, %f712, %f142;
-	shl.b32 	%r361, %r494, 3;
-	selp.b32 	%r362, 0, %r361, %p128;
-	or.b32  	%r497, %r362, %r360;
-	add.s32 	%r495, %r495, 4;
-	shl.b32 	%r494, %r494, 4;
-	add.s32 	%r492, %r492, -4;
-	setp.ne.s32 	%p129, %r492, 0;
-	@%p129 bra 	$L__BB2_65;
+	ld.global.v4.f32 	{%f687, %f688, %f689, %f690}, [%rd83+128];
+	mul.f32 	%f695, %f653, %f688;
+	fma.rn.f32 	%f696, %f652, %f687, %f695;
+	mul.f32 	%f697, %f143, %f689;
+	sub.f32 	%f698, %f696, %f697;
+	sub.f32 	%f699, %f698, %f690;
+	abs.f32 	%f700, %f699;
+	setp.geu.f32 	%p129, %f700, %f144;
+	shl.b32 	%r361, %r498, 2;
+	selp.b32 	%r362, 0, %r361, %p129;
+	or.b32  	%r363, %r362, %r360;
+	ld.global.v4.f32 	{%f701, %f702, %f703, %f704}, [%rd83+192];
+	mul.f32 	%f709, %f653, %f702;
+	fma.rn.f32 	%f710, %f652, %f701, %f709;
+	mul.f32 	%f711, %f143, %f703;
+	sub.f32 	%f712, %f710, %f711;
+	sub.f32 	%f713, %f712, %f704;
+	abs.f32 	%f714, %f713;
+	setp.geu.f32 	%p130, %f714, %f144;
+	shl.b32 	%r364, %r498, 3;
+	selp.b32 	%r365, 0, %r364, %p130;
+	or.b32  	%r501, %r365, %r363;
+	add.s32 	%r499, %r499, 4;
+	shl.b32 	%r498, %r498, 4;
+	add.s32 	%r496, %r496, -4;
+	setp.ne.s32 	%p131, %r496, 0;
+	@%p131 bra 	$L__BB2_67;
 
-$L__BB2_66:
-	setp.eq.s32 	%p130, %r90, 0;
-	@%p130 bra 	$L__BB2_70;
+$L__BB2_68:
+	setp.eq.s32 	%p132, %r90, 0;
+	@%p132 bra 	$L__BB2_72;
 
-	cvt.s64.s32 	%rd84, %r495;
+	cvt.s64.s32 	%rd84, %r499;
 	add.s64 	%rd85, %rd84, %rd8;
 	shl.b64 	%rd86, %rd85, 6;
 	add.s64 	%rd87, %rd3, %rd86;
-	ld.global.v4.f32 	{%f713, %f714, %f715, %f716}, [%rd87];
-	mul.f32 	%f721, %f651, %f714;
-	fma.rn.f32 	%f722, %f650, %f713, %f721;
-	mul.f32 	%f723, %f143, %f715;
-	sub.f32 	%f724, %f722, %f723;
-	sub.f32 	%f725, %f724, %f716;
-	abs.f32 	%f726, %f725;
-	setp.geu.f32 	%p131, %f726, %f142;
-	selp.b32 	%r363, 0, %r494, %p131;
-	or.b32  	%r497, %r363, %r497;
-	setp.eq.s32 	%p132, %r90, 1;
-	@%p132 bra 	$L__BB2_70;
+	ld.global.v4.f32 	{%f715, %f716, %f717, %f718}, [%rd87];
+	mul.f32 	%f723, %f653, %f716;
+	fma.rn.f32 	%f724, %f652, %f715, %f723;
+	mul.f32 	%f725, %f143, %f717;
+	sub.f32 	%f726, %f724, %f725;
+	sub.f32 	%f727, %f726, %f718;
+	abs.f32 	%f728, %f727;
+	setp.geu.f32 	%p133, %f728, %f144;
+	selp.b32 	%r366, 0, %r498, %p133;
+	or.b32  	%r501, %r366, %r501;
+	setp.eq.s32 	%p134, %r90, 1;
+	@%p134 bra 	$L__BB2_72;
 
-	shl.b32 	%r364, %r494, 1;
-	add.s32 	%r365, %r495, 1;
-	cvt.s64.s32 	%rd88, %r365;
+	shl.b32 	%r367, %r498, 1;
+	add.s32 	%r368, %r499, 1;
+	cvt.s64.s32 	%rd88, %r368;
 	add.s64 	%rd89, %rd88, %rd8;
 	shl.b64 	%rd90, %rd89, 6;
 	add.s64 	%rd16, %rd3, %rd90;
-	ld.global.v4.f32 	{%f727, %f728, %f729, %f730}, [%rd16];
-	mul.f32 	%f735, %f651, %f728;
-	fma.rn.f32 	%f736, %f650, %f727, %f735;
-	mul.f32 	%f737, %f143, %f729;
-	sub.f32 	%f738, %f736, %f737;
-	sub.f32 	%f739, %f738, %f730;
-	abs.f32 	%f740, %f739;
-	setp.geu.f32 	%p133, %f740, %f142;
-	selp.b32 	%r366, 0, %r364, %p133;
-	or.b32  	%r497, %r366, %r497;
-	setp.eq.s32 	%p134, %r90, 2;
-	@%p134 bra 	$L__BB2_70;
+	ld.global.v4.f32 	{%f729, %f730, %f731, %f732}, [%rd16];
+	mul.f32 	%f737, %f653, %f730;
+	fma.rn.f32 	%f738, %f652, %f729, %f737;
+	mul.f32 	%f739, %f143, %f731;
+	sub.f32 	%f740, %f738, %f739;
+	sub.f32 	%f741, %f740, %f732;
+	abs.f32 	%f742, %f741;
+	setp.geu.f32 	%p135, %f742, %f144;
+	selp.b32 	%r369, 0, %r367, %p135;
+	or.b32  	%r501, %r369, %r501;
+	setp.eq.s32 	%p136, %r90, 2;
+	@%p136 bra 	$L__BB2_72;
 
-	shl.b32 	%r367, %r494, 2;
-	ld.global.v4.f32 	{%f741, %f742, %f743, %f744}, [%rd16+64];
-	mul.f32 	%f749, %f651, %f742;
-	fma.rn.f32 	%f750, %f650, %f741, %f749;
-	mul.f32 	%f751, %f143, %f743;
-	sub.f32 	%f752, %f750, %f751;
-	sub.f32 	%f753, %f752, %f744;
-	abs.f32 	%f754, %f753;
-	setp.geu.f32 	%p135, %f754, %f142;
-	selp.b32 	%r368, 0, %r367, %p135;
-	or.b32  	%r497, %r368, %r497;
+	shl.b32 	%r370, %r498, 2;
+	ld.global.v4.f32 	{%f743, %f744, %f745, %f746}, [%rd16+64];
+	mul.f32 	%f751, %f653, %f744;
+	fma.rn.f32 	%f752, %f652, %f743, %f751;
+	mul.f32 	%f753, %f143, %f745;
+	sub.f32 	%f754, %f752, %f753;
+	sub.f32 	%f755, %f754, %f746;
+	abs.f32 	%f756, %f755;
+	setp.geu.f32 	%p137, %f756, %f144;
+	selp.b32 	%r371, 0, %r370, %p137;
+	or.b32  	%r501, %r371, %r501;
 
-$L__BB2_70:
-	setp.eq.s32 	%p136, %r497, 0;
-	@%p136 bra 	$L__BB2_80;
+$L__BB2_72:
+	setp.eq.s32 	%p138, %r501, 0;
+	@%p138 bra 	$L__BB2_82;
 
-$L__BB2_71:
-	brev.b32 	%r369, %r497;
-	bfind.shiftamt.u32 	%r370, %r369;
-	add.s32 	%r110, %r370, %r487;
+$L__BB2_73:
+	brev.b32 	%r372, %r501;
+	bfind.shiftamt.u32 	%r373, %r372;
+	add.s32 	%r110, %r373, %r491;
 	cvt.s64.s32 	%rd91, %r110;
 	add.s64 	%rd92, %rd91, %rd8;
 	shl.b64 	%rd93, %rd92, 6;
 	add.s64 	%rd17, %rd3, %rd93;
-	ld.global.v4.f32 	{%f760, %f761, %f762, %f763}, [%rd17];
-	ld.global.v2.f32 	{%f764, %f765}, [%rd17+16];
-	ld.global.f32 	%f766, [%rd17+8];
-	add.f32 	%f767, %f766, %f766;
-	abs.f32 	%f768, %f767;
-	mov.f32 	%f769, 0f2B8CBCCC;
-	max.f32 	%f770, %f768, %f769;
-	mov.b32 	%r371, %f766;
-	and.b32  	%r372, %r371, -2147483648;
-	mov.b32 	%r373, %f770;
-	and.b32  	%r374, %r373, 2147483647;
-	or.b32  	%r375, %r374, %r372;
-	mov.b32 	%f756, %r375;
-	mov.f32 	%f755, %f756;
-	// begin inline asm
-	rcp.approx.ftz.f32 %f755, %f755;
-	// end inline asm
-	mul.f32 	%f771, %f761, %f761;
-	fma.rn.f32 	%f758, %f760, %f760, %f771;
+	ld.global.v4.f32 	{%f762, %f763, %f764, %f765}, [%rd17];
+	ld.global.v2.f32 	{%f766, %f767}, [%rd17+16];
+	ld.global.f32 	%f768, [%rd17+8];
+	add.f32 	%f769, %f768, %f768;
+	abs.f32 	%f770, %f769;
+	mov.f32 	%f771, 0f2B8CBCCC;
+	max.f32 	%f772, %f770, %f771;
+	mov.b32 	%r374, %f768;
+	and.b32  	%r375, %r374, -2147483648;
+	mov.b32 	%r376, %f772;
+	and.b32  	%r377, %r376, 2147483647;
+	or.b32  	%r378, %r377, %r375;
+	mov.b32 	%f758, %r378;
 	mov.f32 	%f757, %f758;
 	// begin inline asm
-	sqrt.approx.ftz.f32 %f757, %f757;
+	rcp.approx.ftz.f32 %f757, %f757;
 	// end inline asm
-	add.f32 	%f772, %f757, 0f3F800000;
-	mul.f32 	%f773, %f770, 0f3F828F5C;
-	mul.f32 	%f774, %f1, %f773;
-	setp.geu.f32 	%p137, %f772, %f774;
-	mov.f32 	%f920, 0f7FFFFFFF;
-	@%p137 bra 	$L__BB2_73;
-
-	abs.f32 	%f775, %f755;
-	mul.f32 	%f920, %f775, 0f40C90FDB;
-
-$L__BB2_73:
-	ld.global.f32 	%f782, [%rd17+20];
-	mul.f32 	%f783, %f169, %f782;
-	fma.rn.f32 	%f778, %f783, %f783, %f4;
+	mul.f32 	%f773, %f763, %f763;
+	fma.rn.f32 	%f760, %f762, %f762, %f773;
+	mov.f32 	%f759, %f760;
 	// begin inline asm
-	rcp.approx.ftz.f32 %f778, %f778;
+	sqrt.approx.ftz.f32 %f759, %f759;
 	// end inline asm
-	mul.f32 	%f784, %f651, %f760;
-	mul.f32 	%f785, %f650, %f761;
-	sub.f32 	%f786, %f785, %f784;
-	mul.f32 	%f787, %f786, %f756;
-	mul.f32 	%f790, %f651, %f761;
-	fma.rn.f32 	%f791, %f650, %f760, %f790;
-	mul.f32 	%f792, %f791, %f756;
-	sub.f32 	%f793, %f758, %f792;
-	abs.f32 	%f794, %f787;
-	abs.f32 	%f795, %f793;
-	setp.gt.f32 	%p138, %f794, %f795;
-	selp.f32 	%f796, %f793, %f787, %p138;
-	selp.f32 	%f780, %f787, %f793, %p138;
+	add.f32 	%f774, %f759, 0f3F800000;
+	mul.f32 	%f775, %f772, 0f3F828F5C;
+	mul.f32 	%f776, %f1, %f775;
+	setp.geu.f32 	%p139, %f774, %f776;
+	mov.f32 	%f922, 0f7FFFFFFF;
+	@%p139 bra 	$L__BB2_75;
+
+	abs.f32 	%f777, %f757;
+	mul.f32 	%f922, %f777, 0f40C90FDB;
+
+$L__BB2_75:
+	ld.global.f32 	%f784, [%rd17+20];
+	mul.f32 	%f785, %f170, %f784;
+	fma.rn.f32 	%f780, %f785, %f785, %f4;
 	// begin inline asm
 	rcp.approx.ftz.f32 %f780, %f780;
 	// end inline asm
-	mul.f32 	%f797, %f780, %f796;
-	abs.f32 	%f798, %f797;
-	mul.f32 	%f799, %f798, %f798;
-	fma.rn.f32 	%f800, %f799, 0f3B3BD74A, 0fBC846E02;
-	fma.rn.f32 	%f801, %f799, %f800, 0f3D2FC1FE;
-	fma.rn.f32 	%f802, %f799, %f801, 0fBD9A3174;
-	fma.rn.f32 	%f803, %f799, %f802, 0f3DDA3D83;
-	mul.f32 	%f804, %f798, %f799;
-	fma.rn.f32 	%f805, %f799, %f803, 0fBE117FC7;
-	fma.rn.f32 	%f806, %f799, %f805, 0f3E4CBBE5;
-	fma.rn.f32 	%f807, %f799, %f806, 0fBEAAAA6C;
-	fma.rn.f32 	%f808, %f804, %f807, %f798;
-	mov.f32 	%f809, 0f3FC90FDB;
-	sub.f32 	%f810, %f809, %f808;
-	selp.f32 	%f811, %f810, %f808, %p138;
-	setp.lt.f32 	%p139, %f793, 0f00000000;
-	mov.f32 	%f812, 0f40490FDB;
-	sub.f32 	%f813, %f812, %f811;
-	selp.f32 	%f814, %f813, %f811, %p139;
-	mov.b32 	%r376, %f787;
-	and.b32  	%r377, %r376, -2147483648;
-	mov.b32 	%r378, %f814;
-	and.b32  	%r379, %r378, 2147483647;
-	or.b32  	%r380, %r379, %r377;
-	mov.b32 	%f815, %r380;
-	mul.f32 	%f816, %f755, %f815;
-	setp.lt.f32 	%p140, %f816, 0f00000000;
-	add.f32 	%f817, %f920, %f816;
-	selp.f32 	%f818, %f817, %f816, %p140;
-	mul.f32 	%f819, %f143, %f762;
-	sub.f32 	%f820, %f791, %f819;
-	sub.f32 	%f821, %f820, %f763;
-	mul.f32 	%f822, %f765, %f818;
-	sub.f32 	%f823, %f652, %f764;
-	sub.f32 	%f824, %f823, %f822;
-	mul.f32 	%f825, %f821, %f821;
-	mul.f32 	%f826, %f824, %f824;
-	mul.f32 	%f827, %f778, %f826;
-	fma.rn.f32 	%f156, %f825, %f776, %f827;
-	setp.geu.f32 	%p141, %f156, 0f41600000;
-	@%p141 bra 	$L__BB2_79;
+	mul.f32 	%f786, %f653, %f762;
+	mul.f32 	%f787, %f652, %f763;
+	sub.f32 	%f788, %f787, %f786;
+	mul.f32 	%f789, %f788, %f758;
+	mul.f32 	%f792, %f653, %f763;
+	fma.rn.f32 	%f793, %f652, %f762, %f792;
+	mul.f32 	%f794, %f793, %f758;
+	sub.f32 	%f795, %f760, %f794;
+	abs.f32 	%f796, %f789;
+	abs.f32 	%f797, %f795;
+	setp.gt.f32 	%p140, %f796, %f797;
+	selp.f32 	%f798, %f795, %f789, %p140;
+	selp.f32 	%f782, %f789, %f795, %p140;
+	// begin inline asm
+	rcp.approx.ftz.f32 %f782, %f782;
+	// end inline asm
+	mul.f32 	%f799, %f782, %f798;
+	abs.f32 	%f800, %f799;
+	mul.f32 	%f801, %f800, %f800;
+	fma.rn.f32 	%f802, %f801, 0f3B3BD74A, 0fBC846E02;
+	fma.rn.f32 	%f803, %f801, %f802, 0f3D2FC1FE;
+	fma.rn.f32 	%f804, %f801, %f803, 0fBD9A3174;
+	fma.rn.f32 	%f805, %f801, %f804, 0f3DDA3D83;
+	mul.f32 	%f806, %f800, %f801;
+	fma.rn.f32 	%f807, %f801, %f805, 0fBE117FC7;
+	fma.rn.f32 	%f808, %f801, %f807, 0f3E4CBBE5;
+	fma.rn.f32 	%f809, %f801, %f808, 0fBEAAAA6C;
+	fma.rn.f32 	%f810, %f806, %f809, %f800;
+	mov.f32 	%f811, 0f3FC90FDB;
+	sub.f32 	%f812, %f811, %f810;
+	selp.f32 	%f813, %f812, %f810, %p140;
+	setp.lt.f32 	%p141, %f795, 0f00000000;
+	mov.f32 	%f814, 0f40490FDB;
+	sub.f32 	%f815, %f814, %f813;
+	selp.f32 	%f816, %f815, %f813, %p141;
+	mov.b32 	%r379, %f789;
+	and.b32  	%r380, %r379, -2147483648;
+	mov.b32 	%r381, %f816;
+	and.b32  	%r382, %r381, 2147483647;
+	or.b32  	%r383, %r382, %r380;
+	mov.b32 	%f817, %r383;
+	mul.f32 	%f818, %f757, %f817;
+	setp.lt.f32 	%p142, %f818, 0f00000000;
+	add.f32 	%f819, %f922, %f818;
+	selp.f32 	%f820, %f819, %f818, %p142;
+	mul.f32 	%f821, %f143, %f764;
+	sub.f32 	%f822, %f793, %f821;
+	sub.f32 	%f823, %f822, %f765;
+	mul.f32 	%f824, %f767, %f820;
+	sub.f32 	%f825, %f654, %f766;
+	sub.f32 	%f826, %f825, %f824;
+	mul.f32 	%f827, %f823, %f823;
+	mul.f32 	%f828, %f826, %f826;
+	mul.f32 	%f829, %f780, %f828;
+	fma.rn.f32 	%f157, %f827, %f778, %f829;
+	setp.geu.f32 	%p143, %f157, 0f41600000;
+	@%p143 bra 	$L__BB2_81;
 
 	ld.global.u32 	%r111, [%rd17+36];
-	setp.eq.s32 	%p142, %r111, 0;
-	@%p142 bra 	$L__BB2_79;
+	setp.eq.s32 	%p144, %r111, 0;
+	@%p144 bra 	$L__BB2_81;
 
-	ld.global.u32 	%r381, [%rd17+52];
-	mul.lo.s32 	%r382, %r381, 3;
-	setp.lt.s32 	%p143, %r382, %r111;
-	selp.f32 	%f157, 0f7FFFFFFF, %f156, %p143;
-	setp.lt.f32 	%p144, %f157, %f921;
-	@%p144 bra 	$L__BB2_78;
+	ld.global.u32 	%r384, [%rd17+52];
+	mul.lo.s32 	%r385, %r384, 3;
+	setp.lt.s32 	%p145, %r385, %r111;
+	selp.f32 	%f158, 0f7FFFFFFF, %f157, %p145;
+	setp.lt.f32 	%p146, %f158, %f923;
+	@%p146 bra 	$L__BB2_80;
 
-	setp.neu.f32 	%p145, %f157, %f921;
-	@%p145 bra 	$L__BB2_79;
+	setp.neu.f32 	%p147, %f158, %f923;
+	@%p147 bra 	$L__BB2_81;
 
-	cvt.s64.s32 	%rd94, %r500;
+	cvt.s64.s32 	%rd94, %r504;
 	add.s64 	%rd95, %rd94, %rd8;
 	shl.b64 	%rd96, %rd95, 6;
 	add.s64 	%rd97, %rd3, %rd96;
-	ld.global.u32 	%r383, [%rd97+48];
-	ld.global.u32 	%r384, [%rd17+48];
-	setp.ge.s32 	%p146, %r384, %r383;
-	@%p146 bra 	$L__BB2_79;
-
-$L__BB2_78:
-	brev.b32 	%r441, %r497;
-	bfind.shiftamt.u32 	%r440, %r441;
-	add.s32 	%r500, %r440, %r487;
-	mov.f32 	%f921, %f157;
-
-$L__BB2_79:
-	add.s32 	%r385, %r497, -1;
-	and.b32  	%r497, %r385, %r497;
-	setp.ne.s32 	%p147, %r497, 0;
-	@%p147 bra 	$L__BB2_71;
+	ld.global.u32 	%r386, [%rd97+48];
+	ld.global.u32 	%r387, [%rd17+48];
+	setp.ge.s32 	%p148, %r387, %r386;
+	@%p148 bra 	$L__BB2_81;
 
 $L__BB2_80:
-	add.s32 	%r487, %r487, 32;
-	setp.gt.s32 	%p148, %r5, %r487;
-	add.s32 	%r486, %r486, 1;
-	@%p148 bra 	$L__BB2_62;
+	brev.b32 	%r450, %r501;
+	bfind.shiftamt.u32 	%r449, %r450;
+	add.s32 	%r504, %r449, %r491;
+	mov.f32 	%f923, %f158;
 
 $L__BB2_81:
-	add.s32 	%r443, %r485, %r2;
-	cvt.s64.s32 	%rd122, %r443;
-	shl.b64 	%rd98, %rd122, 2;
-	add.s64 	%rd99, %rd2, %rd98;
-	st.global.u32 	[%rd99], %r500;
-	add.s32 	%r485, %r485, %r16;
-	setp.lt.s32 	%p149, %r485, %r3;
-	@%p149 bra 	$L__BB2_60;
+	add.s32 	%r388, %r501, -1;
+	and.b32  	%r501, %r388, %r501;
+	setp.ne.s32 	%p149, %r501, 0;
+	@%p149 bra 	$L__BB2_73;
 
 $L__BB2_82:
-	setp.ne.s32 	%p150, %r1, 0;
-	@%p150 bra 	$L__BB2_128;
+	add.s32 	%r491, %r491, 32;
+	setp.gt.s32 	%p150, %r5, %r491;
+	add.s32 	%r490, %r490, 1;
+	@%p150 bra 	$L__BB2_64;
 
-	bar.sync 	0;
-	add.s32 	%r119, %r450, 1;
-	setp.lt.s32 	%p151, %r450, 8;
-	mov.u32 	%r450, %r119;
-	@%p151 bra 	$L__BB2_3;
+$L__BB2_83:
+	add.s32 	%r452, %r489, %r2;
+	cvt.s64.s32 	%rd123, %r452;
+	shl.b64 	%rd98, %rd123, 2;
+	add.s64 	%rd99, %rd2, %rd98;
+	st.global.u32 	[%rd99], %r504;
+	add.s32 	%r489, %r489, %r16;
+	setp.lt.s32 	%p151, %r489, %r3;
+	@%p151 bra 	$L__BB2_61;
 
 $L__BB2_84:
-	mov.u32 	%r386, %ntid.x;
-	mov.u32 	%r387, %tid.x;
-	mad.lo.s32 	%r503, %r4, %r386, %r387;
-	setp.ge.s32 	%p152, %r503, %r5;
-	@%p152 bra 	$L__BB2_128;
+	setp.ne.s32 	%p152, %r1, 0;
+	@%p152 bra 	$L__BB2_130;
+
+	bar.sync 	0;
+	add.s32 	%r119, %r454, 1;
+	setp.lt.s32 	%p153, %r454, 8;
+	mov.u32 	%r454, %r119;
+	@%p153 bra 	$L__BB2_3;
+
+$L__BB2_86:
+	mov.u32 	%r389, %ntid.x;
+	mov.u32 	%r390, %tid.x;
+	mad.lo.s32 	%r507, %r4, %r389, %r390;
+	setp.ge.s32 	%p154, %r507, %r5;
+	@%p154 bra 	$L__BB2_130;
 
 	ld.param.u64 	%rd121, [_Z5merge8SettingsPK4Part7ColumnsP5EventP5TrackPii_param_3];
 	cvta.to.global.u64 	%rd120, %rd121;
-	shl.b32 	%r121, %r386, %r1;
+	shl.b32 	%r121, %r389, %r1;
 	mul.lo.s64 	%rd100, %rd9, 40;
 	add.s64 	%rd101, %rd120, %rd100;
 	add.s64 	%rd18, %rd101, 28;
-	setp.gt.s32 	%p153, %r5, 0;
-	@%p153 bra 	$L__BB2_89;
-	bra.uni 	$L__BB2_86;
+	setp.gt.s32 	%p155, %r5, 0;
+	@%p155 bra 	$L__BB2_91;
+	bra.uni 	$L__BB2_88;
 
-$L__BB2_89:
+$L__BB2_91:
 	add.s32 	%r125, %r5, -1;
 	and.b32  	%r126, %r5, 3;
 	sub.s32 	%r127, %r5, %r126;
@@ -5628,246 +5633,246 @@ $L__BB2_89:
 	add.s64 	%rd107, %rd3, %rd106;
 	add.s64 	%rd20, %rd107, 8;
 
-$L__BB2_90:
-	cvt.s64.s32 	%rd108, %r503;
+$L__BB2_92:
+	cvt.s64.s32 	%rd108, %r507;
 	add.s64 	%rd109, %rd108, %rd8;
 	shl.b64 	%rd110, %rd109, 6;
 	add.s64 	%rd111, %rd3, %rd110;
 	add.s64 	%rd21, %rd111, 36;
-	ld.global.u32 	%r394, [%rd111+36];
-	setp.eq.s32 	%p156, %r394, 0;
-	mov.u32 	%r512, -1;
-	@%p156 bra 	$L__BB2_127;
+	ld.global.u32 	%r397, [%rd111+36];
+	setp.eq.s32 	%p158, %r397, 0;
+	mov.u32 	%r516, -1;
+	@%p158 bra 	$L__BB2_129;
 
-	setp.lt.u32 	%p157, %r125, 3;
-	ld.global.f32 	%f828, [%rd21+-28];
-	abs.f32 	%f160, %f828;
-	mov.u32 	%r510, 0;
-	mov.u32 	%r512, %r510;
-	@%p157 bra 	$L__BB2_110;
+	setp.lt.u32 	%p159, %r125, 3;
+	ld.global.f32 	%f830, [%rd21+-28];
+	abs.f32 	%f161, %f830;
+	mov.u32 	%r514, 0;
+	mov.u32 	%r516, %r514;
+	@%p159 bra 	$L__BB2_112;
 
-	mov.u32 	%r508, %r127;
+	mov.u32 	%r512, %r127;
 	mov.u64 	%rd124, %rd20;
 
-$L__BB2_93:
-	ld.global.f32 	%f829, [%rd124];
-	abs.f32 	%f161, %f829;
-	ld.global.u32 	%r400, [%rd124+28];
-	setp.eq.s32 	%p159, %r400, 0;
-	mov.pred 	%p158, 0;
-	mov.pred 	%p206, %p158;
-	@%p159 bra 	$L__BB2_97;
+$L__BB2_95:
+	ld.global.f32 	%f831, [%rd124];
+	abs.f32 	%f162, %f831;
+	ld.global.u32 	%r403, [%rd124+28];
+	setp.eq.s32 	%p161, %r403, 0;
+	mov.pred 	%p160, 0;
+	mov.pred 	%p208, %p160;
+	@%p161 bra 	$L__BB2_99;
 
-	setp.lt.f32 	%p161, %f161, %f160;
-	mov.pred 	%p206, -1;
-	@%p161 bra 	$L__BB2_97;
-
-	setp.neu.f32 	%p163, %f161, %f160;
-	mov.pred 	%p206, %p158;
-	@%p163 bra 	$L__BB2_97;
-
-	ld.global.u32 	%r401, [%rd21+12];
-	ld.global.u32 	%r402, [%rd124+40];
-	setp.lt.s32 	%p206, %r402, %r401;
-
-$L__BB2_97:
-	selp.u32 	%r403, 1, 0, %p206;
-	add.s32 	%r132, %r512, %r403;
-	ld.global.f32 	%f830, [%rd124+64];
-	abs.f32 	%f162, %f830;
-	ld.global.u32 	%r404, [%rd124+92];
-	setp.eq.s32 	%p165, %r404, 0;
-	mov.pred 	%p207, %p158;
-	@%p165 bra 	$L__BB2_101;
-
-	setp.lt.f32 	%p167, %f162, %f160;
-	mov.pred 	%p207, -1;
-	@%p167 bra 	$L__BB2_101;
-
-	setp.neu.f32 	%p169, %f162, %f160;
-	mov.pred 	%p207, %p158;
-	@%p169 bra 	$L__BB2_101;
-
-	ld.global.u32 	%r405, [%rd21+12];
-	ld.global.u32 	%r406, [%rd124+104];
-	setp.lt.s32 	%p207, %r406, %r405;
-
-$L__BB2_101:
-	selp.u32 	%r407, 1, 0, %p207;
-	add.s32 	%r133, %r132, %r407;
-	ld.global.f32 	%f831, [%rd124+128];
-	abs.f32 	%f163, %f831;
-	ld.global.u32 	%r408, [%rd124+156];
-	setp.eq.s32 	%p171, %r408, 0;
-	mov.pred 	%p170, 0;
-	mov.pred 	%p208, %p170;
-	@%p171 bra 	$L__BB2_105;
-
-	setp.lt.f32 	%p173, %f163, %f160;
+	setp.lt.f32 	%p163, %f162, %f161;
 	mov.pred 	%p208, -1;
-	@%p173 bra 	$L__BB2_105;
+	@%p163 bra 	$L__BB2_99;
 
-	setp.neu.f32 	%p175, %f163, %f160;
-	mov.pred 	%p208, %p170;
-	@%p175 bra 	$L__BB2_105;
+	setp.neu.f32 	%p165, %f162, %f161;
+	mov.pred 	%p208, %p160;
+	@%p165 bra 	$L__BB2_99;
 
-	ld.global.u32 	%r409, [%rd21+12];
-	ld.global.u32 	%r410, [%rd124+168];
-	setp.lt.s32 	%p208, %r410, %r409;
+	ld.global.u32 	%r404, [%rd21+12];
+	ld.global.u32 	%r405, [%rd124+40];
+	setp.lt.s32 	%p208, %r405, %r404;
 
-$L__BB2_105:
-	selp.u32 	%r411, 1, 0, %p208;
-	add.s32 	%r134, %r133, %r411;
-	ld.global.f32 	%f832, [%rd124+192];
-	abs.f32 	%f164, %f832;
-	ld.global.u32 	%r412, [%rd124+220];
-	setp.eq.s32 	%p177, %r412, 0;
-	mov.pred 	%p209, %p170;
-	@%p177 bra 	$L__BB2_109;
+$L__BB2_99:
+	selp.u32 	%r406, 1, 0, %p208;
+	add.s32 	%r132, %r516, %r406;
+	ld.global.f32 	%f832, [%rd124+64];
+	abs.f32 	%f163, %f832;
+	ld.global.u32 	%r407, [%rd124+92];
+	setp.eq.s32 	%p167, %r407, 0;
+	mov.pred 	%p209, %p160;
+	@%p167 bra 	$L__BB2_103;
 
-	setp.lt.f32 	%p179, %f164, %f160;
+	setp.lt.f32 	%p169, %f163, %f161;
 	mov.pred 	%p209, -1;
-	@%p179 bra 	$L__BB2_109;
+	@%p169 bra 	$L__BB2_103;
 
-	setp.neu.f32 	%p181, %f164, %f160;
-	mov.pred 	%p209, %p170;
-	@%p181 bra 	$L__BB2_109;
+	setp.neu.f32 	%p171, %f163, %f161;
+	mov.pred 	%p209, %p160;
+	@%p171 bra 	$L__BB2_103;
 
-	ld.global.u32 	%r413, [%rd21+12];
-	ld.global.u32 	%r414, [%rd124+232];
-	setp.lt.s32 	%p209, %r414, %r413;
+	ld.global.u32 	%r408, [%rd21+12];
+	ld.global.u32 	%r409, [%rd124+104];
+	setp.lt.s32 	%p209, %r409, %r408;
 
-$L__BB2_109:
-	selp.u32 	%r415, 1, 0, %p209;
-	add.s32 	%r512, %r134, %r415;
-	add.s32 	%r510, %r510, 4;
-	add.s32 	%r508, %r508, -4;
-	setp.ne.s32 	%p182, %r508, 0;
+$L__BB2_103:
+	selp.u32 	%r410, 1, 0, %p209;
+	add.s32 	%r133, %r132, %r410;
+	ld.global.f32 	%f833, [%rd124+128];
+	abs.f32 	%f164, %f833;
+	ld.global.u32 	%r411, [%rd124+156];
+	setp.eq.s32 	%p173, %r411, 0;
+	mov.pred 	%p172, 0;
+	mov.pred 	%p210, %p172;
+	@%p173 bra 	$L__BB2_107;
+
+	setp.lt.f32 	%p175, %f164, %f161;
+	mov.pred 	%p210, -1;
+	@%p175 bra 	$L__BB2_107;
+
+	setp.neu.f32 	%p177, %f164, %f161;
+	mov.pred 	%p210, %p172;
+	@%p177 bra 	$L__BB2_107;
+
+	ld.global.u32 	%r412, [%rd21+12];
+	ld.global.u32 	%r413, [%rd124+168];
+	setp.lt.s32 	%p210, %r413, %r412;
+
+$L__BB2_107:
+	selp.u32 	%r414, 1, 0, %p210;
+	add.s32 	%r134, %r133, %r414;
+	ld.global.f32 	%f834, [%rd124+192];
+	abs.f32 	%f165, %f834;
+	ld.global.u32 	%r415, [%rd124+220];
+	setp.eq.s32 	%p179, %r415, 0;
+	mov.pred 	%p211, %p172;
+	@%p179 bra 	$L__BB2_111;
+
+	setp.lt.f32 	%p181, %f165, %f161;
+	mov.pred 	%p211, -1;
+	@%p181 bra 	$L__BB2_111;
+
+	setp.neu.f32 	%p183, %f165, %f161;
+	mov.pred 	%p211, %p172;
+	@%p183 bra 	$L__BB2_111;
+
+	ld.global.u32 	%r416, [%rd21+12];
+	ld.global.u32 	%r417, [%rd124+232];
+	setp.lt.s32 	%p211, %r417, %r416;
+
+$L__BB2_111:
+	selp.u32 	%r418, 1, 0, %p211;
+	add.s32 	%r516, %r134, %r418;
+	add.s32 	%r514, %r514, 4;
+	add.s32 	%r512, %r512, -4;
+	setp.ne.s32 	%p184, %r512, 0;
 	add.s64 	%rd124, %rd124, 256;
-	@%p182 bra 	$L__BB2_93;
+	@%p184 bra 	$L__BB2_95;
 
-$L__BB2_110:
-	setp.eq.s32 	%p183, %r126, 0;
-	@%p183 bra 	$L__BB2_126;
+$L__BB2_112:
+	setp.eq.s32 	%p185, %r126, 0;
+	@%p185 bra 	$L__BB2_128;
 
-	cvt.s64.s32 	%rd112, %r510;
+	cvt.s64.s32 	%rd112, %r514;
 	add.s64 	%rd113, %rd112, %rd8;
 	shl.b64 	%rd114, %rd113, 6;
 	add.s64 	%rd115, %rd3, %rd114;
 	add.s64 	%rd24, %rd115, 8;
-	ld.global.f32 	%f833, [%rd115+8];
-	abs.f32 	%f165, %f833;
-	ld.global.u32 	%r416, [%rd115+36];
-	setp.eq.s32 	%p185, %r416, 0;
-	mov.pred 	%p184, 0;
-	mov.pred 	%p210, %p184;
-	@%p185 bra 	$L__BB2_115;
+	ld.global.f32 	%f835, [%rd115+8];
+	abs.f32 	%f166, %f835;
+	ld.global.u32 	%r419, [%rd115+36];
+	setp.eq.s32 	%p187, %r419, 0;
+	mov.pred 	%p186, 0;
+	mov.pred 	%p212, %p186;
+	@%p187 bra 	$L__BB2_117;
 
-	setp.lt.f32 	%p187, %f165, %f160;
-	mov.pred 	%p210, -1;
-	@%p187 bra 	$L__BB2_115;
+	setp.lt.f32 	%p189, %f166, %f161;
+	mov.pred 	%p212, -1;
+	@%p189 bra 	$L__BB2_117;
 
-	setp.neu.f32 	%p189, %f165, %f160;
-	mov.pred 	%p210, %p184;
-	@%p189 bra 	$L__BB2_115;
+	setp.neu.f32 	%p191, %f166, %f161;
+	mov.pred 	%p212, %p186;
+	@%p191 bra 	$L__BB2_117;
 
-	ld.global.u32 	%r417, [%rd21+12];
-	ld.global.u32 	%r418, [%rd24+40];
-	setp.lt.s32 	%p210, %r418, %r417;
+	ld.global.u32 	%r420, [%rd21+12];
+	ld.global.u32 	%r421, [%rd24+40];
+	setp.lt.s32 	%p212, %r421, %r420;
 
-$L__BB2_115:
-	selp.u32 	%r419, 1, 0, %p210;
-	add.s32 	%r512, %r512, %r419;
-	setp.eq.s32 	%p190, %r126, 1;
-	@%p190 bra 	$L__BB2_126;
+$L__BB2_117:
+	selp.u32 	%r422, 1, 0, %p212;
+	add.s32 	%r516, %r516, %r422;
+	setp.eq.s32 	%p192, %r126, 1;
+	@%p192 bra 	$L__BB2_128;
 
-	add.s32 	%r420, %r510, 1;
-	cvt.s64.s32 	%rd116, %r420;
+	add.s32 	%r423, %r514, 1;
+	cvt.s64.s32 	%rd116, %r423;
 	add.s64 	%rd117, %rd116, %rd8;
 	shl.b64 	%rd118, %rd117, 6;
 	add.s64 	%rd119, %rd3, %rd118;
 	add.s64 	%rd25, %rd119, 8;
-	ld.global.f32 	%f834, [%rd119+8];
-	abs.f32 	%f166, %f834;
-	ld.global.u32 	%r421, [%rd119+36];
-	setp.eq.s32 	%p192, %r421, 0;
-	mov.pred 	%p191, 0;
-	mov.pred 	%p211, %p191;
-	@%p192 bra 	$L__BB2_120;
+	ld.global.f32 	%f836, [%rd119+8];
+	abs.f32 	%f167, %f836;
+	ld.global.u32 	%r424, [%rd119+36];
+	setp.eq.s32 	%p194, %r424, 0;
+	mov.pred 	%p193, 0;
+	mov.pred 	%p213, %p193;
+	@%p194 bra 	$L__BB2_122;
 
-	setp.lt.f32 	%p194, %f166, %f160;
-	mov.pred 	%p211, -1;
-	@%p194 bra 	$L__BB2_120;
+	setp.lt.f32 	%p196, %f167, %f161;
+	mov.pred 	%p213, -1;
+	@%p196 bra 	$L__BB2_122;
 
-	setp.neu.f32 	%p196, %f166, %f160;
-	mov.pred 	%p211, %p191;
-	@%p196 bra 	$L__BB2_120;
+	setp.neu.f32 	%p198, %f167, %f161;
+	mov.pred 	%p213, %p193;
+	@%p198 bra 	$L__BB2_122;
 
-	ld.global.u32 	%r422, [%rd21+12];
-	ld.global.u32 	%r423, [%rd25+40];
-	setp.lt.s32 	%p211, %r423, %r422;
+	ld.global.u32 	%r425, [%rd21+12];
+	ld.global.u32 	%r426, [%rd25+40];
+	setp.lt.s32 	%p213, %r426, %r425;
 
-$L__BB2_120:
-	selp.u32 	%r424, 1, 0, %p211;
-	add.s32 	%r512, %r512, %r424;
-	setp.eq.s32 	%p197, %r126, 2;
-	@%p197 bra 	$L__BB2_126;
+$L__BB2_122:
+	selp.u32 	%r427, 1, 0, %p213;
+	add.s32 	%r516, %r516, %r427;
+	setp.eq.s32 	%p199, %r126, 2;
+	@%p199 bra 	$L__BB2_128;
 
-	ld.global.f32 	%f835, [%rd25+64];
-	abs.f32 	%f167, %f835;
-	ld.global.u32 	%r425, [%rd25+92];
-	setp.eq.s32 	%p199, %r425, 0;
-	mov.pred 	%p198, 0;
-	mov.pred 	%p212, %p198;
-	@%p199 bra 	$L__BB2_125;
+	ld.global.f32 	%f837, [%rd25+64];
+	abs.f32 	%f168, %f837;
+	ld.global.u32 	%r428, [%rd25+92];
+	setp.eq.s32 	%p201, %r428, 0;
+	mov.pred 	%p200, 0;
+	mov.pred 	%p214, %p200;
+	@%p201 bra 	$L__BB2_127;
 
-	setp.lt.f32 	%p201, %f167, %f160;
-	mov.pred 	%p212, -1;
-	@%p201 bra 	$L__BB2_125;
+	setp.lt.f32 	%p203, %f168, %f161;
+	mov.pred 	%p214, -1;
+	@%p203 bra 	$L__BB2_127;
 
-	setp.neu.f32 	%p203, %f167, %f160;
-	mov.pred 	%p212, %p198;
-	@%p203 bra 	$L__BB2_125;
+	setp.neu.f32 	%p205, %f168, %f161;
+	mov.pred 	%p214, %p200;
+	@%p205 bra 	$L__BB2_127;
 
-	ld.global.u32 	%r426, [%rd21+12];
-	ld.global.u32 	%r427, [%rd25+104];
-	setp.lt.s32 	%p212, %r427, %r426;
-
-$L__BB2_125:
-	selp.u32 	%r428, 1, 0, %p212;
-	add.s32 	%r512, %r512, %r428;
-
-$L__BB2_126:
-	atom.global.add.u32 	%r429, [%rd18], 1;
+	ld.global.u32 	%r429, [%rd21+12];
+	ld.global.u32 	%r430, [%rd25+104];
+	setp.lt.s32 	%p214, %r430, %r429;
 
 $L__BB2_127:
-	st.global.u32 	[%rd21+20], %r512;
-	add.s32 	%r503, %r503, %r121;
-	setp.lt.s32 	%p204, %r503, %r5;
-	@%p204 bra 	$L__BB2_90;
-	bra.uni 	$L__BB2_128;
+	selp.u32 	%r431, 1, 0, %p214;
+	add.s32 	%r516, %r516, %r431;
 
-$L__BB2_86:
-	cvt.s64.s32 	%rd102, %r503;
+$L__BB2_128:
+	atom.global.add.u32 	%r432, [%rd18], 1;
+
+$L__BB2_129:
+	st.global.u32 	[%rd21+20], %r516;
+	add.s32 	%r507, %r507, %r121;
+	setp.lt.s32 	%p206, %r507, %r5;
+	@%p206 bra 	$L__BB2_92;
+	bra.uni 	$L__BB2_130;
+
+$L__BB2_88:
+	cvt.s64.s32 	%rd102, %r507;
 	add.s64 	%rd103, %rd102, %rd8;
 	shl.b64 	%rd104, %rd103, 6;
 	add.s64 	%rd105, %rd3, %rd104;
 	add.s64 	%rd19, %rd105, 36;
-	ld.global.u32 	%r390, [%rd105+36];
-	setp.eq.s32 	%p154, %r390, 0;
-	mov.u32 	%r504, -1;
-	@%p154 bra 	$L__BB2_88;
+	ld.global.u32 	%r393, [%rd105+36];
+	setp.eq.s32 	%p156, %r393, 0;
+	mov.u32 	%r508, -1;
+	@%p156 bra 	$L__BB2_90;
 
-	atom.global.add.u32 	%r392, [%rd18], 1;
-	mov.u32 	%r504, 0;
+	atom.global.add.u32 	%r395, [%rd18], 1;
+	mov.u32 	%r508, 0;
 
-$L__BB2_88:
-	st.global.u32 	[%rd19+20], %r504;
-	add.s32 	%r503, %r503, %r121;
-	setp.lt.s32 	%p155, %r503, %r5;
-	@%p155 bra 	$L__BB2_86;
+$L__BB2_90:
+	st.global.u32 	[%rd19+20], %r508;
+	add.s32 	%r507, %r507, %r121;
+	setp.lt.s32 	%p157, %r507, %r5;
+	@%p157 bra 	$L__BB2_88;
 
-$L__BB2_128:
+$L__BB2_130:
 	ret;
 
 }
