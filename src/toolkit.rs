@@ -92,21 +92,23 @@ impl Library {
     }
 
     fn usual_folders(&self) -> Vec<PathBuf> {
-        let toolkits = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(path_variable);
-        let mut folders: Vec<_> = toolkits.flat_map(inside).collect();
-        let search_path = env::var_os(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" });
-        folders.extend(search_path.iter().flat_map(env::split_paths).filter(|path| path.is_absolute()));
-        if cfg!(target_os = "linux") {
-            let debian = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
-            let system = ["/usr/local/cuda/lib64", "/opt/cuda/lib64", &debian, "/usr/lib64", "/usr/lib"];
-            folders.extend(system.map(PathBuf::from));
-        }
+        let mut folders = Vec::new();
+        // What `setup` installed comes first, or it could not mend an old copy, or one that lacks its headers.
         if let Some(home) = home_folder() {
             let wheels =
                 |cuda, name| home.join(cuda).join(self.name.to_lowercase()).join("nvidia").join(name);
             folders.extend(
                 [wheels("cuda13", "cu13"), wheels("cuda12", self.wheel)].into_iter().flat_map(inside),
             );
+        }
+        let toolkits = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(path_variable);
+        folders.extend(toolkits.flat_map(inside));
+        let search_path = env::var_os(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" });
+        folders.extend(search_path.iter().flat_map(env::split_paths).filter(|path| path.is_absolute()));
+        if cfg!(target_os = "linux") {
+            let debian = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
+            let system = ["/usr/local/cuda/lib64", "/opt/cuda/lib64", &debian, "/usr/lib64", "/usr/lib"];
+            folders.extend(system.map(PathBuf::from));
         }
         folders
     }

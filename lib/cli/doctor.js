@@ -53,7 +53,7 @@ function headers() {
       .free();
     return '__half, cooperative groups and CUB compile';
   } catch (cause) {
-    const remedy = "Install the CUDA toolkit's headers, or use the NVRTC of `npx napi-cuda setup`.";
+    const remedy = 'Run `npx napi-cuda setup`, whose NVRTC comes with them.';
     throw new Error(`${/** @type {Error} */ (cause).message.split('\n')[0]}\n${remedy}`, { cause });
   }
 }
