@@ -3,13 +3,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-tools=target/tools
-if [[ ! -x $tools/bin/clang-format ]]; then
-  python3 -m venv "$tools"
-  "$tools/bin/pip" install --quiet --disable-pip-version-check clang-format==23.1.8
-fi
+bin=$(node -p "require('./scripts/python-tool').pythonTool('clang-format==23.1.8')")
 clang_format() {
-  git ls-files -z --cached --others --exclude-standard '*.cu' '*.cuh' | xargs -0 "$tools/bin/clang-format" "$@"
+  git ls-files -z --cached --others --exclude-standard '*.cu' '*.cuh' | xargs -0 "$bin/clang-format" "$@"
 }
 
 if [[ ${1:-} == --fix ]]; then

@@ -1,0 +1,3 @@
+'use strict';
+
+require('./main-job')('CommonJS', require('napi-cuda'));

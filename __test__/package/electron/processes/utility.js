@@ -1,0 +1,3 @@
+'use strict';
+
+require('./job')().then((result) => process.parentPort.postMessage(result));
