@@ -115,16 +115,16 @@ export class Device {
   memoryInfo(): MemoryInfo;
   compile(source: string, options?: CompileOptions): Promise<CudaModule>;
   compileSync(source: string, options?: CompileOptions): CudaModule;
-  loadModule(pathOrBytes: string | Uint8Array | ArrayBufferLike): Promise<CudaModule>;
-  loadModuleSync(pathOrBytes: string | Uint8Array | ArrayBufferLike): CudaModule;
-  alloc<T extends DType>(shape: Shape, dtype: T, options?: StreamOptions): DeviceArray<T>;
+  loadModule(pathOrBytes: string | URL | Uint8Array | ArrayBufferLike): Promise<CudaModule>;
+  loadModuleSync(pathOrBytes: string | URL | Uint8Array | ArrayBufferLike): CudaModule;
+  alloc<T extends DType>(shape: Shape, dtype: T): DeviceArray<T>;
   zeros<T extends DType>(shape: Shape, dtype: T, options?: StreamOptions): DeviceArray<T>;
   toDevice<T extends DType>(source: HostData<T>, options: UploadOptions<T> & { dtype: T }): DeviceArray<T>;
   toDevice<A extends TypedArray>(source: A, options?: UploadOptions<DTypeOf<A>>): DeviceArray<DTypeOf<A>>;
   pinned<T extends DType>(shape: Shape, dtype: T): PinnedArray<T>;
   createStream(): CudaStream;
   createEvent(): CudaEvent;
-  capture<Result>(record: () => Result): CudaGraph<Result>;
+  capture<Result>(fn: () => Result): CudaGraph<Result>;
   synchronize(): Promise<void>;
   synchronizeSync(): void;
 }
@@ -153,7 +153,7 @@ export class DeviceArray<T extends DType = DType> extends Resource {
   readSync<Into extends HostData<T> = HostArrays[T]>(options?: StreamOptions & { into?: Into }): Into;
   write(source: HostData<T>, options?: StreamOptions & { offset?: number }): this;
   fill(value: number | bigint | readonly [re: number, im: number], options?: StreamOptions): this;
-  copyFrom(other: DeviceArray<T>, options?: StreamOptions): this;
+  copyFrom(source: DeviceArray<T>, options?: StreamOptions): this;
   astype<U extends DType>(dtype: U, options?: StreamOptions): DeviceArray<U>;
   subarray(begin?: number, end?: number): this;
   reshape(shape: Shape): this;

@@ -56,8 +56,9 @@ function namesInTypes() {
 
 function namesInReference() {
   const firstCells = fs.readFileSync(path.join(root, 'docs/api.md'), 'utf8').match(/^\|[^|]*/gm);
-  return [...firstCells.join('').matchAll(/`(\w+)\.(\w+)[^`]*`( †)?/g)].flatMap(([, receiver, name, hasTwin]) =>
-    (hasTwin ? [name, `${name}Sync`] : [name]).map((name) => `${receiver}.${name}`),
+  return [...firstCells.join('').matchAll(/`(\w+)\.(\w+)[^`]*`( †)?/g)].flatMap(
+    ([, receiver, name, hasTwin]) =>
+      (hasTwin ? [name, `${name}Sync`] : [name]).map((name) => `${receiver}.${name}`),
   );
 }
 
