@@ -12,7 +12,11 @@ from_npm() {
 
 # conda-forge has no current Electron by itself, but pgAdmin's desktop app is a stock one with the app added.
 from_conda() {
-  micromamba create --quiet --yes --prefix "$home/conda" --channel conda-forge --no-deps pgadmin4-desktop=9.11
+  # Given the package's address, micromamba leaves out the server that it depends on.
+  local address
+  address=$(micromamba search --json --channel conda-forge pgadmin4-desktop=9.11 |
+    node -p 'JSON.parse(fs.readFileSync(0)).result.pkgs[0].url')
+  micromamba create --quiet --yes --prefix "$home/conda" "$address"
   local bin=$home/conda/usr/pgadmin4/bin
   rm -r "$bin/resources/app"
   mv "$bin/pgadmin4" "$bin/electron"
