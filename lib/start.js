@@ -18,7 +18,7 @@ const dtypes = [];
 /** Releases dropped objects after each full collection, so that an idle program gives its memory back too. */
 const afterCollection = new FinalizationRegistry(() => {
   call(native.sweep, []);
-  afterCollection.register({}, undefined);
+  afterCollection.register({}, undefined, afterCollection);
 });
 
 function start() {
@@ -26,7 +26,9 @@ function start() {
   for (const { name, typedArray } of JSON.parse(call(native.start, [process.env.NAPI_CUDA_DEBUG]))) {
     dtypes.push({ name, TypedArray: Reflect.get(globalThis, typedArray) });
   }
-  afterCollection.register({}, undefined);
+  afterCollection.register({}, undefined, afterCollection);
+  // A page in Electron outlives its Node, and a call to the addon after that crashes the renderer.
+  process.once('exit', () => afterCollection.unregister(afterCollection));
 }
 
 module.exports = { dtypes, start };
