@@ -61,7 +61,7 @@ electronDescribe('in Electron', () => {
     });
 
     test('finds the square and the three discs of the scene', () => {
-      expect(seen.scene.lines.length).toBeGreaterThanOrEqual(4);
+      expect(seen.scene.lines).toHaveLength(4);
       expect(seen.scene.circles).toHaveLength(3);
       expect(seen.scene.device).toBe(require('napi-cuda').device().name);
       expect(seen.scene.frameTime).toMatch(/^\d+\.\d ms/);

@@ -5,15 +5,14 @@
 const cuda = require('napi-cuda');
 const paint = require('./generated/paint').load();
 
-const SCENE = { width: 720, height: 540 };
-const PANEL = { width: 360, height: 270 };
+const SCENE = { width: 810, height: 540 };
+const PANEL_SIDE = 320;
 const TILE = [32, 8];
-const MAX_LINES = 40;
+const MAX_LINES = 100;
 
 const drawScene = paint.getFunction('drawScene');
 const drawHeatMap = paint.getFunction('drawHeatMap');
 const scene = cuda.alloc([SCENE.height, SCENE.width, 4], 'uint8');
-const panel = cuda.alloc([PANEL.height, PANEL.width, 4], 'uint8');
 let picture;
 
 const tilesOver = ({ width, height }) => [Math.ceil(width / TILE[0]), Math.ceil(height / TILE[1])];
@@ -23,14 +22,27 @@ async function download(image) {
   return { width, height, data: await image.read() };
 }
 
-// A read sees its array as of the call, so the next heat map can be drawn into the same panel at once.
-function heatMap(array, low, high) {
+function heatMap(array, low, high, [height, width] = [PANEL_SIDE, PANEL_SIDE]) {
   const [rows, columns] = array.shape;
   const values = array.astype('float32');
-  const args = [values, [columns, rows], low, high, panel, [PANEL.width, PANEL.height]];
-  drawHeatMap.launchKernel(tilesOver(PANEL), TILE, args);
+  const panel = cuda.alloc([height, width, 4], 'uint8');
+  const args = [values, [columns, rows], low, high, panel, [width, height]];
+  drawHeatMap.launchKernel(tilesOver({ width, height }), TILE, args);
+  const view = download(panel);
+  // Memory outlives the work that is queued on it, so there is no need to wait.
   values.free();
-  return download(panel);
+  panel.free();
+  return view;
+}
+
+/** One edge can make several peaks side by side. The lines come strongest first. */
+function withoutEchoes(lines) {
+  const isEcho = (line, other) => {
+    // Past half a turn, a line comes round again with its distance negated.
+    const alignment = Math.cos(line.theta - other.theta);
+    return Math.abs(alignment) > 0.999 && Math.abs(line.rho - Math.sign(alignment) * other.rho) < 15;
+  };
+  return lines.filter((line, index) => !lines.slice(0, index).some((other) => isEcho(line, other)));
 }
 
 async function analyse(image, { blur, edgeThreshold, lineVotes, circleVotes }) {
@@ -41,6 +53,7 @@ async function analyse(image, { blur, edgeThreshold, lineVotes, circleVotes }) {
   const magnitudes = cuda.fft.spectrum(grey);
   // Noise of one grey level has a magnitude of about the root of the pixel count.
   const noiseFloor = Math.log(grey.length) / 2;
+  const thumbnail = grey.shape.map((length) => Math.ceil((length * PANEL_SIDE) / Math.max(...grey.shape)));
 
   const pending = [
     cuda.hough.lines(edgeMap, { threshold: lineVotes, maxLines: MAX_LINES }),
@@ -52,13 +65,13 @@ async function analyse(image, { blur, edgeThreshold, lineVotes, circleVotes }) {
       edgeThreshold,
     }),
     download(image),
-    heatMap(edgeMap, 0, 255),
-    heatMap(votes, 0, side / 4),
+    heatMap(edgeMap, 0, 255, thumbnail),
+    heatMap(votes, 0, side / 16),
     heatMap(magnitudes, noiseFloor - 1, noiseFloor + 6),
   ];
   const [lines, circles, source, edges, accumulator, spectrum] = await Promise.all(pending);
   for (const array of [grey, edgeMap, votes, magnitudes]) array.free();
-  return { lines, circles, views: { source, edges, accumulator, spectrum } };
+  return { lines: withoutEchoes(lines), circles, views: { source, edges, accumulator, spectrum } };
 }
 
 /** `opened` is a new picture, or null to go back to the scene. */

@@ -18,7 +18,7 @@ function nextFrame() {
     const watch = (id, act) =>
       new MutationObserver(act).observe(document.getElementById(id), { childList: true });
     watch('problem', () => text('problem') && reject(text('problem')));
-    watch('found', () =>
+    watch('shapes', () =>
       resolve({
         width: document.getElementById('source').width,
         lines: shapes('line'),

@@ -5,8 +5,13 @@ const cuda = require('napi-cuda');
 module.exports = async function job() {
   const kernels = await cuda.compile(`
     __global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }
-    __global__ void churn(unsigned* state) {
-      for (int i = 0; i < 1000000; i++) atomicAdd(state, i);
+    __device__ long long nanoseconds() {
+      long long now;
+      asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+      return now;
+    }
+    __global__ void linger(volatile int* state) {
+      for (long long start = nanoseconds(); nanoseconds() - start < 5e9;) *state = 1;
     }`);
   const squares = kernels.getFunction('squares');
   const values = cuda.alloc(4, 'int32');
@@ -28,9 +33,12 @@ module.exports = async function job() {
     result.refused = error instanceof TypeError && error.name;
   }
 
-  // Left in flight, for the reload or exit that follows.
-  const state = cuda.pinned(1, 'uint32');
-  kernels.getFunction('churn').launchKernel(1, 32, [state]);
-  state.read();
+  // For the reload or exit that follows: a kernel on pinned memory, a wait for it, and a loop of calls.
+  const state = cuda.pinned(1, 'int32');
+  kernels.getFunction('linger').launchKernel(1, 1, [state], { stream: cuda.createStream() });
+  state.synchronize();
+  (async () => {
+    for (;;) await values.fill(0).read();
+  })();
   return result;
 };
