@@ -2,6 +2,7 @@
 
 const { builtin } = require('../../builtin');
 const { DeviceArray } = require('../../core');
+const { CudaError } = require('../../errors');
 const { argumentError } = require('../../options');
 const { checkImage } = require('./input');
 
@@ -93,7 +94,8 @@ class Job {
       );
     }
     if (out.device !== this.device) {
-      throw new TypeError(`${operation}: out needs an array on ${this.device.name}, got ${out.device.name}`);
+      const message = `${operation}: out needs to be on ${this.device.name}, but is on ${out.device.name}`;
+      throw new CudaError(message, 'DEVICE_MISMATCH');
     }
     return out;
   }
