@@ -40,12 +40,16 @@ function checkOptions(operation, options, known) {
   if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     throw argumentError(TypeError, operation, 'options', 'an object', options);
   }
+  // A copy, so that a getter cannot give one value to a check and another to a kernel.
+  /** @type {Partial<T>} */
+  const copy = {};
   for (const name in options) {
     if (!known.includes(name)) {
       throw new TypeError(`${operation}: unknown option '${name}'; the options are ${known.join(', ')}`);
     }
+    copy[name] = options[name];
   }
-  return options;
+  return copy;
 }
 
 /**

@@ -26,7 +26,9 @@ const isOnDevice = (value) => value instanceof DeviceArray;
  */
 function checkArray(operation, name, value, dtypes) {
   const onHost = ArrayBuffer.isView(value) && value[Symbol.toStringTag].replace('Array', '').toLowerCase();
-  if (value && dtypes.includes(isOnDevice(value) ? value.dtype : onHost || '')) return value;
+  if (isOnDevice(value) && dtypes.includes(value.dtype)) return value;
+  // The length bounds what a kernel reads, and a fresh view's cannot have been overridden.
+  if (onHost && dtypes.includes(onHost)) return /** @type {T} */ (value.subarray());
   const got = isOnDevice(value) ? value.dtype : describe(value);
   throw new TypeError(`${operation}: ${name} needs a ${dtypes.join(' or ')} array, got ${got}`);
 }
