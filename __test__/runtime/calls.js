@@ -23,6 +23,8 @@ const makers = {
   host: () => Float32Array.from({ length: LENGTH }, (_, i) => 100 + i),
   array: (f) => f.device.toDevice(Float32Array.from({ length: LENGTH }, (_, i) => 1 + i)),
   other: (f) => f.device.zeros(LENGTH, 'float32'),
+  image: (f) => f.array.view('uint8').reshape([4, LENGTH]),
+  canvas: (f) => f.other.view('uint8').reshape([4, LENGTH]),
   stream: (f) => f.device.createStream(),
   event: (f) => {
     const event = f.device.createEvent();
@@ -35,13 +37,19 @@ const makers = {
 
 /** The handles that the calls use. `kept` gives those to reuse. */
 function createFixture(device, kept = {}) {
-  const fixture = { package: cuda, device, ...kept };
+  const fixture = { package: cuda, fft: cuda.fft, hough: cuda.hough, device, ...kept };
   for (const [name, make] of Object.entries(makers)) fixture[name] ??= make(fixture);
   kernelValues(fixture).forEach((value, index) => fixture.kernel.setArg(index, value));
   return fixture;
 }
 
 const kernelValues = (f) => [f.array, f.other, 3, { count: 1, scale: [1, 2], weights: f.array }, 5n];
+const hostImage = (f) => ({ data: new Uint8Array(f.host.buffer), width: 4, height: 2, format: 'bgra' });
+const hits = (f) => ({ x: f.array, y: f.host, z: f.other });
+const lineSteps = { rho: 1, theta: 0.5, minTheta: 0, maxTheta: 3 };
+const radii = { minRadius: 1, maxRadius: 3, minDistance: 1, threshold: 1, edgeThreshold: 9, dp: 1 };
+const detector = () => ({ field: 2, sigmaXY: 0.01, sigmaZ: 0.1, minHits: 6, search: { d0: 1 }, budget: 100 });
+const space = () => ({ min: [0, 0, -1, -1, -1], max: [1, 1, 1, 1, 1], level: 1 });
 const onStream = ({ stream }, options) => ({ stream, ...options });
 
 // `kind` says what a call does with the device: 'queues' work that a graph can hold, 'syncs' with it (reads,
@@ -81,6 +89,7 @@ const calls = [
   ['array', 'subarray', 'host', () => [1, 3]],
   ['array', 'reshape', 'host', () => [[2, LENGTH / 2]]],
   ['array', 'view', 'host', () => ['int16']],
+  ['array', 'astype', 'queues', (f) => ['int16', onStream(f)]],
   ['array', 'overlaps', 'host', (f) => [f.other]],
   ['array', 'synchronize', 'syncs', () => []],
   ['array', 'synchronizeSync', 'syncs', () => []],
@@ -92,6 +101,30 @@ const calls = [
   ['event', 'synchronize', 'syncs', () => []],
   ['event', 'synchronizeSync', 'syncs', () => []],
   ['graph', 'launch', 'queues', (f) => [onStream(f)]],
+  ['fft', 'fftshift', 'queues', (f) => [f.array, onStream(f, { axes: [0], out: f.other })]],
+  ['fft', 'ifftshift', 'queues', (f) => [f.array, onStream(f, { out: f.array })]],
+  ['fft', 'swapQuadrants', 'queues', (f) => [f.image, onStream(f, { inverse: true, out: f.canvas })]],
+  ['fft', 'fft', 'queues', (f) => [f.image, onStream(f, { axes: [0, 1], norm: 'ortho' })]],
+  ['fft', 'ifft', 'queues', (f) => [f.array, onStream(f)]],
+  ['fft', 'rfft', 'queues', (f) => [f.array, onStream(f, { axes: -1 })]],
+  ['fft', 'irfft', 'queues', (f) => [f.array, onStream(f, { length: 2 * LENGTH - 1 })]],
+  ['fft', 'spectrum', 'queues', (f) => [f.image, onStream(f, { scale: 'power' })]],
+  ['hough', 'grey', 'queues', (f) => [f.image, onStream(f, { blur: 1, out: f.canvas })]],
+  ['hough', 'grey', 'syncs', (f) => [hostImage(f), onStream(f, { device: f.device })]],
+  ['hough', 'canny', 'queues', (f) => [f.image, onStream(f, { low: 9, high: 30, l2: true, out: f.canvas })]],
+  ['hough', 'accumulator', 'queues', (f) => [f.image, onStream(f, lineSteps)]],
+  ['hough', 'lines', 'syncs', (f) => [f.image, onStream(f, { ...lineSteps, threshold: 2, maxLines: 5 })]],
+  ['hough', 'segments', 'syncs', (f) => [f.image, onStream(f, { threshold: 2, minLength: 2, maxGap: 1 })]],
+  ['hough', 'circles', 'syncs', (f) => [f.image, onStream(f, radii)]],
+  [
+    'hough',
+    'tracks',
+    'syncs',
+    (f) => [{ ...hits(f), eventOffsets: [0, 1, LENGTH] }, onStream(f, detector())],
+  ],
+  ['hough', 'riemannTransform', 'syncs', (f) => [hits(f), onStream(f, { scale: 40 })]],
+  ['hough', 'intersect', 'syncs', (f) => [new Float32Array(10), new Float32Array(5), onStream(f, space())]],
+  ['hough', 'cutoff', 'syncs', (f) => [new Uint32Array(32), 0.5, onStream(f)]],
 ].map(([receiver, method, kind, args]) => ({ name: `${receiver}.${method}`, receiver, method, kind, args }));
 
 const invoke = ({ receiver, method, args }, fixture, values = args(fixture)) =>

@@ -2,17 +2,18 @@
 
 // Spoils good calls at random. Runs in a child process, where a crash or a hang shows as such.
 
-const { inspect } = require('node:util');
+const { inspect, isDeepStrictEqual } = require('node:util');
 const cuda = require('../..');
 const { random } = require('../support/random');
 const { calls, createFixture, placesIn } = require('./calls');
 const { PlantedError, hostileValue, sabotages } = require('./hostile-values');
+const { freshOutcomeOf } = require('./outcomes');
 
-const isCostly = ({ method }) => /^(compile|loadModule|pinned|createStream)/.test(method);
+const isCostly = ({ method }) => /^(compile|loadModule|pinned|createStream|tracks)/.test(method);
 
-/** Whether an error is one that the package meant to throw, and not a slip inside it. */
+/** Whether an error is one that the package meant to throw, and not a slip inside it or its kernels. */
 function isDeliberate(error) {
-  if (error instanceof cuda.CudaError) return !error.fatal && error.code !== 'INTERNAL_ERROR';
+  if (error instanceof cuda.CudaError) return !error.fatal && !/INTERNAL|ADDRESS|LAUNCH/.test(error.code);
   // A string may be taken for the path of a module.
   if (error instanceof PlantedError || error.syscall || error.code === 'ERR_INVALID_ARG_VALUE') return true;
   const isSlip = /Cannot read prop|is not a function|is not iterable|call stack/.test(error.message);
@@ -37,7 +38,7 @@ class Assault {
 
   pickCall() {
     const call = this.next.pick(calls);
-    const isDull = isCostly(call) || call.args.length + call.args(this.fixture).length === 0;
+    const isDull = isCostly(call) || call.args(this.fixture).length === 0;
     return isDull && this.next() > 0.05 ? this.pickCall() : call;
   }
 
@@ -96,11 +97,18 @@ class Assault {
 async function assault({ seed, count }) {
   const pattern = Uint32Array.from({ length: 64 }, (_, i) => 0xabcd0000 + i);
   const bystanders = [];
+  const expected = [];
+  for (const call of calls) expected.push(await freshOutcomeOf(call));
   const run = new Assault(seed);
   for (let i = 0; i < count; i++) {
-    // Made along the way, so that they lie among the arrays under attack.
-    if (i % 500 === 0) bystanders.push(cuda.toDevice(pattern));
     await run.strike();
+    if (i % 250 > 0) continue;
+    // Made along the way, so that they lie among the arrays under attack.
+    bystanders.push(cuda.toDevice(pattern));
+    const index = (i / 250) % calls.length;
+    const outcome = await freshOutcomeOf(calls[index]);
+    if (!isDeepStrictEqual(outcome, expected[index]))
+      run.note(calls[index], 'a good call went wrong', outcome);
   }
   await cuda.synchronize();
   const harmed = bystanders.filter((array) => array.readSync().join() !== pattern.join()).length;

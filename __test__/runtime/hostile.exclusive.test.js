@@ -4,7 +4,7 @@
 
 const { runNodeCleanly } = require('../support');
 
-test('100,000 calls with hostile values cause no crash, hang, unclear error or stray write', async () => {
+test('100,000 calls with hostile values cause no crash, hang, unclear error or wrong result', async () => {
   const input = { seed: 1, count: 100_000 };
   const assault = (_, options) => require('./__test__/runtime/hostile-calls').assault(options);
   const { result } = await runNodeCleanly(assault, { input, timeout: 110_000 });

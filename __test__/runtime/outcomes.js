@@ -15,7 +15,7 @@ async function outcomeOf(fixture, returned) {
   const result = await returned;
   const arrays = [fixture.array, fixture.other, fixture.module.getGlobal('total', 'float32')];
   if (result instanceof cuda.DeviceArray) arrays.push(result);
-  const isValues = ArrayBuffer.isView(result) && !Buffer.isBuffer(result);
+  const isValues = Array.isArray(result) || (ArrayBuffer.isView(result) && !Buffer.isBuffer(result));
   return {
     result: isValues ? [...result] : result?.constructor.name,
     arrays: arrays.map((array) => [...array.readSync()]),

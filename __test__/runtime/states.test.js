@@ -21,7 +21,7 @@ const withReceivers = calls
   .filter(({ receiver }) => sample[receiver].free)
   .map((call) => ({ ...call, handle: call.receiver }));
 
-test('the list of calls has every method of every class', () => {
+test('the list of calls has every method and every helper', () => {
   const listed = new Set(calls.map(({ receiver, method }) => sample[receiver][method]));
   for (const receiver of ['device', 'module', 'kernel', 'array', 'stream', 'event', 'graph']) {
     const properties = Object.getOwnPropertyDescriptors(Object.getPrototypeOf(sample[receiver]));
@@ -30,6 +30,7 @@ test('the list of calls has every method of every class', () => {
       .filter(([, { value }]) => typeof value === 'function' && !listed.has(value));
     expect(missing.map(([name]) => `${receiver}.${name}`)).toEqual([]);
   }
+  expect(Object.values({ ...cuda.fft, ...cuda.hough }).filter((helper) => !listed.has(helper))).toEqual([]);
 });
 
 test.each([...withReceivers, ...withArguments])('$name refuses a freed $handle', async (call) => {
@@ -81,12 +82,15 @@ describe('inside capture', () => {
     },
   );
 
-  test.each(calls.filter(({ kind }) => kind === 'syncs'))('$name is refused', async (call) => {
-    const before = await untouched();
-    const fixture = freshFixture();
-    const graph = cuda.capture(() => [attempt(call, fixture)]);
-    await expectRejection(graph.result[0], 'CAPTURE_UNSUPPORTED');
-    graph.launch();
-    expect((await outcomeOf(fixture)).arrays).toEqual(before);
-  });
+  test.each(calls.filter(({ kind }) => kind === 'syncs'))(
+    '$name is refused, and works afterwards',
+    async (call) => {
+      const [before, expected] = [await untouched(), await freshOutcomeOf(call)];
+      const fixture = freshFixture();
+      const graph = cuda.capture(() => [attempt(call, fixture)]);
+      await expectRejection(graph.result[0], 'CAPTURE_UNSUPPORTED');
+      expect((await outcomeOf(fixture)).arrays).toEqual(before);
+      expect(await outcomeOf(fixture, invoke(call, fixture))).toEqual(expected);
+    },
+  );
 });
