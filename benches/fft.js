@@ -36,6 +36,7 @@ const SPECTRA = [
   [4096, 4096],
   [8192, 8192],
   [1080, 1920],
+  [4095, 4095],
   [4096, 64, 64],
 ];
 const CONVERSIONS = [
@@ -86,6 +87,14 @@ function timeCopy(array) {
   copy.free();
   return taken;
 }
+
+// The helpers' own JavaScript reaches its full speed only once V8 has optimised it.
+withNoise([64, 64], 'float32', (array) => {
+  for (let i = 0; i < (onGpu ? 10_000 : 0); i++) {
+    spectrum(fftshift(array, { axes: LAST_TWO, out: array })).free();
+    fftshift(array, { axes: LAST_TWO }).free();
+  }
+});
 
 const shifts = SHIFTS.map((row) => describe(...row)).filter(fits);
 const spectra = SPECTRA.map((shape) => describe(shape, 'float32')).filter(fits);

@@ -8,6 +8,8 @@
 // instantiate: hermitian<float2, float>
 // instantiate: hermitian<double2, double>
 
+constexpr int PER_THREAD = 4;
+
 // `depth` and `height` are the transformed axes before the last, or 1.
 template <class Complex, class Real>
 __global__ void hermitian(const Complex* __restrict__ in, Complex* __restrict__ out, Rows rows, Divisor depth,
@@ -19,7 +21,8 @@ __global__ void hermitian(const Complex* __restrict__ in, Complex* __restrict__ 
   const long long mirrorPlane = front + negated(plane - front, depth.value);
   const long long mirrorRow = mirrorPlane * height.value + negated(row - plane * height.value, height.value);
 
-  rows.forEach(in, [&](long long column, Complex z) {
+  const auto load = [&](long long column) { return in[row * rows.columns + column]; };
+  rows.forEach<PER_THREAD>(load, [&](long long column, Complex z) {
     if (column == 0 || 2 * column == length) {
       const Complex mirror = in[mirrorRow * rows.columns + column];
       z = {z.x / 2 + mirror.x / 2, z.y / 2 - mirror.y / 2};

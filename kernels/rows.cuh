@@ -3,28 +3,26 @@
 #pragma once
 #include "divisor.cuh"
 
-constexpr int PER_THREAD = 4;
-
 struct Rows {
   long long count;
   long long columns;
-  Divisor lanes;  // The threads of one row. Each takes every lanes-th column, PER_THREAD at most.
+  Divisor lanes;  // The threads of one row. Each takes every lanes-th column.
 
   __device__ long long thread() const { return (long long)blockIdx.x * blockDim.x + threadIdx.x; }
   __device__ long long row() const { return lanes.divide(thread()); }
   __device__ long long column(int i) const { return thread() + (i - row()) * lanes.value; }
 
-  // Calls use(column, element) for this thread's elements, with all their loads in flight first.
-  template <class T, class Use>
-  __device__ void forEach(const T* in, Use use) const {
-    T elements[PER_THREAD];
+  // Calls use(column, load(column)) for this thread's columns, with all the loads in flight first.
+  template <int PER_THREAD, class Load, class Use>
+  __device__ void forEach(Load load, Use use) const {
+    decltype(load(0)) loaded[PER_THREAD];
 #pragma unroll
     for (int i = 0; i < PER_THREAD; i++) {
-      if (column(i) < columns) elements[i] = in[row() * columns + column(i)];
+      if (column(i) < columns) loaded[i] = load(column(i));
     }
 #pragma unroll
     for (int i = 0; i < PER_THREAD; i++) {
-      if (column(i) < columns) use(column(i), elements[i]);
+      if (column(i) < columns) use(column(i), loaded[i]);
     }
   }
 };

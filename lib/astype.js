@@ -40,7 +40,7 @@ const partsOf = (dtype) => FORMATS[dtype === 'complex64' ? 'float32' : 'float64'
  * @param {DeviceArray} array
  * @param {DeviceArray} out
  * @param {number} scale
- * @param {StreamOptions} queue
+ * @param {StreamOptions | undefined} queue
  */
 function convert(array, out, scale, queue) {
   const [from, to, count] =

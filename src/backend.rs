@@ -157,11 +157,12 @@ pub struct Fft {
 }
 
 impl Fft {
-    /// How many the side of this dtype has. Frequencies that only mirror others are left out.
-    pub fn elements(&self, side: DType) -> u64 {
+    /// The size of the side that has this dtype. Frequencies that only mirror others are left out.
+    pub fn bytes(&self, side: DType) -> u64 {
         let (&last, leading) = self.lengths.split_last().expect("a transform has an axis");
         let is_halved = side.is_complex() && self.input != self.output;
-        self.batch * leading.iter().product::<u64>() * if is_halved { last / 2 + 1 } else { last }
+        let columns = if is_halved { last / 2 + 1 } else { last };
+        self.batch * leading.iter().product::<u64>() * columns * side.size() as u64
     }
 }
 

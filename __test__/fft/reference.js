@@ -56,12 +56,13 @@ function randomArray(r, shape, dtype) {
     dtype
   ];
   const length = product(shape) * (isComplex(dtype) ? 2 : 1);
-  const host = (Host ?? Float64Array).from({ length }, () => r.uniform(-100, 100));
+  const host = new (Host ?? Float64Array)(length).map(() => r.uniform(-100, 100));
   return { array: cuda.toDevice(host, { shape, dtype }), values: asComplex(host, dtype) };
 }
 
 function asComplex(host, dtype) {
-  return Float64Array.from(isComplex(dtype) ? host : Array.from(host).flatMap((value) => [value, 0]));
+  if (isComplex(dtype)) return Float64Array.from(host);
+  return new Float64Array(2 * host.length).map((_, i) => (i % 2 ? 0 : host[i / 2]));
 }
 
 /** The unnormalised transform along each of the axes. `sign` is -1 forward and 1 back. */

@@ -32,6 +32,8 @@ describe.each([
     [1, 8],
     [9, 1],
     [2, 2],
+    [3, 2],
+    [1, 1],
     [3, 2, 5, 70],
     [2, 1100],
   ];
@@ -65,6 +67,16 @@ test('a graph follows its input, and scratch memory is given back', () => {
   const { live } = array.device.memoryInfo();
   spectrum(array, { out: graph.result }).synchronizeSync();
   expect(array.device.memoryInfo().live).toBeLessThanOrEqual(live);
+});
+
+test.each([[[270, 1920]], [[255, 2101]]])('a real %j image gives what it gives as complex', (shape) => {
+  const { array } = randomArray(random(4), shape, 'float32');
+  expectClose(spectrum(array), spectrum(array.astype('complex128')).readSync());
+});
+
+test('an image may start at an odd element', () => {
+  const { array, values } = randomArray(random(3), [25], 'float32');
+  expectClose(spectrum(array.subarray(1).reshape([4, 6])), reference(values.subarray(2), [4, 6], 'log'));
 });
 
 test('an empty batch gives an empty result', () => {

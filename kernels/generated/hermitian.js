@@ -35,252 +35,238 @@ const compiled = {
 	.param .f64 _Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_6
 )
 {
-	.reg .pred 	%p<30>;
+	.reg .pred 	%p<28>;
 	.reg .b32 	%r<4>;
-	.reg .f64 	%fd<102>;
-	.reg .b64 	%rd<119>;
+	.reg .f64 	%fd<98>;
+	.reg .b64 	%rd<116>;
 
 
-	ld.param.u64 	%rd27, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_0];
-	ld.param.u64 	%rd28, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_1];
-	ld.param.u64 	%rd25, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_4+8];
-	ld.param.u64 	%rd24, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_4];
-	ld.param.u64 	%rd23, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_3+8];
-	ld.param.u64 	%rd22, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_3];
-	ld.param.u64 	%rd21, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+24];
-	ld.param.u64 	%rd20, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
-	ld.param.u64 	%rd19, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	ld.param.u64 	%rd18, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2];
-	cvta.to.global.u64 	%rd1, %rd28;
-	cvta.to.global.u64 	%rd2, %rd27;
+	ld.param.u64 	%rd34, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_0];
+	ld.param.u64 	%rd35, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_1];
+	ld.param.f64 	%fd33, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
+	ld.param.u64 	%rd32, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_4+8];
+	ld.param.u64 	%rd31, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_4];
+	ld.param.u64 	%rd30, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_3+8];
+	ld.param.u64 	%rd29, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_3];
+	ld.param.u64 	%rd28, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+24];
+	ld.param.u64 	%rd27, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
+	ld.param.u64 	%rd26, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
+	ld.param.u64 	%rd25, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2];
+	cvta.to.global.u64 	%rd1, %rd35;
+	cvta.to.global.u64 	%rd2, %rd34;
 	mov.u32 	%r1, %ctaid.x;
 	mov.u32 	%r2, %ntid.x;
-	mul.wide.u32 	%rd29, %r1, %r2;
+	mul.wide.u32 	%rd36, %r1, %r2;
 	mov.u32 	%r3, %tid.x;
-	cvt.u64.u32 	%rd30, %r3;
-	add.s64 	%rd5, %rd29, %rd30;
-	mul.hi.u64 	%rd6, %rd5, %rd21;
-	mul.lo.s64 	%rd31, %rd6, %rd20;
-	sub.s64 	%rd8, %rd5, %rd31;
-	setp.ge.s64 	%p1, %rd8, %rd20;
-	selp.u64 	%rd32, 1, 0, %p1;
-	add.s64 	%rd9, %rd6, %rd32;
-	setp.ge.s64 	%p2, %rd9, %rd18;
-	@%p2 bra 	$L__BB0_26;
+	cvt.u64.u32 	%rd37, %r3;
+	add.s64 	%rd5, %rd36, %rd37;
+	mul.hi.u64 	%rd6, %rd5, %rd28;
+	mul.lo.s64 	%rd38, %rd6, %rd27;
+	sub.s64 	%rd8, %rd5, %rd38;
+	setp.ge.s64 	%p1, %rd8, %rd27;
+	selp.u64 	%rd39, 1, 0, %p1;
+	add.s64 	%rd9, %rd6, %rd39;
+	setp.ge.s64 	%p2, %rd9, %rd25;
+	@%p2 bra 	$L__BB0_25;
 
-	selp.b64 	%rd11, -1, 0, %p1;
-	sub.s64 	%rd33, %rd11, %rd6;
-	mul.lo.s64 	%rd34, %rd33, %rd20;
-	add.s64 	%rd12, %rd34, %rd5;
-	setp.ge.s64 	%p4, %rd12, %rd19;
-	@%p4 bra 	$L__BB0_3;
+	mul.hi.u64 	%rd40, %rd9, %rd32;
+	mul.lo.s64 	%rd41, %rd40, %rd31;
+	sub.s64 	%rd42, %rd9, %rd41;
+	setp.ge.s64 	%p4, %rd42, %rd31;
+	selp.u64 	%rd43, 1, 0, %p4;
+	add.s64 	%rd44, %rd40, %rd43;
+	mul.hi.u64 	%rd45, %rd44, %rd30;
+	mul.lo.s64 	%rd46, %rd45, %rd29;
+	sub.s64 	%rd47, %rd44, %rd46;
+	setp.ge.s64 	%p5, %rd47, %rd29;
+	selp.u64 	%rd48, 1, 0, %p5;
+	add.s64 	%rd49, %rd45, %rd48;
+	mul.lo.s64 	%rd50, %rd49, %rd29;
+	sub.s64 	%rd51, %rd44, %rd50;
+	setp.eq.s64 	%p6, %rd51, 0;
+	sub.s64 	%rd52, %rd29, %rd51;
+	selp.b64 	%rd53, 0, %rd52, %p6;
+	add.s64 	%rd54, %rd53, %rd50;
+	mul.lo.s64 	%rd11, %rd54, %rd31;
+	mul.lo.s64 	%rd55, %rd44, %rd31;
+	sub.s64 	%rd56, %rd9, %rd55;
+	setp.eq.s64 	%p7, %rd56, 0;
+	sub.s64 	%rd57, %rd31, %rd56;
+	selp.b64 	%rd12, 0, %rd57, %p7;
+	selp.b64 	%rd13, -1, 0, %p1;
+	mul.lo.s64 	%rd14, %rd9, %rd26;
+	add.s64 	%rd15, %rd14, %rd5;
+	sub.s64 	%rd58, %rd13, %rd6;
+	mul.lo.s64 	%rd16, %rd58, %rd27;
+	add.s64 	%rd17, %rd16, %rd5;
+	setp.ge.s64 	%p8, %rd17, %rd26;
+	@%p8 bra 	$L__BB0_3;
 
-	mul.lo.s64 	%rd35, %rd9, %rd19;
-	add.s64 	%rd36, %rd12, %rd35;
-	shl.b64 	%rd37, %rd36, 4;
-	add.s64 	%rd38, %rd2, %rd37;
-	ld.global.nc.v2.f64 	{%fd94, %fd95}, [%rd38];
+	add.s64 	%rd59, %rd15, %rd16;
+	shl.b64 	%rd60, %rd59, 4;
+	add.s64 	%rd61, %rd2, %rd60;
+	ld.global.nc.v2.f64 	{%fd90, %fd91}, [%rd61];
 
 $L__BB0_3:
-	mov.u64 	%rd39, 1;
-	sub.s64 	%rd40, %rd39, %rd6;
-	add.s64 	%rd41, %rd40, %rd11;
-	mul.lo.s64 	%rd42, %rd41, %rd20;
-	add.s64 	%rd13, %rd42, %rd5;
-	setp.ge.s64 	%p5, %rd13, %rd19;
-	@%p5 bra 	$L__BB0_5;
+	ld.param.u64 	%rd109, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
+	mov.u64 	%rd62, 1;
+	sub.s64 	%rd63, %rd62, %rd6;
+	add.s64 	%rd64, %rd63, %rd13;
+	mul.lo.s64 	%rd18, %rd64, %rd109;
+	add.s64 	%rd19, %rd18, %rd5;
+	setp.ge.s64 	%p9, %rd19, %rd26;
+	@%p9 bra 	$L__BB0_5;
 
-	mul.lo.s64 	%rd43, %rd9, %rd19;
-	add.s64 	%rd44, %rd13, %rd43;
-	shl.b64 	%rd45, %rd44, 4;
-	add.s64 	%rd46, %rd2, %rd45;
-	ld.global.nc.v2.f64 	{%fd96, %fd97}, [%rd46];
+	add.s64 	%rd65, %rd15, %rd18;
+	shl.b64 	%rd66, %rd65, 4;
+	add.s64 	%rd67, %rd2, %rd66;
+	ld.global.nc.v2.f64 	{%fd92, %fd93}, [%rd67];
 
 $L__BB0_5:
-	mov.u64 	%rd47, 2;
-	sub.s64 	%rd48, %rd47, %rd6;
-	add.s64 	%rd49, %rd48, %rd11;
-	mul.lo.s64 	%rd50, %rd49, %rd20;
-	add.s64 	%rd14, %rd50, %rd5;
-	setp.ge.s64 	%p6, %rd14, %rd19;
-	@%p6 bra 	$L__BB0_7;
+	ld.param.u64 	%rd110, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
+	mov.u64 	%rd68, 2;
+	sub.s64 	%rd69, %rd68, %rd6;
+	add.s64 	%rd70, %rd69, %rd13;
+	mul.lo.s64 	%rd20, %rd70, %rd110;
+	add.s64 	%rd21, %rd20, %rd5;
+	setp.ge.s64 	%p10, %rd21, %rd26;
+	@%p10 bra 	$L__BB0_7;
 
-	mul.lo.s64 	%rd51, %rd9, %rd19;
-	add.s64 	%rd52, %rd14, %rd51;
-	shl.b64 	%rd53, %rd52, 4;
-	add.s64 	%rd54, %rd2, %rd53;
-	ld.global.nc.v2.f64 	{%fd98, %fd99}, [%rd54];
+	add.s64 	%rd71, %rd15, %rd20;
+	shl.b64 	%rd72, %rd71, 4;
+	add.s64 	%rd73, %rd2, %rd72;
+	ld.global.nc.v2.f64 	{%fd94, %fd95}, [%rd73];
 
 $L__BB0_7:
-	mov.u64 	%rd55, 3;
-	sub.s64 	%rd56, %rd55, %rd6;
-	add.s64 	%rd57, %rd56, %rd11;
-	mul.lo.s64 	%rd58, %rd57, %rd20;
-	add.s64 	%rd15, %rd58, %rd5;
-	setp.lt.s64 	%p7, %rd15, %rd19;
-	@%p7 bra 	$L__BB0_9;
-	bra.uni 	$L__BB0_8;
+	ld.param.u64 	%rd111, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
+	mov.u64 	%rd74, 3;
+	sub.s64 	%rd75, %rd74, %rd6;
+	add.s64 	%rd76, %rd75, %rd13;
+	mul.lo.s64 	%rd22, %rd76, %rd111;
+	add.s64 	%rd23, %rd22, %rd5;
+	setp.ge.s64 	%p11, %rd23, %rd26;
+	@%p11 bra 	$L__BB0_9;
+
+	add.s64 	%rd77, %rd15, %rd22;
+	shl.b64 	%rd78, %rd77, 4;
+	add.s64 	%rd79, %rd2, %rd78;
+	ld.global.nc.v2.f64 	{%fd96, %fd97}, [%rd79];
 
 $L__BB0_9:
-	mul.lo.s64 	%rd59, %rd9, %rd19;
-	add.s64 	%rd60, %rd15, %rd59;
-	shl.b64 	%rd61, %rd60, 4;
-	add.s64 	%rd62, %rd2, %rd61;
-	ld.global.nc.v2.f64 	{%fd100, %fd101}, [%rd62];
-	bra.uni 	$L__BB0_10;
-
-$L__BB0_8:
-
-$L__BB0_10:
-	mul.hi.u64 	%rd63, %rd9, %rd25;
-	mul.lo.s64 	%rd64, %rd63, %rd24;
-	sub.s64 	%rd65, %rd9, %rd64;
-	setp.ge.s64 	%p8, %rd65, %rd24;
-	selp.u64 	%rd66, 1, 0, %p8;
-	add.s64 	%rd67, %rd63, %rd66;
-	mul.hi.u64 	%rd68, %rd67, %rd23;
-	mul.lo.s64 	%rd69, %rd68, %rd22;
-	sub.s64 	%rd70, %rd67, %rd69;
-	setp.ge.s64 	%p9, %rd70, %rd22;
-	selp.u64 	%rd71, 1, 0, %p9;
-	add.s64 	%rd72, %rd68, %rd71;
-	mul.lo.s64 	%rd73, %rd72, %rd22;
-	sub.s64 	%rd74, %rd67, %rd73;
-	mul.lo.s64 	%rd75, %rd67, %rd24;
-	sub.s64 	%rd76, %rd9, %rd75;
-	mul.lo.s64 	%rd16, %rd9, %rd19;
-	setp.eq.s64 	%p10, %rd74, 0;
-	sub.s64 	%rd77, %rd22, %rd74;
-	selp.b64 	%rd78, 0, %rd77, %p10;
-	add.s64 	%rd79, %rd78, %rd73;
-	mul.lo.s64 	%rd80, %rd79, %rd24;
-	setp.eq.s64 	%p11, %rd76, 0;
-	sub.s64 	%rd81, %rd24, %rd76;
-	selp.b64 	%rd82, 0, %rd81, %p11;
-	add.s64 	%rd83, %rd80, %rd82;
-	mul.lo.s64 	%rd17, %rd83, %rd19;
-	@%p4 bra 	$L__BB0_14;
-
-	ld.param.u64 	%rd118, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
-	setp.ne.s64 	%p13, %rd12, 0;
-	shl.b64 	%rd84, %rd12, 1;
-	setp.ne.s64 	%p14, %rd84, %rd118;
-	and.pred  	%p15, %p13, %p14;
-	@%p15 bra 	$L__BB0_13;
-
-	add.s64 	%rd85, %rd12, %rd17;
-	shl.b64 	%rd86, %rd85, 4;
-	add.s64 	%rd87, %rd2, %rd86;
-	ld.global.nc.v2.f64 	{%fd46, %fd47}, [%rd87];
-	mul.f64 	%fd50, %fd46, 0d3FE0000000000000;
-	fma.rn.f64 	%fd94, %fd94, 0d3FE0000000000000, %fd50;
-	mul.f64 	%fd51, %fd47, 0d3FE0000000000000;
-	mul.f64 	%fd52, %fd95, 0d3FE0000000000000;
-	sub.f64 	%fd95, %fd52, %fd51;
-
-$L__BB0_13:
-	ld.param.f64 	%fd85, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd88, %rd12, %rd16;
-	shl.b64 	%rd89, %rd88, 4;
-	add.s64 	%rd90, %rd1, %rd89;
-	mul.f64 	%fd53, %fd95, %fd85;
-	mul.f64 	%fd54, %fd94, %fd85;
-	st.global.v2.f64 	[%rd90], {%fd54, %fd53};
-
-$L__BB0_14:
-	ld.param.u64 	%rd112, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	setp.ge.s64 	%p28, %rd13, %rd112;
-	@%p28 bra 	$L__BB0_18;
-
-	ld.param.u64 	%rd117, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
-	setp.ne.s64 	%p17, %rd13, 0;
-	shl.b64 	%rd91, %rd13, 1;
-	setp.ne.s64 	%p18, %rd91, %rd117;
-	and.pred  	%p19, %p17, %p18;
-	@%p19 bra 	$L__BB0_17;
-
-	add.s64 	%rd92, %rd13, %rd17;
-	shl.b64 	%rd93, %rd92, 4;
-	add.s64 	%rd94, %rd2, %rd93;
-	ld.global.nc.v2.f64 	{%fd55, %fd56}, [%rd94];
-	mul.f64 	%fd59, %fd55, 0d3FE0000000000000;
-	fma.rn.f64 	%fd96, %fd96, 0d3FE0000000000000, %fd59;
-	mul.f64 	%fd60, %fd56, 0d3FE0000000000000;
-	mul.f64 	%fd61, %fd97, 0d3FE0000000000000;
-	sub.f64 	%fd97, %fd61, %fd60;
-
-$L__BB0_17:
-	ld.param.f64 	%fd84, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd95, %rd13, %rd16;
-	shl.b64 	%rd96, %rd95, 4;
-	add.s64 	%rd97, %rd1, %rd96;
-	mul.f64 	%fd62, %fd97, %fd84;
-	mul.f64 	%fd63, %fd96, %fd84;
-	st.global.v2.f64 	[%rd97], {%fd63, %fd62};
-
-$L__BB0_18:
-	ld.param.u64 	%rd113, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	setp.ge.s64 	%p29, %rd14, %rd113;
-	@%p29 bra 	$L__BB0_22;
-
-	ld.param.u64 	%rd116, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
-	setp.ne.s64 	%p21, %rd14, 0;
-	shl.b64 	%rd98, %rd14, 1;
-	setp.ne.s64 	%p22, %rd98, %rd116;
-	and.pred  	%p23, %p21, %p22;
-	@%p23 bra 	$L__BB0_21;
-
-	add.s64 	%rd99, %rd14, %rd17;
-	shl.b64 	%rd100, %rd99, 4;
-	add.s64 	%rd101, %rd2, %rd100;
-	ld.global.nc.v2.f64 	{%fd64, %fd65}, [%rd101];
-	mul.f64 	%fd68, %fd64, 0d3FE0000000000000;
-	fma.rn.f64 	%fd98, %fd98, 0d3FE0000000000000, %fd68;
-	mul.f64 	%fd69, %fd65, 0d3FE0000000000000;
-	mul.f64 	%fd70, %fd99, 0d3FE0000000000000;
-	sub.f64 	%fd99, %fd70, %fd69;
-
-$L__BB0_21:
-	ld.param.f64 	%fd83, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd102, %rd14, %rd16;
-	shl.b64 	%rd103, %rd102, 4;
-	add.s64 	%rd104, %rd1, %rd103;
-	mul.f64 	%fd71, %fd99, %fd83;
-	mul.f64 	%fd72, %fd98, %fd83;
-	st.global.v2.f64 	[%rd104], {%fd72, %fd71};
-
-$L__BB0_22:
-	ld.param.u64 	%rd114, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	setp.ge.s64 	%p24, %rd15, %rd114;
-	@%p24 bra 	$L__BB0_26;
+	add.s64 	%rd80, %rd11, %rd12;
+	mul.lo.s64 	%rd24, %rd80, %rd26;
+	@%p8 bra 	$L__BB0_13;
 
 	ld.param.u64 	%rd115, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
-	setp.ne.s64 	%p25, %rd15, 0;
-	shl.b64 	%rd105, %rd15, 1;
-	setp.ne.s64 	%p26, %rd105, %rd115;
-	and.pred  	%p27, %p25, %p26;
-	@%p27 bra 	$L__BB0_25;
+	setp.ne.s64 	%p13, %rd17, 0;
+	shl.b64 	%rd81, %rd17, 1;
+	setp.ne.s64 	%p14, %rd81, %rd115;
+	and.pred  	%p15, %p13, %p14;
+	@%p15 bra 	$L__BB0_12;
 
-	add.s64 	%rd106, %rd15, %rd17;
-	shl.b64 	%rd107, %rd106, 4;
-	add.s64 	%rd108, %rd2, %rd107;
-	ld.global.nc.v2.f64 	{%fd73, %fd74}, [%rd108];
+	add.s64 	%rd82, %rd17, %rd24;
+	shl.b64 	%rd83, %rd82, 4;
+	add.s64 	%rd84, %rd2, %rd83;
+	ld.global.nc.v2.f64 	{%fd46, %fd47}, [%rd84];
+	mul.f64 	%fd50, %fd46, 0d3FE0000000000000;
+	fma.rn.f64 	%fd90, %fd90, 0d3FE0000000000000, %fd50;
+	mul.f64 	%fd51, %fd47, 0d3FE0000000000000;
+	mul.f64 	%fd52, %fd91, 0d3FE0000000000000;
+	sub.f64 	%fd91, %fd52, %fd51;
+
+$L__BB0_12:
+	add.s64 	%rd85, %rd17, %rd14;
+	shl.b64 	%rd86, %rd85, 4;
+	add.s64 	%rd87, %rd1, %rd86;
+	mul.f64 	%fd53, %fd91, %fd33;
+	mul.f64 	%fd54, %fd90, %fd33;
+	st.global.v2.f64 	[%rd87], {%fd54, %fd53};
+
+$L__BB0_13:
+	@%p9 bra 	$L__BB0_17;
+
+	ld.param.u64 	%rd114, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p17, %rd19, 0;
+	shl.b64 	%rd88, %rd19, 1;
+	setp.ne.s64 	%p18, %rd88, %rd114;
+	and.pred  	%p19, %p17, %p18;
+	@%p19 bra 	$L__BB0_16;
+
+	add.s64 	%rd89, %rd19, %rd24;
+	shl.b64 	%rd90, %rd89, 4;
+	add.s64 	%rd91, %rd2, %rd90;
+	ld.global.nc.v2.f64 	{%fd55, %fd56}, [%rd91];
+	mul.f64 	%fd59, %fd55, 0d3FE0000000000000;
+	fma.rn.f64 	%fd92, %fd92, 0d3FE0000000000000, %fd59;
+	mul.f64 	%fd60, %fd56, 0d3FE0000000000000;
+	mul.f64 	%fd61, %fd93, 0d3FE0000000000000;
+	sub.f64 	%fd93, %fd61, %fd60;
+
+$L__BB0_16:
+	add.s64 	%rd92, %rd19, %rd14;
+	shl.b64 	%rd93, %rd92, 4;
+	add.s64 	%rd94, %rd1, %rd93;
+	mul.f64 	%fd62, %fd93, %fd33;
+	mul.f64 	%fd63, %fd92, %fd33;
+	st.global.v2.f64 	[%rd94], {%fd63, %fd62};
+
+$L__BB0_17:
+	@%p10 bra 	$L__BB0_21;
+
+	ld.param.u64 	%rd113, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p21, %rd21, 0;
+	shl.b64 	%rd95, %rd21, 1;
+	setp.ne.s64 	%p22, %rd95, %rd113;
+	and.pred  	%p23, %p21, %p22;
+	@%p23 bra 	$L__BB0_20;
+
+	add.s64 	%rd96, %rd21, %rd24;
+	shl.b64 	%rd97, %rd96, 4;
+	add.s64 	%rd98, %rd2, %rd97;
+	ld.global.nc.v2.f64 	{%fd64, %fd65}, [%rd98];
+	mul.f64 	%fd68, %fd64, 0d3FE0000000000000;
+	fma.rn.f64 	%fd94, %fd94, 0d3FE0000000000000, %fd68;
+	mul.f64 	%fd69, %fd65, 0d3FE0000000000000;
+	mul.f64 	%fd70, %fd95, 0d3FE0000000000000;
+	sub.f64 	%fd95, %fd70, %fd69;
+
+$L__BB0_20:
+	add.s64 	%rd99, %rd21, %rd14;
+	shl.b64 	%rd100, %rd99, 4;
+	add.s64 	%rd101, %rd1, %rd100;
+	mul.f64 	%fd71, %fd95, %fd33;
+	mul.f64 	%fd72, %fd94, %fd33;
+	st.global.v2.f64 	[%rd101], {%fd72, %fd71};
+
+$L__BB0_21:
+	@%p11 bra 	$L__BB0_25;
+
+	ld.param.u64 	%rd112, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p25, %rd23, 0;
+	shl.b64 	%rd102, %rd23, 1;
+	setp.ne.s64 	%p26, %rd102, %rd112;
+	and.pred  	%p27, %p25, %p26;
+	@%p27 bra 	$L__BB0_24;
+
+	add.s64 	%rd103, %rd23, %rd24;
+	shl.b64 	%rd104, %rd103, 4;
+	add.s64 	%rd105, %rd2, %rd104;
+	ld.global.nc.v2.f64 	{%fd73, %fd74}, [%rd105];
 	mul.f64 	%fd77, %fd73, 0d3FE0000000000000;
-	fma.rn.f64 	%fd100, %fd100, 0d3FE0000000000000, %fd77;
+	fma.rn.f64 	%fd96, %fd96, 0d3FE0000000000000, %fd77;
 	mul.f64 	%fd78, %fd74, 0d3FE0000000000000;
-	mul.f64 	%fd79, %fd101, 0d3FE0000000000000;
-	sub.f64 	%fd101, %fd79, %fd78;
+	mul.f64 	%fd79, %fd97, 0d3FE0000000000000;
+	sub.f64 	%fd97, %fd79, %fd78;
+
+$L__BB0_24:
+	add.s64 	%rd106, %rd23, %rd14;
+	shl.b64 	%rd107, %rd106, 4;
+	add.s64 	%rd108, %rd1, %rd107;
+	mul.f64 	%fd80, %fd97, %fd33;
+	mul.f64 	%fd81, %fd96, %fd33;
+	st.global.v2.f64 	[%rd108], {%fd81, %fd80};
 
 $L__BB0_25:
-	ld.param.f64 	%fd82, [_Z9hermitianI7double2dEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd109, %rd15, %rd16;
-	shl.b64 	%rd110, %rd109, 4;
-	add.s64 	%rd111, %rd1, %rd110;
-	mul.f64 	%fd80, %fd101, %fd82;
-	mul.f64 	%fd81, %fd100, %fd82;
-	st.global.v2.f64 	[%rd111], {%fd81, %fd80};
-
-$L__BB0_26:
 	ret;
 
 }
@@ -295,249 +281,238 @@ $L__BB0_26:
 	.param .f32 _Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_6
 )
 {
-	.reg .pred 	%p<30>;
+	.reg .pred 	%p<28>;
 	.reg .f32 	%f<102>;
 	.reg .b32 	%r<4>;
-	.reg .b64 	%rd<115>;
+	.reg .b64 	%rd<113>;
 
 
-	ld.param.u64 	%rd27, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_0];
-	ld.param.u64 	%rd28, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_1];
-	ld.param.u64 	%rd26, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
-	ld.param.u64 	%rd25, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_4+8];
-	ld.param.u64 	%rd24, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_4];
-	ld.param.u64 	%rd23, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_3+8];
-	ld.param.u64 	%rd22, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_3];
-	ld.param.u64 	%rd21, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+24];
-	ld.param.u64 	%rd20, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
-	ld.param.u64 	%rd19, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	ld.param.u64 	%rd18, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2];
-	cvta.to.global.u64 	%rd1, %rd28;
-	cvta.to.global.u64 	%rd2, %rd27;
+	ld.param.u64 	%rd34, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_0];
+	ld.param.u64 	%rd35, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_1];
+	ld.param.u64 	%rd32, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_4+8];
+	ld.param.u64 	%rd31, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_4];
+	ld.param.u64 	%rd30, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_3+8];
+	ld.param.u64 	%rd29, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_3];
+	ld.param.u64 	%rd28, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+24];
+	ld.param.u64 	%rd27, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+16];
+	ld.param.u64 	%rd26, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
+	ld.param.u64 	%rd25, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2];
+	cvta.to.global.u64 	%rd1, %rd35;
+	cvta.to.global.u64 	%rd2, %rd34;
 	mov.u32 	%r1, %ctaid.x;
 	mov.u32 	%r2, %ntid.x;
-	mul.wide.u32 	%rd29, %r1, %r2;
+	mul.wide.u32 	%rd36, %r1, %r2;
 	mov.u32 	%r3, %tid.x;
-	cvt.u64.u32 	%rd30, %r3;
-	add.s64 	%rd5, %rd29, %rd30;
-	mul.hi.u64 	%rd6, %rd5, %rd21;
-	mul.lo.s64 	%rd31, %rd6, %rd20;
-	sub.s64 	%rd8, %rd5, %rd31;
-	setp.ge.s64 	%p1, %rd8, %rd20;
-	selp.u64 	%rd32, 1, 0, %p1;
-	add.s64 	%rd9, %rd6, %rd32;
-	setp.ge.s64 	%p2, %rd9, %rd18;
-	@%p2 bra 	$L__BB1_26;
+	cvt.u64.u32 	%rd37, %r3;
+	add.s64 	%rd5, %rd36, %rd37;
+	mul.hi.u64 	%rd6, %rd5, %rd28;
+	mul.lo.s64 	%rd38, %rd6, %rd27;
+	sub.s64 	%rd8, %rd5, %rd38;
+	setp.ge.s64 	%p1, %rd8, %rd27;
+	selp.u64 	%rd39, 1, 0, %p1;
+	add.s64 	%rd9, %rd6, %rd39;
+	setp.ge.s64 	%p2, %rd9, %rd25;
+	@%p2 bra 	$L__BB1_25;
 
-	selp.b64 	%rd11, -1, 0, %p1;
-	sub.s64 	%rd33, %rd11, %rd6;
-	mul.lo.s64 	%rd34, %rd33, %rd20;
-	add.s64 	%rd12, %rd34, %rd5;
-	setp.ge.s64 	%p4, %rd12, %rd19;
-	@%p4 bra 	$L__BB1_3;
+	mul.hi.u64 	%rd40, %rd9, %rd32;
+	mul.lo.s64 	%rd41, %rd40, %rd31;
+	sub.s64 	%rd42, %rd9, %rd41;
+	setp.ge.s64 	%p4, %rd42, %rd31;
+	selp.u64 	%rd43, 1, 0, %p4;
+	add.s64 	%rd44, %rd40, %rd43;
+	mul.hi.u64 	%rd45, %rd44, %rd30;
+	mul.lo.s64 	%rd46, %rd45, %rd29;
+	sub.s64 	%rd47, %rd44, %rd46;
+	setp.ge.s64 	%p5, %rd47, %rd29;
+	selp.u64 	%rd48, 1, 0, %p5;
+	add.s64 	%rd49, %rd45, %rd48;
+	mul.lo.s64 	%rd50, %rd49, %rd29;
+	sub.s64 	%rd51, %rd44, %rd50;
+	setp.eq.s64 	%p6, %rd51, 0;
+	sub.s64 	%rd52, %rd29, %rd51;
+	selp.b64 	%rd53, 0, %rd52, %p6;
+	add.s64 	%rd54, %rd53, %rd50;
+	mul.lo.s64 	%rd11, %rd54, %rd31;
+	mul.lo.s64 	%rd55, %rd44, %rd31;
+	sub.s64 	%rd56, %rd9, %rd55;
+	setp.eq.s64 	%p7, %rd56, 0;
+	sub.s64 	%rd57, %rd31, %rd56;
+	selp.b64 	%rd12, 0, %rd57, %p7;
+	selp.b64 	%rd13, -1, 0, %p1;
+	mul.lo.s64 	%rd14, %rd9, %rd26;
+	add.s64 	%rd15, %rd14, %rd5;
+	sub.s64 	%rd58, %rd13, %rd6;
+	mul.lo.s64 	%rd16, %rd58, %rd27;
+	add.s64 	%rd17, %rd16, %rd5;
+	setp.ge.s64 	%p8, %rd17, %rd26;
+	@%p8 bra 	$L__BB1_3;
 
-	mul.lo.s64 	%rd35, %rd9, %rd19;
-	add.s64 	%rd36, %rd12, %rd35;
-	shl.b64 	%rd37, %rd36, 3;
-	add.s64 	%rd38, %rd2, %rd37;
-	ld.global.nc.v2.f32 	{%f94, %f95}, [%rd38];
+	add.s64 	%rd59, %rd15, %rd16;
+	shl.b64 	%rd60, %rd59, 3;
+	add.s64 	%rd61, %rd2, %rd60;
+	ld.global.nc.v2.f32 	{%f94, %f95}, [%rd61];
 
 $L__BB1_3:
-	mov.u64 	%rd39, 1;
-	sub.s64 	%rd40, %rd39, %rd6;
-	add.s64 	%rd41, %rd40, %rd11;
-	mul.lo.s64 	%rd42, %rd41, %rd20;
-	add.s64 	%rd13, %rd42, %rd5;
-	setp.ge.s64 	%p5, %rd13, %rd19;
-	@%p5 bra 	$L__BB1_5;
+	mov.u64 	%rd62, 1;
+	sub.s64 	%rd63, %rd62, %rd6;
+	add.s64 	%rd64, %rd63, %rd13;
+	mul.lo.s64 	%rd18, %rd64, %rd27;
+	add.s64 	%rd19, %rd18, %rd5;
+	setp.ge.s64 	%p9, %rd19, %rd26;
+	@%p9 bra 	$L__BB1_5;
 
-	mul.lo.s64 	%rd43, %rd9, %rd19;
-	add.s64 	%rd44, %rd13, %rd43;
-	shl.b64 	%rd45, %rd44, 3;
-	add.s64 	%rd46, %rd2, %rd45;
-	ld.global.nc.v2.f32 	{%f96, %f97}, [%rd46];
+	add.s64 	%rd65, %rd15, %rd18;
+	shl.b64 	%rd66, %rd65, 3;
+	add.s64 	%rd67, %rd2, %rd66;
+	ld.global.nc.v2.f32 	{%f96, %f97}, [%rd67];
 
 $L__BB1_5:
-	mov.u64 	%rd47, 2;
-	sub.s64 	%rd48, %rd47, %rd6;
-	add.s64 	%rd49, %rd48, %rd11;
-	mul.lo.s64 	%rd50, %rd49, %rd20;
-	add.s64 	%rd14, %rd50, %rd5;
-	setp.ge.s64 	%p6, %rd14, %rd19;
-	@%p6 bra 	$L__BB1_7;
+	mov.u64 	%rd68, 2;
+	sub.s64 	%rd69, %rd68, %rd6;
+	add.s64 	%rd70, %rd69, %rd13;
+	mul.lo.s64 	%rd20, %rd70, %rd27;
+	add.s64 	%rd21, %rd20, %rd5;
+	setp.ge.s64 	%p10, %rd21, %rd26;
+	@%p10 bra 	$L__BB1_7;
 
-	mul.lo.s64 	%rd51, %rd9, %rd19;
-	add.s64 	%rd52, %rd14, %rd51;
-	shl.b64 	%rd53, %rd52, 3;
-	add.s64 	%rd54, %rd2, %rd53;
-	ld.global.nc.v2.f32 	{%f98, %f99}, [%rd54];
+	add.s64 	%rd71, %rd15, %rd20;
+	shl.b64 	%rd72, %rd71, 3;
+	add.s64 	%rd73, %rd2, %rd72;
+	ld.global.nc.v2.f32 	{%f98, %f99}, [%rd73];
 
 $L__BB1_7:
-	mov.u64 	%rd55, 3;
-	sub.s64 	%rd56, %rd55, %rd6;
-	add.s64 	%rd57, %rd56, %rd11;
-	mul.lo.s64 	%rd58, %rd57, %rd20;
-	add.s64 	%rd15, %rd58, %rd5;
-	setp.lt.s64 	%p7, %rd15, %rd19;
-	@%p7 bra 	$L__BB1_9;
-	bra.uni 	$L__BB1_8;
+	mov.u64 	%rd74, 3;
+	sub.s64 	%rd75, %rd74, %rd6;
+	add.s64 	%rd76, %rd75, %rd13;
+	mul.lo.s64 	%rd22, %rd76, %rd27;
+	add.s64 	%rd23, %rd22, %rd5;
+	setp.ge.s64 	%p11, %rd23, %rd26;
+	@%p11 bra 	$L__BB1_9;
+
+	add.s64 	%rd77, %rd15, %rd22;
+	shl.b64 	%rd78, %rd77, 3;
+	add.s64 	%rd79, %rd2, %rd78;
+	ld.global.nc.v2.f32 	{%f100, %f101}, [%rd79];
 
 $L__BB1_9:
-	mul.lo.s64 	%rd59, %rd9, %rd19;
-	add.s64 	%rd60, %rd15, %rd59;
-	shl.b64 	%rd61, %rd60, 3;
-	add.s64 	%rd62, %rd2, %rd61;
-	ld.global.nc.v2.f32 	{%f100, %f101}, [%rd62];
-	bra.uni 	$L__BB1_10;
+	add.s64 	%rd80, %rd11, %rd12;
+	mul.lo.s64 	%rd24, %rd80, %rd26;
+	@%p8 bra 	$L__BB1_13;
 
-$L__BB1_8:
-
-$L__BB1_10:
-	mul.hi.u64 	%rd63, %rd9, %rd25;
-	mul.lo.s64 	%rd64, %rd63, %rd24;
-	sub.s64 	%rd65, %rd9, %rd64;
-	setp.ge.s64 	%p8, %rd65, %rd24;
-	selp.u64 	%rd66, 1, 0, %p8;
-	add.s64 	%rd67, %rd63, %rd66;
-	mul.hi.u64 	%rd68, %rd67, %rd23;
-	mul.lo.s64 	%rd69, %rd68, %rd22;
-	sub.s64 	%rd70, %rd67, %rd69;
-	setp.ge.s64 	%p9, %rd70, %rd22;
-	selp.u64 	%rd71, 1, 0, %p9;
-	add.s64 	%rd72, %rd68, %rd71;
-	mul.lo.s64 	%rd73, %rd72, %rd22;
-	sub.s64 	%rd74, %rd67, %rd73;
-	mul.lo.s64 	%rd75, %rd67, %rd24;
-	sub.s64 	%rd76, %rd9, %rd75;
-	mul.lo.s64 	%rd16, %rd9, %rd19;
-	setp.eq.s64 	%p10, %rd74, 0;
-	sub.s64 	%rd77, %rd22, %rd74;
-	selp.b64 	%rd78, 0, %rd77, %p10;
-	add.s64 	%rd79, %rd78, %rd73;
-	mul.lo.s64 	%rd80, %rd79, %rd24;
-	setp.eq.s64 	%p11, %rd76, 0;
-	sub.s64 	%rd81, %rd24, %rd76;
-	selp.b64 	%rd82, 0, %rd81, %p11;
-	add.s64 	%rd83, %rd80, %rd82;
-	mul.lo.s64 	%rd17, %rd83, %rd19;
-	@%p4 bra 	$L__BB1_14;
-
-	setp.ne.s64 	%p13, %rd12, 0;
-	shl.b64 	%rd84, %rd12, 1;
-	setp.ne.s64 	%p14, %rd84, %rd26;
+	ld.param.u64 	%rd112, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p13, %rd17, 0;
+	shl.b64 	%rd81, %rd17, 1;
+	setp.ne.s64 	%p14, %rd81, %rd112;
 	and.pred  	%p15, %p13, %p14;
-	@%p15 bra 	$L__BB1_13;
+	@%p15 bra 	$L__BB1_12;
 
-	add.s64 	%rd85, %rd12, %rd17;
-	shl.b64 	%rd86, %rd85, 3;
-	add.s64 	%rd87, %rd2, %rd86;
-	ld.global.nc.v2.f32 	{%f46, %f47}, [%rd87];
+	add.s64 	%rd82, %rd17, %rd24;
+	shl.b64 	%rd83, %rd82, 3;
+	add.s64 	%rd84, %rd2, %rd83;
+	ld.global.nc.v2.f32 	{%f46, %f47}, [%rd84];
 	mul.f32 	%f50, %f46, 0f3F000000;
 	fma.rn.f32 	%f94, %f94, 0f3F000000, %f50;
 	mul.f32 	%f51, %f47, 0f3F000000;
 	mul.f32 	%f52, %f95, 0f3F000000;
 	sub.f32 	%f95, %f52, %f51;
 
-$L__BB1_13:
+$L__BB1_12:
 	ld.param.f32 	%f85, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd88, %rd12, %rd16;
-	shl.b64 	%rd89, %rd88, 3;
-	add.s64 	%rd90, %rd1, %rd89;
+	add.s64 	%rd85, %rd17, %rd14;
+	shl.b64 	%rd86, %rd85, 3;
+	add.s64 	%rd87, %rd1, %rd86;
 	mul.f32 	%f53, %f95, %f85;
 	mul.f32 	%f54, %f94, %f85;
-	st.global.v2.f32 	[%rd90], {%f54, %f53};
+	st.global.v2.f32 	[%rd87], {%f54, %f53};
 
-$L__BB1_14:
-	ld.param.u64 	%rd112, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	setp.ge.s64 	%p28, %rd13, %rd112;
-	@%p28 bra 	$L__BB1_18;
+$L__BB1_13:
+	@%p9 bra 	$L__BB1_17;
 
-	setp.ne.s64 	%p17, %rd13, 0;
-	shl.b64 	%rd91, %rd13, 1;
-	setp.ne.s64 	%p18, %rd91, %rd26;
+	ld.param.u64 	%rd111, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p17, %rd19, 0;
+	shl.b64 	%rd88, %rd19, 1;
+	setp.ne.s64 	%p18, %rd88, %rd111;
 	and.pred  	%p19, %p17, %p18;
-	@%p19 bra 	$L__BB1_17;
+	@%p19 bra 	$L__BB1_16;
 
-	add.s64 	%rd92, %rd13, %rd17;
-	shl.b64 	%rd93, %rd92, 3;
-	add.s64 	%rd94, %rd2, %rd93;
-	ld.global.nc.v2.f32 	{%f55, %f56}, [%rd94];
+	add.s64 	%rd89, %rd19, %rd24;
+	shl.b64 	%rd90, %rd89, 3;
+	add.s64 	%rd91, %rd2, %rd90;
+	ld.global.nc.v2.f32 	{%f55, %f56}, [%rd91];
 	mul.f32 	%f59, %f55, 0f3F000000;
 	fma.rn.f32 	%f96, %f96, 0f3F000000, %f59;
 	mul.f32 	%f60, %f56, 0f3F000000;
 	mul.f32 	%f61, %f97, 0f3F000000;
 	sub.f32 	%f97, %f61, %f60;
 
-$L__BB1_17:
+$L__BB1_16:
 	ld.param.f32 	%f84, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd95, %rd13, %rd16;
-	shl.b64 	%rd96, %rd95, 3;
-	add.s64 	%rd97, %rd1, %rd96;
+	add.s64 	%rd92, %rd19, %rd14;
+	shl.b64 	%rd93, %rd92, 3;
+	add.s64 	%rd94, %rd1, %rd93;
 	mul.f32 	%f62, %f97, %f84;
 	mul.f32 	%f63, %f96, %f84;
-	st.global.v2.f32 	[%rd97], {%f63, %f62};
+	st.global.v2.f32 	[%rd94], {%f63, %f62};
 
-$L__BB1_18:
-	ld.param.u64 	%rd113, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	setp.ge.s64 	%p29, %rd14, %rd113;
-	@%p29 bra 	$L__BB1_22;
+$L__BB1_17:
+	@%p10 bra 	$L__BB1_21;
 
-	setp.ne.s64 	%p21, %rd14, 0;
-	shl.b64 	%rd98, %rd14, 1;
-	setp.ne.s64 	%p22, %rd98, %rd26;
+	ld.param.u64 	%rd110, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p21, %rd21, 0;
+	shl.b64 	%rd95, %rd21, 1;
+	setp.ne.s64 	%p22, %rd95, %rd110;
 	and.pred  	%p23, %p21, %p22;
-	@%p23 bra 	$L__BB1_21;
+	@%p23 bra 	$L__BB1_20;
 
-	add.s64 	%rd99, %rd14, %rd17;
-	shl.b64 	%rd100, %rd99, 3;
-	add.s64 	%rd101, %rd2, %rd100;
-	ld.global.nc.v2.f32 	{%f64, %f65}, [%rd101];
+	add.s64 	%rd96, %rd21, %rd24;
+	shl.b64 	%rd97, %rd96, 3;
+	add.s64 	%rd98, %rd2, %rd97;
+	ld.global.nc.v2.f32 	{%f64, %f65}, [%rd98];
 	mul.f32 	%f68, %f64, 0f3F000000;
 	fma.rn.f32 	%f98, %f98, 0f3F000000, %f68;
 	mul.f32 	%f69, %f65, 0f3F000000;
 	mul.f32 	%f70, %f99, 0f3F000000;
 	sub.f32 	%f99, %f70, %f69;
 
-$L__BB1_21:
+$L__BB1_20:
 	ld.param.f32 	%f83, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd102, %rd14, %rd16;
-	shl.b64 	%rd103, %rd102, 3;
-	add.s64 	%rd104, %rd1, %rd103;
+	add.s64 	%rd99, %rd21, %rd14;
+	shl.b64 	%rd100, %rd99, 3;
+	add.s64 	%rd101, %rd1, %rd100;
 	mul.f32 	%f71, %f99, %f83;
 	mul.f32 	%f72, %f98, %f83;
-	st.global.v2.f32 	[%rd104], {%f72, %f71};
+	st.global.v2.f32 	[%rd101], {%f72, %f71};
 
-$L__BB1_22:
-	ld.param.u64 	%rd114, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_2+8];
-	setp.ge.s64 	%p24, %rd15, %rd114;
-	@%p24 bra 	$L__BB1_26;
+$L__BB1_21:
+	@%p11 bra 	$L__BB1_25;
 
-	setp.ne.s64 	%p25, %rd15, 0;
-	shl.b64 	%rd105, %rd15, 1;
-	setp.ne.s64 	%p26, %rd105, %rd26;
+	ld.param.u64 	%rd109, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_5];
+	setp.ne.s64 	%p25, %rd23, 0;
+	shl.b64 	%rd102, %rd23, 1;
+	setp.ne.s64 	%p26, %rd102, %rd109;
 	and.pred  	%p27, %p25, %p26;
-	@%p27 bra 	$L__BB1_25;
+	@%p27 bra 	$L__BB1_24;
 
-	add.s64 	%rd106, %rd15, %rd17;
-	shl.b64 	%rd107, %rd106, 3;
-	add.s64 	%rd108, %rd2, %rd107;
-	ld.global.nc.v2.f32 	{%f73, %f74}, [%rd108];
+	add.s64 	%rd103, %rd23, %rd24;
+	shl.b64 	%rd104, %rd103, 3;
+	add.s64 	%rd105, %rd2, %rd104;
+	ld.global.nc.v2.f32 	{%f73, %f74}, [%rd105];
 	mul.f32 	%f77, %f73, 0f3F000000;
 	fma.rn.f32 	%f100, %f100, 0f3F000000, %f77;
 	mul.f32 	%f78, %f74, 0f3F000000;
 	mul.f32 	%f79, %f101, 0f3F000000;
 	sub.f32 	%f101, %f79, %f78;
 
-$L__BB1_25:
+$L__BB1_24:
 	ld.param.f32 	%f82, [_Z9hermitianI6float2fEvPKT_PS1_4Rows7DivisorS6_xT0__param_6];
-	add.s64 	%rd109, %rd15, %rd16;
-	shl.b64 	%rd110, %rd109, 3;
-	add.s64 	%rd111, %rd1, %rd110;
+	add.s64 	%rd106, %rd23, %rd14;
+	shl.b64 	%rd107, %rd106, 3;
+	add.s64 	%rd108, %rd1, %rd107;
 	mul.f32 	%f80, %f101, %f82;
 	mul.f32 	%f81, %f100, %f82;
-	st.global.v2.f32 	[%rd111], {%f81, %f80};
+	st.global.v2.f32 	[%rd108], {%f81, %f80};
 
-$L__BB1_26:
+$L__BB1_25:
 	ret;
 
 }

@@ -37,1109 +37,1099 @@ const compiled = {
 	.reg .pred 	%p<79>;
 	.reg .f32 	%f<9>;
 	.reg .b32 	%r<157>;
-	.reg .f64 	%fd<489>;
-	.reg .b64 	%rd<154>;
+	.reg .f64 	%fd<481>;
+	.reg .b64 	%rd<150>;
 
 
-	ld.param.u64 	%rd27, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_0];
-	ld.param.u64 	%rd28, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_1];
-	ld.param.u64 	%rd26, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	ld.param.u64 	%rd25, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_3+8];
-	ld.param.u64 	%rd24, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_3];
-	ld.param.u64 	%rd23, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+24];
-	ld.param.u64 	%rd22, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+16];
-	ld.param.u64 	%rd21, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
-	ld.param.u64 	%rd20, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2];
-	cvta.to.global.u64 	%rd1, %rd27;
-	cvta.to.global.u64 	%rd2, %rd28;
+	ld.param.u64 	%rd28, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_0];
+	ld.param.u64 	%rd29, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_1];
+	ld.param.u64 	%rd27, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
+	ld.param.u64 	%rd26, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_3+8];
+	ld.param.u64 	%rd25, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_3];
+	ld.param.u64 	%rd24, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+24];
+	ld.param.u64 	%rd23, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+16];
+	ld.param.u64 	%rd22, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
+	ld.param.u64 	%rd21, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2];
+	cvta.to.global.u64 	%rd1, %rd28;
+	cvta.to.global.u64 	%rd2, %rd29;
 	mov.u32 	%r42, %ctaid.x;
 	mov.u32 	%r43, %ntid.x;
-	mul.wide.u32 	%rd29, %r42, %r43;
+	mul.wide.u32 	%rd30, %r42, %r43;
 	mov.u32 	%r44, %tid.x;
-	cvt.u64.u32 	%rd30, %r44;
-	add.s64 	%rd3, %rd29, %rd30;
-	mul.hi.u64 	%rd4, %rd3, %rd23;
-	mul.lo.s64 	%rd31, %rd4, %rd22;
-	sub.s64 	%rd6, %rd3, %rd31;
-	setp.ge.s64 	%p1, %rd6, %rd22;
-	selp.u64 	%rd32, 1, 0, %p1;
-	add.s64 	%rd7, %rd4, %rd32;
-	setp.ge.s64 	%p2, %rd7, %rd20;
-	@%p2 bra 	$L__BB0_73;
+	cvt.u64.u32 	%rd31, %r44;
+	add.s64 	%rd3, %rd30, %rd31;
+	mul.hi.u64 	%rd4, %rd3, %rd24;
+	mul.lo.s64 	%rd32, %rd4, %rd23;
+	sub.s64 	%rd6, %rd3, %rd32;
+	setp.ge.s64 	%p1, %rd6, %rd23;
+	selp.u64 	%rd33, 1, 0, %p1;
+	add.s64 	%rd7, %rd4, %rd33;
+	setp.ge.s64 	%p2, %rd7, %rd21;
+	@%p2 bra 	$L__BB0_69;
 
-	shr.s64 	%rd9, %rd26, 1;
-	selp.b64 	%rd10, -1, 0, %p1;
-	sub.s64 	%rd33, %rd10, %rd4;
-	mul.lo.s64 	%rd34, %rd33, %rd22;
-	add.s64 	%rd11, %rd34, %rd3;
-	setp.ge.s64 	%p4, %rd11, %rd21;
+	selp.b64 	%rd9, -1, 0, %p1;
+	sub.s64 	%rd34, %rd9, %rd4;
+	mul.lo.s64 	%rd35, %rd34, %rd23;
+	add.s64 	%rd10, %rd35, %rd3;
+	setp.ge.s64 	%p4, %rd10, %rd22;
 	@%p4 bra 	$L__BB0_3;
 
-	mul.lo.s64 	%rd35, %rd7, %rd21;
-	add.s64 	%rd36, %rd11, %rd35;
-	shl.b64 	%rd37, %rd36, 4;
-	add.s64 	%rd38, %rd1, %rd37;
-	ld.global.nc.v2.f64 	{%fd466, %fd465}, [%rd38];
+	mul.lo.s64 	%rd36, %rd7, %rd22;
+	add.s64 	%rd37, %rd10, %rd36;
+	shl.b64 	%rd38, %rd37, 4;
+	add.s64 	%rd39, %rd1, %rd38;
+	ld.global.nc.v2.f64 	{%fd462, %fd461}, [%rd39];
 
 $L__BB0_3:
-	mov.u64 	%rd39, 1;
-	sub.s64 	%rd40, %rd39, %rd4;
-	add.s64 	%rd41, %rd40, %rd10;
-	mul.lo.s64 	%rd42, %rd41, %rd22;
-	add.s64 	%rd12, %rd42, %rd3;
-	setp.ge.s64 	%p5, %rd12, %rd21;
+	mov.u64 	%rd40, 1;
+	sub.s64 	%rd41, %rd40, %rd4;
+	add.s64 	%rd42, %rd41, %rd9;
+	mul.lo.s64 	%rd43, %rd42, %rd23;
+	add.s64 	%rd11, %rd43, %rd3;
+	setp.ge.s64 	%p5, %rd11, %rd22;
 	@%p5 bra 	$L__BB0_5;
 
-	mul.lo.s64 	%rd43, %rd7, %rd21;
-	add.s64 	%rd44, %rd12, %rd43;
-	shl.b64 	%rd45, %rd44, 4;
-	add.s64 	%rd46, %rd1, %rd45;
-	ld.global.nc.v2.f64 	{%fd468, %fd467}, [%rd46];
+	mul.lo.s64 	%rd44, %rd7, %rd22;
+	add.s64 	%rd45, %rd11, %rd44;
+	shl.b64 	%rd46, %rd45, 4;
+	add.s64 	%rd47, %rd1, %rd46;
+	ld.global.nc.v2.f64 	{%fd464, %fd463}, [%rd47];
 
 $L__BB0_5:
-	mov.u64 	%rd47, 2;
-	sub.s64 	%rd48, %rd47, %rd4;
-	add.s64 	%rd49, %rd48, %rd10;
-	mul.lo.s64 	%rd50, %rd49, %rd22;
-	add.s64 	%rd13, %rd50, %rd3;
-	setp.ge.s64 	%p6, %rd13, %rd21;
+	mov.u64 	%rd48, 2;
+	sub.s64 	%rd49, %rd48, %rd4;
+	add.s64 	%rd50, %rd49, %rd9;
+	mul.lo.s64 	%rd51, %rd50, %rd23;
+	add.s64 	%rd12, %rd51, %rd3;
+	setp.ge.s64 	%p6, %rd12, %rd22;
 	@%p6 bra 	$L__BB0_7;
 
-	mul.lo.s64 	%rd51, %rd7, %rd21;
-	add.s64 	%rd52, %rd13, %rd51;
-	shl.b64 	%rd53, %rd52, 4;
-	add.s64 	%rd54, %rd1, %rd53;
-	ld.global.nc.v2.f64 	{%fd470, %fd469}, [%rd54];
+	mul.lo.s64 	%rd52, %rd7, %rd22;
+	add.s64 	%rd53, %rd12, %rd52;
+	shl.b64 	%rd54, %rd53, 4;
+	add.s64 	%rd55, %rd1, %rd54;
+	ld.global.nc.v2.f64 	{%fd466, %fd465}, [%rd55];
 
 $L__BB0_7:
-	mov.u64 	%rd55, 3;
-	sub.s64 	%rd56, %rd55, %rd4;
-	add.s64 	%rd57, %rd56, %rd10;
-	mul.lo.s64 	%rd58, %rd57, %rd22;
-	add.s64 	%rd16, %rd58, %rd3;
-	setp.ge.s64 	%p7, %rd16, %rd21;
+	mov.u64 	%rd56, 3;
+	sub.s64 	%rd57, %rd56, %rd4;
+	add.s64 	%rd58, %rd57, %rd9;
+	mul.lo.s64 	%rd59, %rd58, %rd23;
+	add.s64 	%rd13, %rd59, %rd3;
+	setp.ge.s64 	%p7, %rd13, %rd22;
 	@%p7 bra 	$L__BB0_9;
 
-	mul.lo.s64 	%rd59, %rd7, %rd21;
-	add.s64 	%rd60, %rd16, %rd59;
-	shl.b64 	%rd61, %rd60, 4;
-	add.s64 	%rd62, %rd1, %rd61;
-	ld.global.nc.v2.f64 	{%fd472, %fd471}, [%rd62];
+	mul.lo.s64 	%rd60, %rd7, %rd22;
+	add.s64 	%rd61, %rd13, %rd60;
+	shl.b64 	%rd62, %rd61, 4;
+	add.s64 	%rd63, %rd1, %rd62;
+	ld.global.nc.v2.f64 	{%fd468, %fd467}, [%rd63];
 
 $L__BB0_9:
-	mul.hi.u64 	%rd63, %rd7, %rd25;
-	mul.lo.s64 	%rd64, %rd63, %rd24;
-	sub.s64 	%rd65, %rd7, %rd64;
-	setp.ge.s64 	%p8, %rd65, %rd24;
-	selp.u64 	%rd66, 1, 0, %p8;
-	add.s64 	%rd67, %rd63, %rd66;
-	mul.lo.s64 	%rd68, %rd67, %rd24;
-	sub.s64 	%rd69, %rd7, %rd68;
-	shr.s64 	%rd70, %rd24, 1;
-	neg.s64 	%rd71, %rd24;
-	setp.eq.s64 	%p9, %rd69, 0;
-	sub.s64 	%rd72, %rd24, %rd69;
-	selp.b64 	%rd73, 0, %rd72, %p9;
-	add.s64 	%rd74, %rd73, %rd70;
-	setp.lt.s64 	%p10, %rd74, %rd24;
-	selp.b64 	%rd75, 0, %rd71, %p10;
-	add.s64 	%rd76, %rd74, %rd68;
-	add.s64 	%rd77, %rd76, %rd75;
-	mul.lo.s64 	%rd78, %rd77, %rd26;
-	add.s64 	%rd17, %rd78, %rd9;
-	add.s64 	%rd79, %rd69, %rd70;
-	setp.lt.s64 	%p11, %rd79, %rd24;
-	selp.b64 	%rd80, 0, %rd71, %p11;
-	add.s64 	%rd81, %rd7, %rd70;
+	mul.hi.u64 	%rd64, %rd7, %rd26;
+	mul.lo.s64 	%rd65, %rd64, %rd25;
+	sub.s64 	%rd66, %rd7, %rd65;
+	setp.ge.s64 	%p8, %rd66, %rd25;
+	selp.u64 	%rd67, 1, 0, %p8;
+	add.s64 	%rd68, %rd64, %rd67;
+	mul.lo.s64 	%rd69, %rd68, %rd25;
+	sub.s64 	%rd70, %rd7, %rd69;
+	shr.s64 	%rd71, %rd25, 1;
+	neg.s64 	%rd72, %rd25;
+	setp.eq.s64 	%p9, %rd70, 0;
+	sub.s64 	%rd73, %rd25, %rd70;
+	selp.b64 	%rd74, 0, %rd73, %p9;
+	add.s64 	%rd75, %rd74, %rd71;
+	add.s64 	%rd76, %rd70, %rd71;
+	setp.lt.s64 	%p10, %rd76, %rd25;
+	selp.b64 	%rd77, 0, %rd72, %p10;
+	add.s64 	%rd78, %rd7, %rd71;
+	add.s64 	%rd79, %rd78, %rd77;
+	mul.lo.s64 	%rd14, %rd79, %rd27;
+	setp.lt.s64 	%p11, %rd75, %rd25;
+	selp.b64 	%rd80, 0, %rd72, %p11;
+	add.s64 	%rd81, %rd75, %rd69;
 	add.s64 	%rd82, %rd81, %rd80;
-	mul.lo.s64 	%rd18, %rd82, %rd26;
-	sub.s64 	%rd19, %rd26, %rd21;
-	@%p4 bra 	$L__BB0_25;
+	mul.lo.s64 	%rd15, %rd82, %rd27;
+	sub.s64 	%rd16, %rd27, %rd22;
+	@%p4 bra 	$L__BB0_24;
 
 	ld.param.u32 	%r139, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
 	setp.eq.s32 	%p13, %r139, 2;
-	@%p13 bra 	$L__BB0_12;
+	@%p13 bra 	$L__BB0_21;
 	bra.uni 	$L__BB0_11;
 
-$L__BB0_12:
-	mul.f64 	%fd107, %fd465, %fd465;
-	fma.rn.f64 	%fd476, %fd466, %fd466, %fd107;
-	bra.uni 	$L__BB0_13;
+$L__BB0_21:
+	mul.f64 	%fd172, %fd461, %fd461;
+	fma.rn.f64 	%fd471, %fd462, %fd462, %fd172;
+	bra.uni 	$L__BB0_22;
 
 $L__BB0_11:
-	abs.f64 	%fd81, %fd466;
-	abs.f64 	%fd82, %fd465;
-	mov.b64 	%rd83, %fd82;
-	mov.b64 	%rd84, %fd81;
-	min.u64 	%rd85, %rd83, %rd84;
-	mov.b64 	%fd83, %rd85;
-	max.u64 	%rd86, %rd83, %rd84;
-	mov.b64 	%fd84, %rd86;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r45}, %fd84;
-	}
-	and.b32  	%r46, %r45, -4194304;
-	mov.u32 	%r47, 2144337920;
-	sub.s32 	%r48, %r47, %r46;
-	mov.u32 	%r49, 0;
-	mov.b64 	%fd85, {%r49, %r48};
-	mul.f64 	%fd86, %fd85, %fd83;
-	mul.f64 	%fd87, %fd85, %fd84;
-	mul.f64 	%fd88, %fd86, %fd86;
-	fma.rn.f64 	%fd89, %fd87, %fd87, %fd88;
-	mov.f64 	%fd90, 0d7FEFFFFFFFFFFFFF;
-	min.f64 	%fd91, %fd89, %fd90;
-	rsqrt.approx.ftz.f64 	%fd92, %fd91;
-	mul.rn.f64 	%fd93, %fd92, %fd92;
-	neg.f64 	%fd94, %fd93;
-	mov.f64 	%fd95, 0d3FF0000000000000;
-	fma.rn.f64 	%fd96, %fd91, %fd94, %fd95;
-	mov.f64 	%fd97, 0d3FE0000000000000;
-	mov.f64 	%fd98, 0d3FD8000000000000;
-	fma.rn.f64 	%fd99, %fd98, %fd96, %fd97;
-	mul.rn.f64 	%fd100, %fd96, %fd92;
-	fma.rn.f64 	%fd101, %fd99, %fd100, %fd92;
-	mul.f64 	%fd102, %fd89, %fd101;
-	or.b32  	%r50, %r46, 1048576;
-	mov.b64 	%fd103, {%r49, %r50};
-	mul.f64 	%fd104, %fd102, %fd103;
-	setp.eq.f64 	%p14, %fd83, 0d0000000000000000;
-	selp.f64 	%fd105, %fd84, %fd104, %p14;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r51}, %fd83;
-	}
-	mov.f64 	%fd106, 0d7FF0000000000000;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r52}, %fd106;
-	}
-	setp.lt.u32 	%p15, %r51, %r52;
-	selp.f64 	%fd476, %fd105, %fd83, %p15;
-
-$L__BB0_13:
 	ld.param.u32 	%r140, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p16, %r140, 0;
-	@%p16 bra 	$L__BB0_23;
+	setp.ne.s32 	%p14, %r140, 0;
+	mov.u32 	%r45, 0;
+	abs.f64 	%fd77, %fd461;
+	mov.b64 	%rd83, %fd77;
+	abs.f64 	%fd78, %fd462;
+	mov.b64 	%rd84, %fd78;
+	min.u64 	%rd85, %rd83, %rd84;
+	mov.b64 	%fd79, %rd85;
+	max.u64 	%rd86, %rd83, %rd84;
+	mov.b64 	%fd80, %rd86;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r46}, %fd80;
+	}
+	and.b32  	%r47, %r46, -4194304;
+	mov.u32 	%r48, 2144337920;
+	sub.s32 	%r49, %r48, %r47;
+	mov.b64 	%fd81, {%r45, %r49};
+	mul.f64 	%fd82, %fd81, %fd79;
+	mul.f64 	%fd83, %fd81, %fd80;
+	mul.f64 	%fd84, %fd82, %fd82;
+	fma.rn.f64 	%fd85, %fd83, %fd83, %fd84;
+	mov.f64 	%fd86, 0d7FEFFFFFFFFFFFFF;
+	min.f64 	%fd87, %fd85, %fd86;
+	rsqrt.approx.ftz.f64 	%fd88, %fd87;
+	mul.rn.f64 	%fd89, %fd88, %fd88;
+	neg.f64 	%fd90, %fd89;
+	mov.f64 	%fd91, 0d3FF0000000000000;
+	fma.rn.f64 	%fd92, %fd87, %fd90, %fd91;
+	mov.f64 	%fd93, 0d3FE0000000000000;
+	mov.f64 	%fd94, 0d3FD8000000000000;
+	fma.rn.f64 	%fd95, %fd94, %fd92, %fd93;
+	mul.rn.f64 	%fd96, %fd92, %fd88;
+	fma.rn.f64 	%fd97, %fd95, %fd96, %fd88;
+	mul.f64 	%fd98, %fd85, %fd97;
+	or.b32  	%r50, %r47, 1048576;
+	mov.b64 	%fd99, {%r45, %r50};
+	mul.f64 	%fd100, %fd98, %fd99;
+	setp.eq.f64 	%p15, %fd79, 0d0000000000000000;
+	selp.f64 	%fd101, %fd80, %fd100, %p15;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r51}, %fd79;
+	}
+	mov.f64 	%fd102, 0d7FF0000000000000;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r52}, %fd102;
+	}
+	setp.lt.u32 	%p16, %r51, %r52;
+	selp.f64 	%fd471, %fd101, %fd79, %p16;
+	@%p14 bra 	$L__BB0_22;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r53}, %fd476;
+	mov.b64 	{%temp, %r53}, %fd471;
 	}
 	mov.b32 	%f1, %r53;
 	setp.lt.f32 	%p17, %f1, 0f3FE55555;
 	setp.gt.f32 	%p18, %f1, 0fBFD99999;
 	and.pred  	%p19, %p17, %p18;
-	@%p19 bra 	$L__BB0_22;
-	bra.uni 	$L__BB0_15;
+	@%p19 bra 	$L__BB0_20;
+	bra.uni 	$L__BB0_13;
 
-$L__BB0_22:
-	add.f64 	%fd154, %fd476, 0d4000000000000000;
-	div.rn.f64 	%fd155, %fd476, %fd154;
-	mul.f64 	%fd156, %fd476, %fd155;
-	neg.f64 	%fd157, %fd156;
-	sub.f64 	%fd158, %fd476, %fd156;
-	mul.f64 	%fd159, %fd158, %fd158;
-	mov.f64 	%fd160, 0d3ED087FFCEB2DC44;
-	mov.f64 	%fd161, 0d3EB372FB2FBE14B5;
-	fma.rn.f64 	%fd162, %fd161, %fd159, %fd160;
-	mov.f64 	%fd163, 0d3EF3B9FF890F468C;
-	fma.rn.f64 	%fd164, %fd162, %fd159, %fd163;
-	mov.f64 	%fd165, 0d3F17457EFD51BAF8;
-	fma.rn.f64 	%fd166, %fd164, %fd159, %fd165;
-	mov.f64 	%fd167, 0d3F3C71C8DE3CE825;
-	fma.rn.f64 	%fd168, %fd166, %fd159, %fd167;
-	mov.f64 	%fd169, 0d3F6249248FA4661F;
-	fma.rn.f64 	%fd170, %fd168, %fd159, %fd169;
-	mov.f64 	%fd171, 0d3F899999999D70C4;
-	fma.rn.f64 	%fd172, %fd170, %fd159, %fd171;
-	mov.f64 	%fd173, 0d3FB5555555555462;
-	fma.rn.f64 	%fd174, %fd172, %fd159, %fd173;
-	mul.f64 	%fd175, %fd159, %fd174;
-	fma.rn.f64 	%fd176, %fd175, %fd158, %fd157;
-	add.f64 	%fd476, %fd476, %fd176;
-	bra.uni 	$L__BB0_23;
+$L__BB0_20:
+	add.f64 	%fd149, %fd471, 0d4000000000000000;
+	div.rn.f64 	%fd150, %fd471, %fd149;
+	mul.f64 	%fd151, %fd471, %fd150;
+	neg.f64 	%fd152, %fd151;
+	sub.f64 	%fd153, %fd471, %fd151;
+	mul.f64 	%fd154, %fd153, %fd153;
+	mov.f64 	%fd155, 0d3ED087FFCEB2DC44;
+	mov.f64 	%fd156, 0d3EB372FB2FBE14B5;
+	fma.rn.f64 	%fd157, %fd156, %fd154, %fd155;
+	mov.f64 	%fd158, 0d3EF3B9FF890F468C;
+	fma.rn.f64 	%fd159, %fd157, %fd154, %fd158;
+	mov.f64 	%fd160, 0d3F17457EFD51BAF8;
+	fma.rn.f64 	%fd161, %fd159, %fd154, %fd160;
+	mov.f64 	%fd162, 0d3F3C71C8DE3CE825;
+	fma.rn.f64 	%fd163, %fd161, %fd154, %fd162;
+	mov.f64 	%fd164, 0d3F6249248FA4661F;
+	fma.rn.f64 	%fd165, %fd163, %fd154, %fd164;
+	mov.f64 	%fd166, 0d3F899999999D70C4;
+	fma.rn.f64 	%fd167, %fd165, %fd154, %fd166;
+	mov.f64 	%fd168, 0d3FB5555555555462;
+	fma.rn.f64 	%fd169, %fd167, %fd154, %fd168;
+	mul.f64 	%fd170, %fd154, %fd169;
+	fma.rn.f64 	%fd171, %fd170, %fd153, %fd152;
+	add.f64 	%fd471, %fd471, %fd171;
+	bra.uni 	$L__BB0_22;
 
-$L__BB0_15:
-	add.f64 	%fd474, %fd476, 0d3FF0000000000000;
+$L__BB0_13:
+	add.f64 	%fd469, %fd471, 0d3FF0000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r141}, %fd474;
+	mov.b64 	{%temp, %r141}, %fd469;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r142, %temp}, %fd474;
+	mov.b64 	{%r142, %temp}, %fd469;
 	}
 	setp.gt.s32 	%p20, %r141, 1048575;
 	mov.u32 	%r143, -1023;
-	@%p20 bra 	$L__BB0_17;
+	@%p20 bra 	$L__BB0_15;
 
-	mul.f64 	%fd474, %fd474, 0d4350000000000000;
+	mul.f64 	%fd469, %fd469, 0d4350000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r141}, %fd474;
+	mov.b64 	{%temp, %r141}, %fd469;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r142, %temp}, %fd474;
+	mov.b64 	{%r142, %temp}, %fd469;
 	}
 	mov.u32 	%r143, -1077;
 
-$L__BB0_17:
+$L__BB0_15:
 	add.s32 	%r56, %r141, -1;
 	setp.lt.u32 	%p21, %r56, 2146435071;
-	@%p21 bra 	$L__BB0_19;
-	bra.uni 	$L__BB0_18;
+	@%p21 bra 	$L__BB0_17;
+	bra.uni 	$L__BB0_16;
 
-$L__BB0_19:
+$L__BB0_17:
 	shr.u32 	%r58, %r141, 20;
 	add.s32 	%r144, %r143, %r58;
 	and.b32  	%r59, %r141, -2146435073;
 	or.b32  	%r60, %r59, 1072693248;
-	mov.b64 	%fd475, {%r142, %r60};
+	mov.b64 	%fd470, {%r142, %r60};
 	setp.lt.s32 	%p23, %r60, 1073127583;
-	@%p23 bra 	$L__BB0_21;
+	@%p23 bra 	$L__BB0_19;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r61, %temp}, %fd475;
+	mov.b64 	{%r61, %temp}, %fd470;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r62}, %fd475;
+	mov.b64 	{%temp, %r62}, %fd470;
 	}
 	add.s32 	%r63, %r62, -1048576;
-	mov.b64 	%fd475, {%r61, %r63};
+	mov.b64 	%fd470, {%r61, %r63};
 	add.s32 	%r144, %r144, 1;
 
-$L__BB0_21:
-	add.f64 	%fd110, %fd475, 0d3FF0000000000000;
-	mov.f64 	%fd111, 0d3FF0000000000000;
-	rcp.approx.ftz.f64 	%fd112, %fd110;
-	neg.f64 	%fd113, %fd110;
-	fma.rn.f64 	%fd114, %fd113, %fd112, %fd111;
-	fma.rn.f64 	%fd115, %fd114, %fd114, %fd114;
-	fma.rn.f64 	%fd116, %fd115, %fd112, %fd112;
-	add.f64 	%fd117, %fd475, 0dBFF0000000000000;
-	mul.f64 	%fd118, %fd117, %fd116;
-	fma.rn.f64 	%fd119, %fd117, %fd116, %fd118;
-	mul.f64 	%fd120, %fd119, %fd119;
-	mov.f64 	%fd121, 0d3ED0EE258B7A8B04;
-	mov.f64 	%fd122, 0d3EB1380B3AE80F1E;
-	fma.rn.f64 	%fd123, %fd122, %fd120, %fd121;
-	mov.f64 	%fd124, 0d3EF3B2669F02676F;
-	fma.rn.f64 	%fd125, %fd123, %fd120, %fd124;
-	mov.f64 	%fd126, 0d3F1745CBA9AB0956;
-	fma.rn.f64 	%fd127, %fd125, %fd120, %fd126;
-	mov.f64 	%fd128, 0d3F3C71C72D1B5154;
-	fma.rn.f64 	%fd129, %fd127, %fd120, %fd128;
-	mov.f64 	%fd130, 0d3F624924923BE72D;
-	fma.rn.f64 	%fd131, %fd129, %fd120, %fd130;
-	mov.f64 	%fd132, 0d3F8999999999A3C4;
-	fma.rn.f64 	%fd133, %fd131, %fd120, %fd132;
-	mov.f64 	%fd134, 0d3FB5555555555554;
-	fma.rn.f64 	%fd135, %fd133, %fd120, %fd134;
-	sub.f64 	%fd136, %fd117, %fd119;
-	add.f64 	%fd137, %fd136, %fd136;
-	neg.f64 	%fd138, %fd119;
-	fma.rn.f64 	%fd139, %fd138, %fd117, %fd137;
-	mul.f64 	%fd140, %fd116, %fd139;
-	mul.f64 	%fd141, %fd120, %fd135;
-	fma.rn.f64 	%fd142, %fd141, %fd119, %fd140;
+$L__BB0_19:
+	add.f64 	%fd105, %fd470, 0d3FF0000000000000;
+	mov.f64 	%fd106, 0d3FF0000000000000;
+	rcp.approx.ftz.f64 	%fd107, %fd105;
+	neg.f64 	%fd108, %fd105;
+	fma.rn.f64 	%fd109, %fd108, %fd107, %fd106;
+	fma.rn.f64 	%fd110, %fd109, %fd109, %fd109;
+	fma.rn.f64 	%fd111, %fd110, %fd107, %fd107;
+	add.f64 	%fd112, %fd470, 0dBFF0000000000000;
+	mul.f64 	%fd113, %fd112, %fd111;
+	fma.rn.f64 	%fd114, %fd112, %fd111, %fd113;
+	mul.f64 	%fd115, %fd114, %fd114;
+	mov.f64 	%fd116, 0d3ED0EE258B7A8B04;
+	mov.f64 	%fd117, 0d3EB1380B3AE80F1E;
+	fma.rn.f64 	%fd118, %fd117, %fd115, %fd116;
+	mov.f64 	%fd119, 0d3EF3B2669F02676F;
+	fma.rn.f64 	%fd120, %fd118, %fd115, %fd119;
+	mov.f64 	%fd121, 0d3F1745CBA9AB0956;
+	fma.rn.f64 	%fd122, %fd120, %fd115, %fd121;
+	mov.f64 	%fd123, 0d3F3C71C72D1B5154;
+	fma.rn.f64 	%fd124, %fd122, %fd115, %fd123;
+	mov.f64 	%fd125, 0d3F624924923BE72D;
+	fma.rn.f64 	%fd126, %fd124, %fd115, %fd125;
+	mov.f64 	%fd127, 0d3F8999999999A3C4;
+	fma.rn.f64 	%fd128, %fd126, %fd115, %fd127;
+	mov.f64 	%fd129, 0d3FB5555555555554;
+	fma.rn.f64 	%fd130, %fd128, %fd115, %fd129;
+	sub.f64 	%fd131, %fd112, %fd114;
+	add.f64 	%fd132, %fd131, %fd131;
+	neg.f64 	%fd133, %fd114;
+	fma.rn.f64 	%fd134, %fd133, %fd112, %fd132;
+	mul.f64 	%fd135, %fd111, %fd134;
+	mul.f64 	%fd136, %fd115, %fd130;
+	fma.rn.f64 	%fd137, %fd136, %fd114, %fd135;
 	xor.b32  	%r64, %r144, -2147483648;
 	mov.u32 	%r65, -2147483648;
 	mov.u32 	%r66, 1127219200;
-	mov.b64 	%fd143, {%r64, %r66};
-	mov.b64 	%fd144, {%r65, %r66};
-	sub.f64 	%fd145, %fd143, %fd144;
-	mov.f64 	%fd146, 0d3FE62E42FEFA39EF;
-	fma.rn.f64 	%fd147, %fd145, %fd146, %fd119;
-	neg.f64 	%fd148, %fd145;
-	fma.rn.f64 	%fd149, %fd148, %fd146, %fd147;
-	sub.f64 	%fd150, %fd149, %fd119;
-	sub.f64 	%fd151, %fd142, %fd150;
-	mov.f64 	%fd152, 0d3C7ABC9E3B39803F;
-	fma.rn.f64 	%fd153, %fd145, %fd152, %fd151;
-	add.f64 	%fd476, %fd147, %fd153;
-	bra.uni 	$L__BB0_23;
+	mov.b64 	%fd138, {%r64, %r66};
+	mov.b64 	%fd139, {%r65, %r66};
+	sub.f64 	%fd140, %fd138, %fd139;
+	mov.f64 	%fd141, 0d3FE62E42FEFA39EF;
+	fma.rn.f64 	%fd142, %fd140, %fd141, %fd114;
+	neg.f64 	%fd143, %fd140;
+	fma.rn.f64 	%fd144, %fd143, %fd141, %fd142;
+	sub.f64 	%fd145, %fd144, %fd114;
+	sub.f64 	%fd146, %fd137, %fd145;
+	mov.f64 	%fd147, 0d3C7ABC9E3B39803F;
+	fma.rn.f64 	%fd148, %fd140, %fd147, %fd146;
+	add.f64 	%fd471, %fd142, %fd148;
+	bra.uni 	$L__BB0_22;
 
-$L__BB0_18:
-	mov.f64 	%fd108, 0d7FF0000000000000;
-	fma.rn.f64 	%fd109, %fd474, %fd108, %fd108;
+$L__BB0_16:
+	mov.f64 	%fd103, 0d7FF0000000000000;
+	fma.rn.f64 	%fd104, %fd469, %fd103, %fd103;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r57}, %fd474;
+	mov.b64 	{%temp, %r57}, %fd469;
 	}
 	mov.b32 	%f2, %r57;
 	setp.eq.f32 	%p22, %f2, 0f00000000;
-	selp.f64 	%fd476, 0dFFF0000000000000, %fd109, %p22;
+	selp.f64 	%fd471, 0dFFF0000000000000, %fd104, %p22;
 
-$L__BB0_23:
-	ld.param.u64 	%rd153, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	shr.s64 	%rd152, %rd153, 1;
-	ld.param.u64 	%rd139, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	add.s64 	%rd87, %rd11, %rd152;
-	setp.lt.s64 	%p24, %rd87, %rd139;
-	neg.s64 	%rd88, %rd139;
+$L__BB0_22:
+	ld.param.u64 	%rd143, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
+	shr.s64 	%rd17, %rd143, 1;
+	add.s64 	%rd87, %rd10, %rd17;
+	setp.lt.s64 	%p24, %rd87, %rd143;
+	neg.s64 	%rd88, %rd143;
 	selp.b64 	%rd89, 0, %rd88, %p24;
-	add.s64 	%rd90, %rd87, %rd18;
+	add.s64 	%rd90, %rd87, %rd14;
 	add.s64 	%rd91, %rd90, %rd89;
 	shl.b64 	%rd92, %rd91, 3;
 	add.s64 	%rd93, %rd2, %rd92;
-	st.global.f64 	[%rd93], %fd476;
-	setp.lt.s64 	%p25, %rd19, %rd11;
-	setp.lt.s64 	%p26, %rd11, 1;
+	st.global.f64 	[%rd93], %fd471;
+	setp.lt.s64 	%p25, %rd16, %rd10;
+	setp.lt.s64 	%p26, %rd10, 1;
 	or.pred  	%p27, %p26, %p25;
-	@%p27 bra 	$L__BB0_25;
+	@%p27 bra 	$L__BB0_24;
 
-	sub.s64 	%rd94, %rd17, %rd11;
-	shl.b64 	%rd95, %rd94, 3;
-	add.s64 	%rd96, %rd2, %rd95;
-	st.global.f64 	[%rd96], %fd476;
+	add.s64 	%rd94, %rd15, %rd17;
+	sub.s64 	%rd95, %rd94, %rd10;
+	shl.b64 	%rd96, %rd95, 3;
+	add.s64 	%rd97, %rd2, %rd96;
+	st.global.f64 	[%rd97], %fd471;
 
-$L__BB0_25:
-	ld.param.u64 	%rd140, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
-	setp.ge.s64 	%p76, %rd12, %rd140;
-	@%p76 bra 	$L__BB0_41;
+$L__BB0_24:
+	ld.param.u64 	%rd144, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
+	setp.ge.s64 	%p76, %rd11, %rd144;
+	@%p76 bra 	$L__BB0_39;
 
 	ld.param.u32 	%r137, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
 	setp.eq.s32 	%p29, %r137, 2;
-	@%p29 bra 	$L__BB0_28;
-	bra.uni 	$L__BB0_27;
+	@%p29 bra 	$L__BB0_36;
+	bra.uni 	$L__BB0_26;
 
-$L__BB0_28:
-	mul.f64 	%fd203, %fd467, %fd467;
-	fma.rn.f64 	%fd480, %fd468, %fd468, %fd203;
-	bra.uni 	$L__BB0_29;
+$L__BB0_36:
+	mul.f64 	%fd268, %fd463, %fd463;
+	fma.rn.f64 	%fd474, %fd464, %fd464, %fd268;
+	bra.uni 	$L__BB0_37;
 
-$L__BB0_27:
-	abs.f64 	%fd177, %fd468;
-	abs.f64 	%fd178, %fd467;
-	mov.b64 	%rd97, %fd178;
-	mov.b64 	%rd98, %fd177;
-	min.u64 	%rd99, %rd97, %rd98;
-	mov.b64 	%fd179, %rd99;
-	max.u64 	%rd100, %rd97, %rd98;
-	mov.b64 	%fd180, %rd100;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r67}, %fd180;
-	}
-	and.b32  	%r68, %r67, -4194304;
-	mov.u32 	%r69, 2144337920;
-	sub.s32 	%r70, %r69, %r68;
-	mov.u32 	%r71, 0;
-	mov.b64 	%fd181, {%r71, %r70};
-	mul.f64 	%fd182, %fd181, %fd179;
-	mul.f64 	%fd183, %fd181, %fd180;
-	mul.f64 	%fd184, %fd182, %fd182;
-	fma.rn.f64 	%fd185, %fd183, %fd183, %fd184;
-	mov.f64 	%fd186, 0d7FEFFFFFFFFFFFFF;
-	min.f64 	%fd187, %fd185, %fd186;
-	rsqrt.approx.ftz.f64 	%fd188, %fd187;
-	mul.rn.f64 	%fd189, %fd188, %fd188;
-	neg.f64 	%fd190, %fd189;
-	mov.f64 	%fd191, 0d3FF0000000000000;
-	fma.rn.f64 	%fd192, %fd187, %fd190, %fd191;
-	mov.f64 	%fd193, 0d3FE0000000000000;
-	mov.f64 	%fd194, 0d3FD8000000000000;
-	fma.rn.f64 	%fd195, %fd194, %fd192, %fd193;
-	mul.rn.f64 	%fd196, %fd192, %fd188;
-	fma.rn.f64 	%fd197, %fd195, %fd196, %fd188;
-	mul.f64 	%fd198, %fd185, %fd197;
-	or.b32  	%r72, %r68, 1048576;
-	mov.b64 	%fd199, {%r71, %r72};
-	mul.f64 	%fd200, %fd198, %fd199;
-	setp.eq.f64 	%p30, %fd179, 0d0000000000000000;
-	selp.f64 	%fd201, %fd180, %fd200, %p30;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r73}, %fd179;
-	}
-	mov.f64 	%fd202, 0d7FF0000000000000;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r74}, %fd202;
-	}
-	setp.lt.u32 	%p31, %r73, %r74;
-	selp.f64 	%fd480, %fd201, %fd179, %p31;
-
-$L__BB0_29:
+$L__BB0_26:
 	ld.param.u32 	%r138, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p32, %r138, 0;
-	@%p32 bra 	$L__BB0_39;
+	setp.ne.s32 	%p30, %r138, 0;
+	mov.u32 	%r67, 0;
+	abs.f64 	%fd173, %fd463;
+	mov.b64 	%rd98, %fd173;
+	abs.f64 	%fd174, %fd464;
+	mov.b64 	%rd99, %fd174;
+	min.u64 	%rd100, %rd98, %rd99;
+	mov.b64 	%fd175, %rd100;
+	max.u64 	%rd101, %rd98, %rd99;
+	mov.b64 	%fd176, %rd101;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r68}, %fd176;
+	}
+	and.b32  	%r69, %r68, -4194304;
+	mov.u32 	%r70, 2144337920;
+	sub.s32 	%r71, %r70, %r69;
+	mov.b64 	%fd177, {%r67, %r71};
+	mul.f64 	%fd178, %fd177, %fd175;
+	mul.f64 	%fd179, %fd177, %fd176;
+	mul.f64 	%fd180, %fd178, %fd178;
+	fma.rn.f64 	%fd181, %fd179, %fd179, %fd180;
+	mov.f64 	%fd182, 0d7FEFFFFFFFFFFFFF;
+	min.f64 	%fd183, %fd181, %fd182;
+	rsqrt.approx.ftz.f64 	%fd184, %fd183;
+	mul.rn.f64 	%fd185, %fd184, %fd184;
+	neg.f64 	%fd186, %fd185;
+	mov.f64 	%fd187, 0d3FF0000000000000;
+	fma.rn.f64 	%fd188, %fd183, %fd186, %fd187;
+	mov.f64 	%fd189, 0d3FE0000000000000;
+	mov.f64 	%fd190, 0d3FD8000000000000;
+	fma.rn.f64 	%fd191, %fd190, %fd188, %fd189;
+	mul.rn.f64 	%fd192, %fd188, %fd184;
+	fma.rn.f64 	%fd193, %fd191, %fd192, %fd184;
+	mul.f64 	%fd194, %fd181, %fd193;
+	or.b32  	%r72, %r69, 1048576;
+	mov.b64 	%fd195, {%r67, %r72};
+	mul.f64 	%fd196, %fd194, %fd195;
+	setp.eq.f64 	%p31, %fd175, 0d0000000000000000;
+	selp.f64 	%fd197, %fd176, %fd196, %p31;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r73}, %fd175;
+	}
+	mov.f64 	%fd198, 0d7FF0000000000000;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r74}, %fd198;
+	}
+	setp.lt.u32 	%p32, %r73, %r74;
+	selp.f64 	%fd474, %fd197, %fd175, %p32;
+	@%p30 bra 	$L__BB0_37;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r75}, %fd480;
+	mov.b64 	{%temp, %r75}, %fd474;
 	}
 	mov.b32 	%f3, %r75;
 	setp.lt.f32 	%p33, %f3, 0f3FE55555;
 	setp.gt.f32 	%p34, %f3, 0fBFD99999;
 	and.pred  	%p35, %p33, %p34;
-	@%p35 bra 	$L__BB0_38;
-	bra.uni 	$L__BB0_31;
+	@%p35 bra 	$L__BB0_35;
+	bra.uni 	$L__BB0_28;
 
-$L__BB0_38:
-	add.f64 	%fd250, %fd480, 0d4000000000000000;
-	div.rn.f64 	%fd251, %fd480, %fd250;
-	mul.f64 	%fd252, %fd480, %fd251;
-	neg.f64 	%fd253, %fd252;
-	sub.f64 	%fd254, %fd480, %fd252;
-	mul.f64 	%fd255, %fd254, %fd254;
-	mov.f64 	%fd256, 0d3ED087FFCEB2DC44;
-	mov.f64 	%fd257, 0d3EB372FB2FBE14B5;
-	fma.rn.f64 	%fd258, %fd257, %fd255, %fd256;
-	mov.f64 	%fd259, 0d3EF3B9FF890F468C;
-	fma.rn.f64 	%fd260, %fd258, %fd255, %fd259;
-	mov.f64 	%fd261, 0d3F17457EFD51BAF8;
-	fma.rn.f64 	%fd262, %fd260, %fd255, %fd261;
-	mov.f64 	%fd263, 0d3F3C71C8DE3CE825;
-	fma.rn.f64 	%fd264, %fd262, %fd255, %fd263;
-	mov.f64 	%fd265, 0d3F6249248FA4661F;
-	fma.rn.f64 	%fd266, %fd264, %fd255, %fd265;
-	mov.f64 	%fd267, 0d3F899999999D70C4;
-	fma.rn.f64 	%fd268, %fd266, %fd255, %fd267;
-	mov.f64 	%fd269, 0d3FB5555555555462;
-	fma.rn.f64 	%fd270, %fd268, %fd255, %fd269;
-	mul.f64 	%fd271, %fd255, %fd270;
-	fma.rn.f64 	%fd272, %fd271, %fd254, %fd253;
-	add.f64 	%fd480, %fd480, %fd272;
-	bra.uni 	$L__BB0_39;
+$L__BB0_35:
+	add.f64 	%fd245, %fd474, 0d4000000000000000;
+	div.rn.f64 	%fd246, %fd474, %fd245;
+	mul.f64 	%fd247, %fd474, %fd246;
+	neg.f64 	%fd248, %fd247;
+	sub.f64 	%fd249, %fd474, %fd247;
+	mul.f64 	%fd250, %fd249, %fd249;
+	mov.f64 	%fd251, 0d3ED087FFCEB2DC44;
+	mov.f64 	%fd252, 0d3EB372FB2FBE14B5;
+	fma.rn.f64 	%fd253, %fd252, %fd250, %fd251;
+	mov.f64 	%fd254, 0d3EF3B9FF890F468C;
+	fma.rn.f64 	%fd255, %fd253, %fd250, %fd254;
+	mov.f64 	%fd256, 0d3F17457EFD51BAF8;
+	fma.rn.f64 	%fd257, %fd255, %fd250, %fd256;
+	mov.f64 	%fd258, 0d3F3C71C8DE3CE825;
+	fma.rn.f64 	%fd259, %fd257, %fd250, %fd258;
+	mov.f64 	%fd260, 0d3F6249248FA4661F;
+	fma.rn.f64 	%fd261, %fd259, %fd250, %fd260;
+	mov.f64 	%fd262, 0d3F899999999D70C4;
+	fma.rn.f64 	%fd263, %fd261, %fd250, %fd262;
+	mov.f64 	%fd264, 0d3FB5555555555462;
+	fma.rn.f64 	%fd265, %fd263, %fd250, %fd264;
+	mul.f64 	%fd266, %fd250, %fd265;
+	fma.rn.f64 	%fd267, %fd266, %fd249, %fd248;
+	add.f64 	%fd474, %fd474, %fd267;
+	bra.uni 	$L__BB0_37;
 
-$L__BB0_31:
-	add.f64 	%fd478, %fd480, 0d3FF0000000000000;
+$L__BB0_28:
+	add.f64 	%fd472, %fd474, 0d3FF0000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r145}, %fd478;
+	mov.b64 	{%temp, %r145}, %fd472;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r146, %temp}, %fd478;
+	mov.b64 	{%r146, %temp}, %fd472;
 	}
 	setp.gt.s32 	%p36, %r145, 1048575;
 	mov.u32 	%r147, -1023;
-	@%p36 bra 	$L__BB0_33;
+	@%p36 bra 	$L__BB0_30;
 
-	mul.f64 	%fd478, %fd478, 0d4350000000000000;
+	mul.f64 	%fd472, %fd472, 0d4350000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r145}, %fd478;
+	mov.b64 	{%temp, %r145}, %fd472;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r146, %temp}, %fd478;
+	mov.b64 	{%r146, %temp}, %fd472;
 	}
 	mov.u32 	%r147, -1077;
 
-$L__BB0_33:
+$L__BB0_30:
 	add.s32 	%r78, %r145, -1;
 	setp.lt.u32 	%p37, %r78, 2146435071;
-	@%p37 bra 	$L__BB0_35;
-	bra.uni 	$L__BB0_34;
+	@%p37 bra 	$L__BB0_32;
+	bra.uni 	$L__BB0_31;
 
-$L__BB0_35:
+$L__BB0_32:
 	shr.u32 	%r80, %r145, 20;
 	add.s32 	%r148, %r147, %r80;
 	and.b32  	%r81, %r145, -2146435073;
 	or.b32  	%r82, %r81, 1072693248;
-	mov.b64 	%fd479, {%r146, %r82};
+	mov.b64 	%fd473, {%r146, %r82};
 	setp.lt.s32 	%p39, %r82, 1073127583;
-	@%p39 bra 	$L__BB0_37;
+	@%p39 bra 	$L__BB0_34;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r83, %temp}, %fd479;
+	mov.b64 	{%r83, %temp}, %fd473;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r84}, %fd479;
+	mov.b64 	{%temp, %r84}, %fd473;
 	}
 	add.s32 	%r85, %r84, -1048576;
-	mov.b64 	%fd479, {%r83, %r85};
+	mov.b64 	%fd473, {%r83, %r85};
 	add.s32 	%r148, %r148, 1;
 
-$L__BB0_37:
-	add.f64 	%fd206, %fd479, 0d3FF0000000000000;
-	mov.f64 	%fd207, 0d3FF0000000000000;
-	rcp.approx.ftz.f64 	%fd208, %fd206;
-	neg.f64 	%fd209, %fd206;
-	fma.rn.f64 	%fd210, %fd209, %fd208, %fd207;
-	fma.rn.f64 	%fd211, %fd210, %fd210, %fd210;
-	fma.rn.f64 	%fd212, %fd211, %fd208, %fd208;
-	add.f64 	%fd213, %fd479, 0dBFF0000000000000;
-	mul.f64 	%fd214, %fd213, %fd212;
-	fma.rn.f64 	%fd215, %fd213, %fd212, %fd214;
-	mul.f64 	%fd216, %fd215, %fd215;
-	mov.f64 	%fd217, 0d3ED0EE258B7A8B04;
-	mov.f64 	%fd218, 0d3EB1380B3AE80F1E;
-	fma.rn.f64 	%fd219, %fd218, %fd216, %fd217;
-	mov.f64 	%fd220, 0d3EF3B2669F02676F;
-	fma.rn.f64 	%fd221, %fd219, %fd216, %fd220;
-	mov.f64 	%fd222, 0d3F1745CBA9AB0956;
-	fma.rn.f64 	%fd223, %fd221, %fd216, %fd222;
-	mov.f64 	%fd224, 0d3F3C71C72D1B5154;
-	fma.rn.f64 	%fd225, %fd223, %fd216, %fd224;
-	mov.f64 	%fd226, 0d3F624924923BE72D;
-	fma.rn.f64 	%fd227, %fd225, %fd216, %fd226;
-	mov.f64 	%fd228, 0d3F8999999999A3C4;
-	fma.rn.f64 	%fd229, %fd227, %fd216, %fd228;
-	mov.f64 	%fd230, 0d3FB5555555555554;
-	fma.rn.f64 	%fd231, %fd229, %fd216, %fd230;
-	sub.f64 	%fd232, %fd213, %fd215;
-	add.f64 	%fd233, %fd232, %fd232;
-	neg.f64 	%fd234, %fd215;
-	fma.rn.f64 	%fd235, %fd234, %fd213, %fd233;
-	mul.f64 	%fd236, %fd212, %fd235;
-	mul.f64 	%fd237, %fd216, %fd231;
-	fma.rn.f64 	%fd238, %fd237, %fd215, %fd236;
+$L__BB0_34:
+	add.f64 	%fd201, %fd473, 0d3FF0000000000000;
+	mov.f64 	%fd202, 0d3FF0000000000000;
+	rcp.approx.ftz.f64 	%fd203, %fd201;
+	neg.f64 	%fd204, %fd201;
+	fma.rn.f64 	%fd205, %fd204, %fd203, %fd202;
+	fma.rn.f64 	%fd206, %fd205, %fd205, %fd205;
+	fma.rn.f64 	%fd207, %fd206, %fd203, %fd203;
+	add.f64 	%fd208, %fd473, 0dBFF0000000000000;
+	mul.f64 	%fd209, %fd208, %fd207;
+	fma.rn.f64 	%fd210, %fd208, %fd207, %fd209;
+	mul.f64 	%fd211, %fd210, %fd210;
+	mov.f64 	%fd212, 0d3ED0EE258B7A8B04;
+	mov.f64 	%fd213, 0d3EB1380B3AE80F1E;
+	fma.rn.f64 	%fd214, %fd213, %fd211, %fd212;
+	mov.f64 	%fd215, 0d3EF3B2669F02676F;
+	fma.rn.f64 	%fd216, %fd214, %fd211, %fd215;
+	mov.f64 	%fd217, 0d3F1745CBA9AB0956;
+	fma.rn.f64 	%fd218, %fd216, %fd211, %fd217;
+	mov.f64 	%fd219, 0d3F3C71C72D1B5154;
+	fma.rn.f64 	%fd220, %fd218, %fd211, %fd219;
+	mov.f64 	%fd221, 0d3F624924923BE72D;
+	fma.rn.f64 	%fd222, %fd220, %fd211, %fd221;
+	mov.f64 	%fd223, 0d3F8999999999A3C4;
+	fma.rn.f64 	%fd224, %fd222, %fd211, %fd223;
+	mov.f64 	%fd225, 0d3FB5555555555554;
+	fma.rn.f64 	%fd226, %fd224, %fd211, %fd225;
+	sub.f64 	%fd227, %fd208, %fd210;
+	add.f64 	%fd228, %fd227, %fd227;
+	neg.f64 	%fd229, %fd210;
+	fma.rn.f64 	%fd230, %fd229, %fd208, %fd228;
+	mul.f64 	%fd231, %fd207, %fd230;
+	mul.f64 	%fd232, %fd211, %fd226;
+	fma.rn.f64 	%fd233, %fd232, %fd210, %fd231;
 	xor.b32  	%r86, %r148, -2147483648;
 	mov.u32 	%r87, -2147483648;
 	mov.u32 	%r88, 1127219200;
-	mov.b64 	%fd239, {%r86, %r88};
-	mov.b64 	%fd240, {%r87, %r88};
-	sub.f64 	%fd241, %fd239, %fd240;
-	mov.f64 	%fd242, 0d3FE62E42FEFA39EF;
-	fma.rn.f64 	%fd243, %fd241, %fd242, %fd215;
-	neg.f64 	%fd244, %fd241;
-	fma.rn.f64 	%fd245, %fd244, %fd242, %fd243;
-	sub.f64 	%fd246, %fd245, %fd215;
-	sub.f64 	%fd247, %fd238, %fd246;
-	mov.f64 	%fd248, 0d3C7ABC9E3B39803F;
-	fma.rn.f64 	%fd249, %fd241, %fd248, %fd247;
-	add.f64 	%fd480, %fd243, %fd249;
-	bra.uni 	$L__BB0_39;
+	mov.b64 	%fd234, {%r86, %r88};
+	mov.b64 	%fd235, {%r87, %r88};
+	sub.f64 	%fd236, %fd234, %fd235;
+	mov.f64 	%fd237, 0d3FE62E42FEFA39EF;
+	fma.rn.f64 	%fd238, %fd236, %fd237, %fd210;
+	neg.f64 	%fd239, %fd236;
+	fma.rn.f64 	%fd240, %fd239, %fd237, %fd238;
+	sub.f64 	%fd241, %fd240, %fd210;
+	sub.f64 	%fd242, %fd233, %fd241;
+	mov.f64 	%fd243, 0d3C7ABC9E3B39803F;
+	fma.rn.f64 	%fd244, %fd236, %fd243, %fd242;
+	add.f64 	%fd474, %fd238, %fd244;
+	bra.uni 	$L__BB0_37;
 
-$L__BB0_34:
-	mov.f64 	%fd204, 0d7FF0000000000000;
-	fma.rn.f64 	%fd205, %fd478, %fd204, %fd204;
+$L__BB0_31:
+	mov.f64 	%fd199, 0d7FF0000000000000;
+	fma.rn.f64 	%fd200, %fd472, %fd199, %fd199;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r79}, %fd478;
+	mov.b64 	{%temp, %r79}, %fd472;
 	}
 	mov.b32 	%f4, %r79;
 	setp.eq.f32 	%p38, %f4, 0f00000000;
-	selp.f64 	%fd480, 0dFFF0000000000000, %fd205, %p38;
+	selp.f64 	%fd474, 0dFFF0000000000000, %fd200, %p38;
+
+$L__BB0_37:
+	ld.param.u64 	%rd149, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
+	shr.s64 	%rd18, %rd149, 1;
+	add.s64 	%rd102, %rd11, %rd18;
+	setp.lt.s64 	%p40, %rd102, %rd149;
+	neg.s64 	%rd103, %rd149;
+	selp.b64 	%rd104, 0, %rd103, %p40;
+	add.s64 	%rd105, %rd102, %rd14;
+	add.s64 	%rd106, %rd105, %rd104;
+	shl.b64 	%rd107, %rd106, 3;
+	add.s64 	%rd108, %rd2, %rd107;
+	st.global.f64 	[%rd108], %fd474;
+	setp.lt.s64 	%p41, %rd16, %rd11;
+	setp.lt.s64 	%p42, %rd11, 1;
+	or.pred  	%p43, %p42, %p41;
+	@%p43 bra 	$L__BB0_39;
+
+	add.s64 	%rd109, %rd15, %rd18;
+	sub.s64 	%rd110, %rd109, %rd11;
+	shl.b64 	%rd111, %rd110, 3;
+	add.s64 	%rd112, %rd2, %rd111;
+	st.global.f64 	[%rd112], %fd474;
 
 $L__BB0_39:
-	ld.param.u64 	%rd147, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	shr.s64 	%rd146, %rd147, 1;
-	ld.param.u64 	%rd145, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	add.s64 	%rd101, %rd12, %rd146;
-	setp.lt.s64 	%p40, %rd101, %rd145;
-	neg.s64 	%rd102, %rd145;
-	selp.b64 	%rd103, 0, %rd102, %p40;
-	add.s64 	%rd104, %rd101, %rd18;
-	add.s64 	%rd105, %rd104, %rd103;
-	shl.b64 	%rd106, %rd105, 3;
-	add.s64 	%rd107, %rd2, %rd106;
-	st.global.f64 	[%rd107], %fd480;
-	setp.lt.s64 	%p41, %rd19, %rd12;
-	setp.lt.s64 	%p42, %rd12, 1;
-	or.pred  	%p43, %p42, %p41;
-	@%p43 bra 	$L__BB0_41;
-
-	sub.s64 	%rd108, %rd17, %rd12;
-	shl.b64 	%rd109, %rd108, 3;
-	add.s64 	%rd110, %rd2, %rd109;
-	st.global.f64 	[%rd110], %fd480;
-
-$L__BB0_41:
-	ld.param.u64 	%rd141, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
-	setp.ge.s64 	%p77, %rd13, %rd141;
-	@%p77 bra 	$L__BB0_57;
+	ld.param.u64 	%rd145, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
+	setp.ge.s64 	%p77, %rd12, %rd145;
+	@%p77 bra 	$L__BB0_54;
 
 	ld.param.u32 	%r135, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
 	setp.eq.s32 	%p45, %r135, 2;
-	@%p45 bra 	$L__BB0_44;
-	bra.uni 	$L__BB0_43;
+	@%p45 bra 	$L__BB0_51;
+	bra.uni 	$L__BB0_41;
 
-$L__BB0_44:
-	mul.f64 	%fd299, %fd469, %fd469;
-	fma.rn.f64 	%fd484, %fd470, %fd470, %fd299;
-	bra.uni 	$L__BB0_45;
+$L__BB0_51:
+	mul.f64 	%fd364, %fd465, %fd465;
+	fma.rn.f64 	%fd477, %fd466, %fd466, %fd364;
+	bra.uni 	$L__BB0_52;
 
-$L__BB0_43:
-	abs.f64 	%fd273, %fd470;
-	abs.f64 	%fd274, %fd469;
-	mov.b64 	%rd111, %fd274;
-	mov.b64 	%rd112, %fd273;
-	min.u64 	%rd113, %rd111, %rd112;
-	mov.b64 	%fd275, %rd113;
-	max.u64 	%rd114, %rd111, %rd112;
-	mov.b64 	%fd276, %rd114;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r89}, %fd276;
-	}
-	and.b32  	%r90, %r89, -4194304;
-	mov.u32 	%r91, 2144337920;
-	sub.s32 	%r92, %r91, %r90;
-	mov.u32 	%r93, 0;
-	mov.b64 	%fd277, {%r93, %r92};
-	mul.f64 	%fd278, %fd277, %fd275;
-	mul.f64 	%fd279, %fd277, %fd276;
-	mul.f64 	%fd280, %fd278, %fd278;
-	fma.rn.f64 	%fd281, %fd279, %fd279, %fd280;
-	mov.f64 	%fd282, 0d7FEFFFFFFFFFFFFF;
-	min.f64 	%fd283, %fd281, %fd282;
-	rsqrt.approx.ftz.f64 	%fd284, %fd283;
-	mul.rn.f64 	%fd285, %fd284, %fd284;
-	neg.f64 	%fd286, %fd285;
-	mov.f64 	%fd287, 0d3FF0000000000000;
-	fma.rn.f64 	%fd288, %fd283, %fd286, %fd287;
-	mov.f64 	%fd289, 0d3FE0000000000000;
-	mov.f64 	%fd290, 0d3FD8000000000000;
-	fma.rn.f64 	%fd291, %fd290, %fd288, %fd289;
-	mul.rn.f64 	%fd292, %fd288, %fd284;
-	fma.rn.f64 	%fd293, %fd291, %fd292, %fd284;
-	mul.f64 	%fd294, %fd281, %fd293;
-	or.b32  	%r94, %r90, 1048576;
-	mov.b64 	%fd295, {%r93, %r94};
-	mul.f64 	%fd296, %fd294, %fd295;
-	setp.eq.f64 	%p46, %fd275, 0d0000000000000000;
-	selp.f64 	%fd297, %fd276, %fd296, %p46;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r95}, %fd275;
-	}
-	mov.f64 	%fd298, 0d7FF0000000000000;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r96}, %fd298;
-	}
-	setp.lt.u32 	%p47, %r95, %r96;
-	selp.f64 	%fd484, %fd297, %fd275, %p47;
-
-$L__BB0_45:
+$L__BB0_41:
 	ld.param.u32 	%r136, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p48, %r136, 0;
-	@%p48 bra 	$L__BB0_55;
+	setp.ne.s32 	%p46, %r136, 0;
+	mov.u32 	%r89, 0;
+	abs.f64 	%fd269, %fd465;
+	mov.b64 	%rd113, %fd269;
+	abs.f64 	%fd270, %fd466;
+	mov.b64 	%rd114, %fd270;
+	min.u64 	%rd115, %rd113, %rd114;
+	mov.b64 	%fd271, %rd115;
+	max.u64 	%rd116, %rd113, %rd114;
+	mov.b64 	%fd272, %rd116;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r90}, %fd272;
+	}
+	and.b32  	%r91, %r90, -4194304;
+	mov.u32 	%r92, 2144337920;
+	sub.s32 	%r93, %r92, %r91;
+	mov.b64 	%fd273, {%r89, %r93};
+	mul.f64 	%fd274, %fd273, %fd271;
+	mul.f64 	%fd275, %fd273, %fd272;
+	mul.f64 	%fd276, %fd274, %fd274;
+	fma.rn.f64 	%fd277, %fd275, %fd275, %fd276;
+	mov.f64 	%fd278, 0d7FEFFFFFFFFFFFFF;
+	min.f64 	%fd279, %fd277, %fd278;
+	rsqrt.approx.ftz.f64 	%fd280, %fd279;
+	mul.rn.f64 	%fd281, %fd280, %fd280;
+	neg.f64 	%fd282, %fd281;
+	mov.f64 	%fd283, 0d3FF0000000000000;
+	fma.rn.f64 	%fd284, %fd279, %fd282, %fd283;
+	mov.f64 	%fd285, 0d3FE0000000000000;
+	mov.f64 	%fd286, 0d3FD8000000000000;
+	fma.rn.f64 	%fd287, %fd286, %fd284, %fd285;
+	mul.rn.f64 	%fd288, %fd284, %fd280;
+	fma.rn.f64 	%fd289, %fd287, %fd288, %fd280;
+	mul.f64 	%fd290, %fd277, %fd289;
+	or.b32  	%r94, %r91, 1048576;
+	mov.b64 	%fd291, {%r89, %r94};
+	mul.f64 	%fd292, %fd290, %fd291;
+	setp.eq.f64 	%p47, %fd271, 0d0000000000000000;
+	selp.f64 	%fd293, %fd272, %fd292, %p47;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r95}, %fd271;
+	}
+	mov.f64 	%fd294, 0d7FF0000000000000;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r96}, %fd294;
+	}
+	setp.lt.u32 	%p48, %r95, %r96;
+	selp.f64 	%fd477, %fd293, %fd271, %p48;
+	@%p46 bra 	$L__BB0_52;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r97}, %fd484;
+	mov.b64 	{%temp, %r97}, %fd477;
 	}
 	mov.b32 	%f5, %r97;
 	setp.lt.f32 	%p49, %f5, 0f3FE55555;
 	setp.gt.f32 	%p50, %f5, 0fBFD99999;
 	and.pred  	%p51, %p49, %p50;
-	@%p51 bra 	$L__BB0_54;
-	bra.uni 	$L__BB0_47;
+	@%p51 bra 	$L__BB0_50;
+	bra.uni 	$L__BB0_43;
 
-$L__BB0_54:
-	add.f64 	%fd346, %fd484, 0d4000000000000000;
-	div.rn.f64 	%fd347, %fd484, %fd346;
-	mul.f64 	%fd348, %fd484, %fd347;
-	neg.f64 	%fd349, %fd348;
-	sub.f64 	%fd350, %fd484, %fd348;
-	mul.f64 	%fd351, %fd350, %fd350;
-	mov.f64 	%fd352, 0d3ED087FFCEB2DC44;
-	mov.f64 	%fd353, 0d3EB372FB2FBE14B5;
-	fma.rn.f64 	%fd354, %fd353, %fd351, %fd352;
-	mov.f64 	%fd355, 0d3EF3B9FF890F468C;
-	fma.rn.f64 	%fd356, %fd354, %fd351, %fd355;
-	mov.f64 	%fd357, 0d3F17457EFD51BAF8;
-	fma.rn.f64 	%fd358, %fd356, %fd351, %fd357;
-	mov.f64 	%fd359, 0d3F3C71C8DE3CE825;
-	fma.rn.f64 	%fd360, %fd358, %fd351, %fd359;
-	mov.f64 	%fd361, 0d3F6249248FA4661F;
-	fma.rn.f64 	%fd362, %fd360, %fd351, %fd361;
-	mov.f64 	%fd363, 0d3F899999999D70C4;
-	fma.rn.f64 	%fd364, %fd362, %fd351, %fd363;
-	mov.f64 	%fd365, 0d3FB5555555555462;
-	fma.rn.f64 	%fd366, %fd364, %fd351, %fd365;
-	mul.f64 	%fd367, %fd351, %fd366;
-	fma.rn.f64 	%fd368, %fd367, %fd350, %fd349;
-	add.f64 	%fd484, %fd484, %fd368;
-	bra.uni 	$L__BB0_55;
+$L__BB0_50:
+	add.f64 	%fd341, %fd477, 0d4000000000000000;
+	div.rn.f64 	%fd342, %fd477, %fd341;
+	mul.f64 	%fd343, %fd477, %fd342;
+	neg.f64 	%fd344, %fd343;
+	sub.f64 	%fd345, %fd477, %fd343;
+	mul.f64 	%fd346, %fd345, %fd345;
+	mov.f64 	%fd347, 0d3ED087FFCEB2DC44;
+	mov.f64 	%fd348, 0d3EB372FB2FBE14B5;
+	fma.rn.f64 	%fd349, %fd348, %fd346, %fd347;
+	mov.f64 	%fd350, 0d3EF3B9FF890F468C;
+	fma.rn.f64 	%fd351, %fd349, %fd346, %fd350;
+	mov.f64 	%fd352, 0d3F17457EFD51BAF8;
+	fma.rn.f64 	%fd353, %fd351, %fd346, %fd352;
+	mov.f64 	%fd354, 0d3F3C71C8DE3CE825;
+	fma.rn.f64 	%fd355, %fd353, %fd346, %fd354;
+	mov.f64 	%fd356, 0d3F6249248FA4661F;
+	fma.rn.f64 	%fd357, %fd355, %fd346, %fd356;
+	mov.f64 	%fd358, 0d3F899999999D70C4;
+	fma.rn.f64 	%fd359, %fd357, %fd346, %fd358;
+	mov.f64 	%fd360, 0d3FB5555555555462;
+	fma.rn.f64 	%fd361, %fd359, %fd346, %fd360;
+	mul.f64 	%fd362, %fd346, %fd361;
+	fma.rn.f64 	%fd363, %fd362, %fd345, %fd344;
+	add.f64 	%fd477, %fd477, %fd363;
+	bra.uni 	$L__BB0_52;
 
-$L__BB0_47:
-	add.f64 	%fd482, %fd484, 0d3FF0000000000000;
+$L__BB0_43:
+	add.f64 	%fd475, %fd477, 0d3FF0000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r149}, %fd482;
+	mov.b64 	{%temp, %r149}, %fd475;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r150, %temp}, %fd482;
+	mov.b64 	{%r150, %temp}, %fd475;
 	}
 	setp.gt.s32 	%p52, %r149, 1048575;
 	mov.u32 	%r151, -1023;
-	@%p52 bra 	$L__BB0_49;
+	@%p52 bra 	$L__BB0_45;
 
-	mul.f64 	%fd482, %fd482, 0d4350000000000000;
+	mul.f64 	%fd475, %fd475, 0d4350000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r149}, %fd482;
+	mov.b64 	{%temp, %r149}, %fd475;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r150, %temp}, %fd482;
+	mov.b64 	{%r150, %temp}, %fd475;
 	}
 	mov.u32 	%r151, -1077;
 
-$L__BB0_49:
+$L__BB0_45:
 	add.s32 	%r100, %r149, -1;
 	setp.lt.u32 	%p53, %r100, 2146435071;
-	@%p53 bra 	$L__BB0_51;
-	bra.uni 	$L__BB0_50;
+	@%p53 bra 	$L__BB0_47;
+	bra.uni 	$L__BB0_46;
 
-$L__BB0_51:
+$L__BB0_47:
 	shr.u32 	%r102, %r149, 20;
 	add.s32 	%r152, %r151, %r102;
 	and.b32  	%r103, %r149, -2146435073;
 	or.b32  	%r104, %r103, 1072693248;
-	mov.b64 	%fd483, {%r150, %r104};
+	mov.b64 	%fd476, {%r150, %r104};
 	setp.lt.s32 	%p55, %r104, 1073127583;
-	@%p55 bra 	$L__BB0_53;
+	@%p55 bra 	$L__BB0_49;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r105, %temp}, %fd483;
+	mov.b64 	{%r105, %temp}, %fd476;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r106}, %fd483;
+	mov.b64 	{%temp, %r106}, %fd476;
 	}
 	add.s32 	%r107, %r106, -1048576;
-	mov.b64 	%fd483, {%r105, %r107};
+	mov.b64 	%fd476, {%r105, %r107};
 	add.s32 	%r152, %r152, 1;
 
-$L__BB0_53:
-	add.f64 	%fd302, %fd483, 0d3FF0000000000000;
-	mov.f64 	%fd303, 0d3FF0000000000000;
-	rcp.approx.ftz.f64 	%fd304, %fd302;
-	neg.f64 	%fd305, %fd302;
-	fma.rn.f64 	%fd306, %fd305, %fd304, %fd303;
-	fma.rn.f64 	%fd307, %fd306, %fd306, %fd306;
-	fma.rn.f64 	%fd308, %fd307, %fd304, %fd304;
-	add.f64 	%fd309, %fd483, 0dBFF0000000000000;
-	mul.f64 	%fd310, %fd309, %fd308;
-	fma.rn.f64 	%fd311, %fd309, %fd308, %fd310;
-	mul.f64 	%fd312, %fd311, %fd311;
-	mov.f64 	%fd313, 0d3ED0EE258B7A8B04;
-	mov.f64 	%fd314, 0d3EB1380B3AE80F1E;
-	fma.rn.f64 	%fd315, %fd314, %fd312, %fd313;
-	mov.f64 	%fd316, 0d3EF3B2669F02676F;
-	fma.rn.f64 	%fd317, %fd315, %fd312, %fd316;
-	mov.f64 	%fd318, 0d3F1745CBA9AB0956;
-	fma.rn.f64 	%fd319, %fd317, %fd312, %fd318;
-	mov.f64 	%fd320, 0d3F3C71C72D1B5154;
-	fma.rn.f64 	%fd321, %fd319, %fd312, %fd320;
-	mov.f64 	%fd322, 0d3F624924923BE72D;
-	fma.rn.f64 	%fd323, %fd321, %fd312, %fd322;
-	mov.f64 	%fd324, 0d3F8999999999A3C4;
-	fma.rn.f64 	%fd325, %fd323, %fd312, %fd324;
-	mov.f64 	%fd326, 0d3FB5555555555554;
-	fma.rn.f64 	%fd327, %fd325, %fd312, %fd326;
-	sub.f64 	%fd328, %fd309, %fd311;
-	add.f64 	%fd329, %fd328, %fd328;
-	neg.f64 	%fd330, %fd311;
-	fma.rn.f64 	%fd331, %fd330, %fd309, %fd329;
-	mul.f64 	%fd332, %fd308, %fd331;
-	mul.f64 	%fd333, %fd312, %fd327;
-	fma.rn.f64 	%fd334, %fd333, %fd311, %fd332;
+$L__BB0_49:
+	add.f64 	%fd297, %fd476, 0d3FF0000000000000;
+	mov.f64 	%fd298, 0d3FF0000000000000;
+	rcp.approx.ftz.f64 	%fd299, %fd297;
+	neg.f64 	%fd300, %fd297;
+	fma.rn.f64 	%fd301, %fd300, %fd299, %fd298;
+	fma.rn.f64 	%fd302, %fd301, %fd301, %fd301;
+	fma.rn.f64 	%fd303, %fd302, %fd299, %fd299;
+	add.f64 	%fd304, %fd476, 0dBFF0000000000000;
+	mul.f64 	%fd305, %fd304, %fd303;
+	fma.rn.f64 	%fd306, %fd304, %fd303, %fd305;
+	mul.f64 	%fd307, %fd306, %fd306;
+	mov.f64 	%fd308, 0d3ED0EE258B7A8B04;
+	mov.f64 	%fd309, 0d3EB1380B3AE80F1E;
+	fma.rn.f64 	%fd310, %fd309, %fd307, %fd308;
+	mov.f64 	%fd311, 0d3EF3B2669F02676F;
+	fma.rn.f64 	%fd312, %fd310, %fd307, %fd311;
+	mov.f64 	%fd313, 0d3F1745CBA9AB0956;
+	fma.rn.f64 	%fd314, %fd312, %fd307, %fd313;
+	mov.f64 	%fd315, 0d3F3C71C72D1B5154;
+	fma.rn.f64 	%fd316, %fd314, %fd307, %fd315;
+	mov.f64 	%fd317, 0d3F624924923BE72D;
+	fma.rn.f64 	%fd318, %fd316, %fd307, %fd317;
+	mov.f64 	%fd319, 0d3F8999999999A3C4;
+	fma.rn.f64 	%fd320, %fd318, %fd307, %fd319;
+	mov.f64 	%fd321, 0d3FB5555555555554;
+	fma.rn.f64 	%fd322, %fd320, %fd307, %fd321;
+	sub.f64 	%fd323, %fd304, %fd306;
+	add.f64 	%fd324, %fd323, %fd323;
+	neg.f64 	%fd325, %fd306;
+	fma.rn.f64 	%fd326, %fd325, %fd304, %fd324;
+	mul.f64 	%fd327, %fd303, %fd326;
+	mul.f64 	%fd328, %fd307, %fd322;
+	fma.rn.f64 	%fd329, %fd328, %fd306, %fd327;
 	xor.b32  	%r108, %r152, -2147483648;
 	mov.u32 	%r109, -2147483648;
 	mov.u32 	%r110, 1127219200;
-	mov.b64 	%fd335, {%r108, %r110};
-	mov.b64 	%fd336, {%r109, %r110};
-	sub.f64 	%fd337, %fd335, %fd336;
-	mov.f64 	%fd338, 0d3FE62E42FEFA39EF;
-	fma.rn.f64 	%fd339, %fd337, %fd338, %fd311;
-	neg.f64 	%fd340, %fd337;
-	fma.rn.f64 	%fd341, %fd340, %fd338, %fd339;
-	sub.f64 	%fd342, %fd341, %fd311;
-	sub.f64 	%fd343, %fd334, %fd342;
-	mov.f64 	%fd344, 0d3C7ABC9E3B39803F;
-	fma.rn.f64 	%fd345, %fd337, %fd344, %fd343;
-	add.f64 	%fd484, %fd339, %fd345;
-	bra.uni 	$L__BB0_55;
+	mov.b64 	%fd330, {%r108, %r110};
+	mov.b64 	%fd331, {%r109, %r110};
+	sub.f64 	%fd332, %fd330, %fd331;
+	mov.f64 	%fd333, 0d3FE62E42FEFA39EF;
+	fma.rn.f64 	%fd334, %fd332, %fd333, %fd306;
+	neg.f64 	%fd335, %fd332;
+	fma.rn.f64 	%fd336, %fd335, %fd333, %fd334;
+	sub.f64 	%fd337, %fd336, %fd306;
+	sub.f64 	%fd338, %fd329, %fd337;
+	mov.f64 	%fd339, 0d3C7ABC9E3B39803F;
+	fma.rn.f64 	%fd340, %fd332, %fd339, %fd338;
+	add.f64 	%fd477, %fd334, %fd340;
+	bra.uni 	$L__BB0_52;
 
-$L__BB0_50:
-	mov.f64 	%fd300, 0d7FF0000000000000;
-	fma.rn.f64 	%fd301, %fd482, %fd300, %fd300;
+$L__BB0_46:
+	mov.f64 	%fd295, 0d7FF0000000000000;
+	fma.rn.f64 	%fd296, %fd475, %fd295, %fd295;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r101}, %fd482;
+	mov.b64 	{%temp, %r101}, %fd475;
 	}
 	mov.b32 	%f6, %r101;
 	setp.eq.f32 	%p54, %f6, 0f00000000;
-	selp.f64 	%fd484, 0dFFF0000000000000, %fd301, %p54;
+	selp.f64 	%fd477, 0dFFF0000000000000, %fd296, %p54;
 
-$L__BB0_55:
-	ld.param.u64 	%rd151, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	shr.s64 	%rd150, %rd151, 1;
-	ld.param.u64 	%rd144, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	add.s64 	%rd115, %rd13, %rd150;
-	setp.lt.s64 	%p56, %rd115, %rd144;
-	neg.s64 	%rd116, %rd144;
-	selp.b64 	%rd117, 0, %rd116, %p56;
-	add.s64 	%rd118, %rd115, %rd18;
-	add.s64 	%rd119, %rd118, %rd117;
-	shl.b64 	%rd120, %rd119, 3;
-	add.s64 	%rd121, %rd2, %rd120;
-	st.global.f64 	[%rd121], %fd484;
-	setp.lt.s64 	%p57, %rd19, %rd13;
-	setp.lt.s64 	%p58, %rd13, 1;
+$L__BB0_52:
+	ld.param.u64 	%rd148, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
+	shr.s64 	%rd19, %rd148, 1;
+	add.s64 	%rd117, %rd12, %rd19;
+	setp.lt.s64 	%p56, %rd117, %rd148;
+	neg.s64 	%rd118, %rd148;
+	selp.b64 	%rd119, 0, %rd118, %p56;
+	add.s64 	%rd120, %rd117, %rd14;
+	add.s64 	%rd121, %rd120, %rd119;
+	shl.b64 	%rd122, %rd121, 3;
+	add.s64 	%rd123, %rd2, %rd122;
+	st.global.f64 	[%rd123], %fd477;
+	setp.lt.s64 	%p57, %rd16, %rd12;
+	setp.lt.s64 	%p58, %rd12, 1;
 	or.pred  	%p59, %p58, %p57;
-	@%p59 bra 	$L__BB0_57;
+	@%p59 bra 	$L__BB0_54;
 
-	sub.s64 	%rd122, %rd17, %rd13;
-	shl.b64 	%rd123, %rd122, 3;
-	add.s64 	%rd124, %rd2, %rd123;
-	st.global.f64 	[%rd124], %fd484;
+	add.s64 	%rd124, %rd15, %rd19;
+	sub.s64 	%rd125, %rd124, %rd12;
+	shl.b64 	%rd126, %rd125, 3;
+	add.s64 	%rd127, %rd2, %rd126;
+	st.global.f64 	[%rd127], %fd477;
 
-$L__BB0_57:
-	ld.param.u64 	%rd142, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
-	setp.ge.s64 	%p78, %rd16, %rd142;
-	@%p78 bra 	$L__BB0_73;
+$L__BB0_54:
+	ld.param.u64 	%rd146, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_2+8];
+	setp.ge.s64 	%p78, %rd13, %rd146;
+	@%p78 bra 	$L__BB0_69;
 
 	ld.param.u32 	%r133, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
 	setp.eq.s32 	%p61, %r133, 2;
-	@%p61 bra 	$L__BB0_60;
-	bra.uni 	$L__BB0_59;
+	@%p61 bra 	$L__BB0_66;
+	bra.uni 	$L__BB0_56;
 
-$L__BB0_60:
-	mul.f64 	%fd395, %fd471, %fd471;
-	fma.rn.f64 	%fd488, %fd472, %fd472, %fd395;
-	bra.uni 	$L__BB0_61;
+$L__BB0_66:
+	mul.f64 	%fd460, %fd467, %fd467;
+	fma.rn.f64 	%fd480, %fd468, %fd468, %fd460;
+	bra.uni 	$L__BB0_67;
 
-$L__BB0_59:
-	abs.f64 	%fd369, %fd472;
-	abs.f64 	%fd370, %fd471;
-	mov.b64 	%rd125, %fd370;
-	mov.b64 	%rd126, %fd369;
-	min.u64 	%rd127, %rd125, %rd126;
-	mov.b64 	%fd371, %rd127;
-	max.u64 	%rd128, %rd125, %rd126;
-	mov.b64 	%fd372, %rd128;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r111}, %fd372;
-	}
-	and.b32  	%r112, %r111, -4194304;
-	mov.u32 	%r113, 2144337920;
-	sub.s32 	%r114, %r113, %r112;
-	mov.u32 	%r115, 0;
-	mov.b64 	%fd373, {%r115, %r114};
-	mul.f64 	%fd374, %fd373, %fd371;
-	mul.f64 	%fd375, %fd373, %fd372;
-	mul.f64 	%fd376, %fd374, %fd374;
-	fma.rn.f64 	%fd377, %fd375, %fd375, %fd376;
-	mov.f64 	%fd378, 0d7FEFFFFFFFFFFFFF;
-	min.f64 	%fd379, %fd377, %fd378;
-	rsqrt.approx.ftz.f64 	%fd380, %fd379;
-	mul.rn.f64 	%fd381, %fd380, %fd380;
-	neg.f64 	%fd382, %fd381;
-	mov.f64 	%fd383, 0d3FF0000000000000;
-	fma.rn.f64 	%fd384, %fd379, %fd382, %fd383;
-	mov.f64 	%fd385, 0d3FE0000000000000;
-	mov.f64 	%fd386, 0d3FD8000000000000;
-	fma.rn.f64 	%fd387, %fd386, %fd384, %fd385;
-	mul.rn.f64 	%fd388, %fd384, %fd380;
-	fma.rn.f64 	%fd389, %fd387, %fd388, %fd380;
-	mul.f64 	%fd390, %fd377, %fd389;
-	or.b32  	%r116, %r112, 1048576;
-	mov.b64 	%fd391, {%r115, %r116};
-	mul.f64 	%fd392, %fd390, %fd391;
-	setp.eq.f64 	%p62, %fd371, 0d0000000000000000;
-	selp.f64 	%fd393, %fd372, %fd392, %p62;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r117}, %fd371;
-	}
-	mov.f64 	%fd394, 0d7FF0000000000000;
-	{
-	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r118}, %fd394;
-	}
-	setp.lt.u32 	%p63, %r117, %r118;
-	selp.f64 	%fd488, %fd393, %fd371, %p63;
-
-$L__BB0_61:
+$L__BB0_56:
 	ld.param.u32 	%r134, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p64, %r134, 0;
-	@%p64 bra 	$L__BB0_71;
+	setp.ne.s32 	%p62, %r134, 0;
+	mov.u32 	%r111, 0;
+	abs.f64 	%fd365, %fd467;
+	mov.b64 	%rd128, %fd365;
+	abs.f64 	%fd366, %fd468;
+	mov.b64 	%rd129, %fd366;
+	min.u64 	%rd130, %rd128, %rd129;
+	mov.b64 	%fd367, %rd130;
+	max.u64 	%rd131, %rd128, %rd129;
+	mov.b64 	%fd368, %rd131;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r112}, %fd368;
+	}
+	and.b32  	%r113, %r112, -4194304;
+	mov.u32 	%r114, 2144337920;
+	sub.s32 	%r115, %r114, %r113;
+	mov.b64 	%fd369, {%r111, %r115};
+	mul.f64 	%fd370, %fd369, %fd367;
+	mul.f64 	%fd371, %fd369, %fd368;
+	mul.f64 	%fd372, %fd370, %fd370;
+	fma.rn.f64 	%fd373, %fd371, %fd371, %fd372;
+	mov.f64 	%fd374, 0d7FEFFFFFFFFFFFFF;
+	min.f64 	%fd375, %fd373, %fd374;
+	rsqrt.approx.ftz.f64 	%fd376, %fd375;
+	mul.rn.f64 	%fd377, %fd376, %fd376;
+	neg.f64 	%fd378, %fd377;
+	mov.f64 	%fd379, 0d3FF0000000000000;
+	fma.rn.f64 	%fd380, %fd375, %fd378, %fd379;
+	mov.f64 	%fd381, 0d3FE0000000000000;
+	mov.f64 	%fd382, 0d3FD8000000000000;
+	fma.rn.f64 	%fd383, %fd382, %fd380, %fd381;
+	mul.rn.f64 	%fd384, %fd380, %fd376;
+	fma.rn.f64 	%fd385, %fd383, %fd384, %fd376;
+	mul.f64 	%fd386, %fd373, %fd385;
+	or.b32  	%r116, %r113, 1048576;
+	mov.b64 	%fd387, {%r111, %r116};
+	mul.f64 	%fd388, %fd386, %fd387;
+	setp.eq.f64 	%p63, %fd367, 0d0000000000000000;
+	selp.f64 	%fd389, %fd368, %fd388, %p63;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r117}, %fd367;
+	}
+	mov.f64 	%fd390, 0d7FF0000000000000;
+	{
+	.reg .b32 %temp; 
+	mov.b64 	{%temp, %r118}, %fd390;
+	}
+	setp.lt.u32 	%p64, %r117, %r118;
+	selp.f64 	%fd480, %fd389, %fd367, %p64;
+	@%p62 bra 	$L__BB0_67;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r119}, %fd488;
+	mov.b64 	{%temp, %r119}, %fd480;
 	}
 	mov.b32 	%f7, %r119;
 	setp.lt.f32 	%p65, %f7, 0f3FE55555;
 	setp.gt.f32 	%p66, %f7, 0fBFD99999;
 	and.pred  	%p67, %p65, %p66;
-	@%p67 bra 	$L__BB0_70;
-	bra.uni 	$L__BB0_63;
+	@%p67 bra 	$L__BB0_65;
+	bra.uni 	$L__BB0_58;
 
-$L__BB0_70:
-	add.f64 	%fd442, %fd488, 0d4000000000000000;
-	div.rn.f64 	%fd443, %fd488, %fd442;
-	mul.f64 	%fd444, %fd488, %fd443;
-	neg.f64 	%fd445, %fd444;
-	sub.f64 	%fd446, %fd488, %fd444;
-	mul.f64 	%fd447, %fd446, %fd446;
-	mov.f64 	%fd448, 0d3ED087FFCEB2DC44;
-	mov.f64 	%fd449, 0d3EB372FB2FBE14B5;
-	fma.rn.f64 	%fd450, %fd449, %fd447, %fd448;
-	mov.f64 	%fd451, 0d3EF3B9FF890F468C;
-	fma.rn.f64 	%fd452, %fd450, %fd447, %fd451;
-	mov.f64 	%fd453, 0d3F17457EFD51BAF8;
-	fma.rn.f64 	%fd454, %fd452, %fd447, %fd453;
-	mov.f64 	%fd455, 0d3F3C71C8DE3CE825;
-	fma.rn.f64 	%fd456, %fd454, %fd447, %fd455;
-	mov.f64 	%fd457, 0d3F6249248FA4661F;
-	fma.rn.f64 	%fd458, %fd456, %fd447, %fd457;
-	mov.f64 	%fd459, 0d3F899999999D70C4;
-	fma.rn.f64 	%fd460, %fd458, %fd447, %fd459;
-	mov.f64 	%fd461, 0d3FB5555555555462;
-	fma.rn.f64 	%fd462, %fd460, %fd447, %fd461;
-	mul.f64 	%fd463, %fd447, %fd462;
-	fma.rn.f64 	%fd464, %fd463, %fd446, %fd445;
-	add.f64 	%fd488, %fd488, %fd464;
-	bra.uni 	$L__BB0_71;
+$L__BB0_65:
+	add.f64 	%fd437, %fd480, 0d4000000000000000;
+	div.rn.f64 	%fd438, %fd480, %fd437;
+	mul.f64 	%fd439, %fd480, %fd438;
+	neg.f64 	%fd440, %fd439;
+	sub.f64 	%fd441, %fd480, %fd439;
+	mul.f64 	%fd442, %fd441, %fd441;
+	mov.f64 	%fd443, 0d3ED087FFCEB2DC44;
+	mov.f64 	%fd444, 0d3EB372FB2FBE14B5;
+	fma.rn.f64 	%fd445, %fd444, %fd442, %fd443;
+	mov.f64 	%fd446, 0d3EF3B9FF890F468C;
+	fma.rn.f64 	%fd447, %fd445, %fd442, %fd446;
+	mov.f64 	%fd448, 0d3F17457EFD51BAF8;
+	fma.rn.f64 	%fd449, %fd447, %fd442, %fd448;
+	mov.f64 	%fd450, 0d3F3C71C8DE3CE825;
+	fma.rn.f64 	%fd451, %fd449, %fd442, %fd450;
+	mov.f64 	%fd452, 0d3F6249248FA4661F;
+	fma.rn.f64 	%fd453, %fd451, %fd442, %fd452;
+	mov.f64 	%fd454, 0d3F899999999D70C4;
+	fma.rn.f64 	%fd455, %fd453, %fd442, %fd454;
+	mov.f64 	%fd456, 0d3FB5555555555462;
+	fma.rn.f64 	%fd457, %fd455, %fd442, %fd456;
+	mul.f64 	%fd458, %fd442, %fd457;
+	fma.rn.f64 	%fd459, %fd458, %fd441, %fd440;
+	add.f64 	%fd480, %fd480, %fd459;
+	bra.uni 	$L__BB0_67;
 
-$L__BB0_63:
-	add.f64 	%fd486, %fd488, 0d3FF0000000000000;
+$L__BB0_58:
+	add.f64 	%fd478, %fd480, 0d3FF0000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r153}, %fd486;
+	mov.b64 	{%temp, %r153}, %fd478;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r154, %temp}, %fd486;
+	mov.b64 	{%r154, %temp}, %fd478;
 	}
 	setp.gt.s32 	%p68, %r153, 1048575;
 	mov.u32 	%r155, -1023;
-	@%p68 bra 	$L__BB0_65;
+	@%p68 bra 	$L__BB0_60;
 
-	mul.f64 	%fd486, %fd486, 0d4350000000000000;
+	mul.f64 	%fd478, %fd478, 0d4350000000000000;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r153}, %fd486;
+	mov.b64 	{%temp, %r153}, %fd478;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r154, %temp}, %fd486;
+	mov.b64 	{%r154, %temp}, %fd478;
 	}
 	mov.u32 	%r155, -1077;
 
-$L__BB0_65:
+$L__BB0_60:
 	add.s32 	%r122, %r153, -1;
 	setp.lt.u32 	%p69, %r122, 2146435071;
-	@%p69 bra 	$L__BB0_67;
-	bra.uni 	$L__BB0_66;
+	@%p69 bra 	$L__BB0_62;
+	bra.uni 	$L__BB0_61;
 
-$L__BB0_67:
+$L__BB0_62:
 	shr.u32 	%r124, %r153, 20;
 	add.s32 	%r156, %r155, %r124;
 	and.b32  	%r125, %r153, -2146435073;
 	or.b32  	%r126, %r125, 1072693248;
-	mov.b64 	%fd487, {%r154, %r126};
+	mov.b64 	%fd479, {%r154, %r126};
 	setp.lt.s32 	%p71, %r126, 1073127583;
-	@%p71 bra 	$L__BB0_69;
+	@%p71 bra 	$L__BB0_64;
 
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%r127, %temp}, %fd487;
+	mov.b64 	{%r127, %temp}, %fd479;
 	}
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r128}, %fd487;
+	mov.b64 	{%temp, %r128}, %fd479;
 	}
 	add.s32 	%r129, %r128, -1048576;
-	mov.b64 	%fd487, {%r127, %r129};
+	mov.b64 	%fd479, {%r127, %r129};
 	add.s32 	%r156, %r156, 1;
 
-$L__BB0_69:
-	add.f64 	%fd398, %fd487, 0d3FF0000000000000;
-	mov.f64 	%fd399, 0d3FF0000000000000;
-	rcp.approx.ftz.f64 	%fd400, %fd398;
-	neg.f64 	%fd401, %fd398;
-	fma.rn.f64 	%fd402, %fd401, %fd400, %fd399;
-	fma.rn.f64 	%fd403, %fd402, %fd402, %fd402;
-	fma.rn.f64 	%fd404, %fd403, %fd400, %fd400;
-	add.f64 	%fd405, %fd487, 0dBFF0000000000000;
-	mul.f64 	%fd406, %fd405, %fd404;
-	fma.rn.f64 	%fd407, %fd405, %fd404, %fd406;
-	mul.f64 	%fd408, %fd407, %fd407;
-	mov.f64 	%fd409, 0d3ED0EE258B7A8B04;
-	mov.f64 	%fd410, 0d3EB1380B3AE80F1E;
-	fma.rn.f64 	%fd411, %fd410, %fd408, %fd409;
-	mov.f64 	%fd412, 0d3EF3B2669F02676F;
-	fma.rn.f64 	%fd413, %fd411, %fd408, %fd412;
-	mov.f64 	%fd414, 0d3F1745CBA9AB0956;
-	fma.rn.f64 	%fd415, %fd413, %fd408, %fd414;
-	mov.f64 	%fd416, 0d3F3C71C72D1B5154;
-	fma.rn.f64 	%fd417, %fd415, %fd408, %fd416;
-	mov.f64 	%fd418, 0d3F624924923BE72D;
-	fma.rn.f64 	%fd419, %fd417, %fd408, %fd418;
-	mov.f64 	%fd420, 0d3F8999999999A3C4;
-	fma.rn.f64 	%fd421, %fd419, %fd408, %fd420;
-	mov.f64 	%fd422, 0d3FB5555555555554;
-	fma.rn.f64 	%fd423, %fd421, %fd408, %fd422;
-	sub.f64 	%fd424, %fd405, %fd407;
-	add.f64 	%fd425, %fd424, %fd424;
-	neg.f64 	%fd426, %fd407;
-	fma.rn.f64 	%fd427, %fd426, %fd405, %fd425;
-	mul.f64 	%fd428, %fd404, %fd427;
-	mul.f64 	%fd429, %fd408, %fd423;
-	fma.rn.f64 	%fd430, %fd429, %fd407, %fd428;
+$L__BB0_64:
+	add.f64 	%fd393, %fd479, 0d3FF0000000000000;
+	mov.f64 	%fd394, 0d3FF0000000000000;
+	rcp.approx.ftz.f64 	%fd395, %fd393;
+	neg.f64 	%fd396, %fd393;
+	fma.rn.f64 	%fd397, %fd396, %fd395, %fd394;
+	fma.rn.f64 	%fd398, %fd397, %fd397, %fd397;
+	fma.rn.f64 	%fd399, %fd398, %fd395, %fd395;
+	add.f64 	%fd400, %fd479, 0dBFF0000000000000;
+	mul.f64 	%fd401, %fd400, %fd399;
+	fma.rn.f64 	%fd402, %fd400, %fd399, %fd401;
+	mul.f64 	%fd403, %fd402, %fd402;
+	mov.f64 	%fd404, 0d3ED0EE258B7A8B04;
+	mov.f64 	%fd405, 0d3EB1380B3AE80F1E;
+	fma.rn.f64 	%fd406, %fd405, %fd403, %fd404;
+	mov.f64 	%fd407, 0d3EF3B2669F02676F;
+	fma.rn.f64 	%fd408, %fd406, %fd403, %fd407;
+	mov.f64 	%fd409, 0d3F1745CBA9AB0956;
+	fma.rn.f64 	%fd410, %fd408, %fd403, %fd409;
+	mov.f64 	%fd411, 0d3F3C71C72D1B5154;
+	fma.rn.f64 	%fd412, %fd410, %fd403, %fd411;
+	mov.f64 	%fd413, 0d3F624924923BE72D;
+	fma.rn.f64 	%fd414, %fd412, %fd403, %fd413;
+	mov.f64 	%fd415, 0d3F8999999999A3C4;
+	fma.rn.f64 	%fd416, %fd414, %fd403, %fd415;
+	mov.f64 	%fd417, 0d3FB5555555555554;
+	fma.rn.f64 	%fd418, %fd416, %fd403, %fd417;
+	sub.f64 	%fd419, %fd400, %fd402;
+	add.f64 	%fd420, %fd419, %fd419;
+	neg.f64 	%fd421, %fd402;
+	fma.rn.f64 	%fd422, %fd421, %fd400, %fd420;
+	mul.f64 	%fd423, %fd399, %fd422;
+	mul.f64 	%fd424, %fd403, %fd418;
+	fma.rn.f64 	%fd425, %fd424, %fd402, %fd423;
 	xor.b32  	%r130, %r156, -2147483648;
 	mov.u32 	%r131, -2147483648;
 	mov.u32 	%r132, 1127219200;
-	mov.b64 	%fd431, {%r130, %r132};
-	mov.b64 	%fd432, {%r131, %r132};
-	sub.f64 	%fd433, %fd431, %fd432;
-	mov.f64 	%fd434, 0d3FE62E42FEFA39EF;
-	fma.rn.f64 	%fd435, %fd433, %fd434, %fd407;
-	neg.f64 	%fd436, %fd433;
-	fma.rn.f64 	%fd437, %fd436, %fd434, %fd435;
-	sub.f64 	%fd438, %fd437, %fd407;
-	sub.f64 	%fd439, %fd430, %fd438;
-	mov.f64 	%fd440, 0d3C7ABC9E3B39803F;
-	fma.rn.f64 	%fd441, %fd433, %fd440, %fd439;
-	add.f64 	%fd488, %fd435, %fd441;
-	bra.uni 	$L__BB0_71;
+	mov.b64 	%fd426, {%r130, %r132};
+	mov.b64 	%fd427, {%r131, %r132};
+	sub.f64 	%fd428, %fd426, %fd427;
+	mov.f64 	%fd429, 0d3FE62E42FEFA39EF;
+	fma.rn.f64 	%fd430, %fd428, %fd429, %fd402;
+	neg.f64 	%fd431, %fd428;
+	fma.rn.f64 	%fd432, %fd431, %fd429, %fd430;
+	sub.f64 	%fd433, %fd432, %fd402;
+	sub.f64 	%fd434, %fd425, %fd433;
+	mov.f64 	%fd435, 0d3C7ABC9E3B39803F;
+	fma.rn.f64 	%fd436, %fd428, %fd435, %fd434;
+	add.f64 	%fd480, %fd430, %fd436;
+	bra.uni 	$L__BB0_67;
 
-$L__BB0_66:
-	mov.f64 	%fd396, 0d7FF0000000000000;
-	fma.rn.f64 	%fd397, %fd486, %fd396, %fd396;
+$L__BB0_61:
+	mov.f64 	%fd391, 0d7FF0000000000000;
+	fma.rn.f64 	%fd392, %fd478, %fd391, %fd391;
 	{
 	.reg .b32 %temp; 
-	mov.b64 	{%temp, %r123}, %fd486;
+	mov.b64 	{%temp, %r123}, %fd478;
 	}
 	mov.b32 	%f8, %r123;
 	setp.eq.f32 	%p70, %f8, 0f00000000;
-	selp.f64 	%fd488, 0dFFF0000000000000, %fd397, %p70;
+	selp.f64 	%fd480, 0dFFF0000000000000, %fd392, %p70;
 
-$L__BB0_71:
-	ld.param.u64 	%rd149, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	shr.s64 	%rd148, %rd149, 1;
-	ld.param.u64 	%rd143, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	add.s64 	%rd129, %rd16, %rd148;
-	setp.lt.s64 	%p72, %rd129, %rd143;
-	neg.s64 	%rd130, %rd143;
-	selp.b64 	%rd131, 0, %rd130, %p72;
-	add.s64 	%rd132, %rd129, %rd18;
-	add.s64 	%rd133, %rd132, %rd131;
-	shl.b64 	%rd134, %rd133, 3;
-	add.s64 	%rd135, %rd2, %rd134;
-	st.global.f64 	[%rd135], %fd488;
-	setp.lt.s64 	%p73, %rd19, %rd16;
-	setp.lt.s64 	%p74, %rd16, 1;
-	or.pred  	%p75, %p74, %p73;
-	@%p75 bra 	$L__BB0_73;
-
-	sub.s64 	%rd136, %rd17, %rd16;
+$L__BB0_67:
+	ld.param.u64 	%rd147, [_Z8spectrumI7double2dEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
+	shr.s64 	%rd20, %rd147, 1;
+	add.s64 	%rd132, %rd13, %rd20;
+	setp.lt.s64 	%p72, %rd132, %rd147;
+	neg.s64 	%rd133, %rd147;
+	selp.b64 	%rd134, 0, %rd133, %p72;
+	add.s64 	%rd135, %rd132, %rd14;
+	add.s64 	%rd136, %rd135, %rd134;
 	shl.b64 	%rd137, %rd136, 3;
 	add.s64 	%rd138, %rd2, %rd137;
-	st.global.f64 	[%rd138], %fd488;
+	st.global.f64 	[%rd138], %fd480;
+	setp.lt.s64 	%p73, %rd16, %rd13;
+	setp.lt.s64 	%p74, %rd13, 1;
+	or.pred  	%p75, %p74, %p73;
+	@%p75 bra 	$L__BB0_69;
 
-$L__BB0_73:
+	add.s64 	%rd139, %rd15, %rd20;
+	sub.s64 	%rd140, %rd139, %rd13;
+	shl.b64 	%rd141, %rd140, 3;
+	add.s64 	%rd142, %rd2, %rd141;
+	st.global.f64 	[%rd142], %fd480;
+
+$L__BB0_69:
 	ret;
 
 }
@@ -1153,16 +1143,16 @@ $L__BB0_73:
 	.param .u32 _Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5
 )
 {
-	.reg .pred 	%p<93>;
-	.reg .f32 	%f<405>;
-	.reg .b32 	%r<101>;
+	.reg .pred 	%p<77>;
+	.reg .f32 	%f<253>;
+	.reg .b32 	%r<69>;
 	.reg .b64 	%rd<144>;
 
 
 	ld.param.u64 	%rd31, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_0];
 	ld.param.u64 	%rd32, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_1];
 	ld.param.u64 	%rd30, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_4];
-	ld.param.u32 	%r9, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
+	ld.param.u32 	%r5, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
 	ld.param.u64 	%rd29, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_3+8];
 	ld.param.u64 	%rd28, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_3];
 	ld.param.u64 	%rd27, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_2+24];
@@ -1171,11 +1161,11 @@ $L__BB0_73:
 	ld.param.u64 	%rd24, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_2];
 	cvta.to.global.u64 	%rd1, %rd31;
 	cvta.to.global.u64 	%rd2, %rd32;
-	mov.u32 	%r10, %ctaid.x;
-	mov.u32 	%r11, %ntid.x;
-	mul.wide.u32 	%rd33, %r10, %r11;
-	mov.u32 	%r12, %tid.x;
-	cvt.u64.u32 	%rd34, %r12;
+	mov.u32 	%r6, %ctaid.x;
+	mov.u32 	%r7, %ntid.x;
+	mul.wide.u32 	%rd33, %r6, %r7;
+	mov.u32 	%r8, %tid.x;
+	cvt.u64.u32 	%rd34, %r8;
 	add.s64 	%rd3, %rd33, %rd34;
 	mul.hi.u64 	%rd4, %rd3, %rd27;
 	mul.lo.s64 	%rd35, %rd4, %rd26;
@@ -1184,66 +1174,65 @@ $L__BB0_73:
 	selp.u64 	%rd36, 1, 0, %p1;
 	add.s64 	%rd7, %rd4, %rd36;
 	setp.ge.s64 	%p2, %rd7, %rd24;
-	@%p2 bra 	$L__BB1_74;
+	@%p2 bra 	$L__BB1_54;
 
-	shr.s64 	%rd9, %rd30, 1;
-	selp.b64 	%rd10, -1, 0, %p1;
-	sub.s64 	%rd37, %rd10, %rd4;
+	selp.b64 	%rd9, -1, 0, %p1;
+	sub.s64 	%rd37, %rd9, %rd4;
 	mul.lo.s64 	%rd38, %rd37, %rd26;
-	add.s64 	%rd11, %rd38, %rd3;
-	setp.ge.s64 	%p4, %rd11, %rd25;
+	add.s64 	%rd10, %rd38, %rd3;
+	setp.ge.s64 	%p4, %rd10, %rd25;
 	@%p4 bra 	$L__BB1_3;
 
 	mul.lo.s64 	%rd39, %rd7, %rd25;
-	add.s64 	%rd40, %rd11, %rd39;
+	add.s64 	%rd40, %rd10, %rd39;
 	shl.b64 	%rd41, %rd40, 3;
 	add.s64 	%rd42, %rd1, %rd41;
-	ld.global.nc.v2.f32 	{%f382, %f381}, [%rd42];
+	ld.global.nc.v2.f32 	{%f238, %f237}, [%rd42];
 
 $L__BB1_3:
 	mov.u64 	%rd43, 1;
 	sub.s64 	%rd44, %rd43, %rd4;
-	add.s64 	%rd45, %rd44, %rd10;
+	add.s64 	%rd45, %rd44, %rd9;
 	mul.lo.s64 	%rd46, %rd45, %rd26;
-	add.s64 	%rd12, %rd46, %rd3;
-	setp.ge.s64 	%p5, %rd12, %rd25;
+	add.s64 	%rd11, %rd46, %rd3;
+	setp.ge.s64 	%p5, %rd11, %rd25;
 	@%p5 bra 	$L__BB1_5;
 
 	mul.lo.s64 	%rd47, %rd7, %rd25;
-	add.s64 	%rd48, %rd12, %rd47;
+	add.s64 	%rd48, %rd11, %rd47;
 	shl.b64 	%rd49, %rd48, 3;
 	add.s64 	%rd50, %rd1, %rd49;
-	ld.global.nc.v2.f32 	{%f384, %f383}, [%rd50];
+	ld.global.nc.v2.f32 	{%f240, %f239}, [%rd50];
 
 $L__BB1_5:
 	mov.u64 	%rd51, 2;
 	sub.s64 	%rd52, %rd51, %rd4;
-	add.s64 	%rd53, %rd52, %rd10;
+	add.s64 	%rd53, %rd52, %rd9;
 	mul.lo.s64 	%rd54, %rd53, %rd26;
-	add.s64 	%rd13, %rd54, %rd3;
-	setp.ge.s64 	%p6, %rd13, %rd25;
+	add.s64 	%rd12, %rd54, %rd3;
+	setp.ge.s64 	%p6, %rd12, %rd25;
 	@%p6 bra 	$L__BB1_7;
 
 	mul.lo.s64 	%rd55, %rd7, %rd25;
-	add.s64 	%rd56, %rd13, %rd55;
+	add.s64 	%rd56, %rd12, %rd55;
 	shl.b64 	%rd57, %rd56, 3;
 	add.s64 	%rd58, %rd1, %rd57;
-	ld.global.nc.v2.f32 	{%f386, %f385}, [%rd58];
+	ld.global.nc.v2.f32 	{%f242, %f241}, [%rd58];
 
 $L__BB1_7:
 	mov.u64 	%rd59, 3;
 	sub.s64 	%rd60, %rd59, %rd4;
-	add.s64 	%rd61, %rd60, %rd10;
+	add.s64 	%rd61, %rd60, %rd9;
 	mul.lo.s64 	%rd62, %rd61, %rd26;
-	add.s64 	%rd16, %rd62, %rd3;
-	setp.ge.s64 	%p7, %rd16, %rd25;
+	add.s64 	%rd15, %rd62, %rd3;
+	setp.ge.s64 	%p7, %rd15, %rd25;
 	@%p7 bra 	$L__BB1_9;
 
 	mul.lo.s64 	%rd63, %rd7, %rd25;
-	add.s64 	%rd64, %rd16, %rd63;
+	add.s64 	%rd64, %rd15, %rd63;
 	shl.b64 	%rd65, %rd64, 3;
 	add.s64 	%rd66, %rd1, %rd65;
-	ld.global.nc.v2.f32 	{%f388, %f387}, [%rd66];
+	ld.global.nc.v2.f32 	{%f244, %f243}, [%rd66];
 
 $L__BB1_9:
 	mul.hi.u64 	%rd67, %rd7, %rd29;
@@ -1265,737 +1254,510 @@ $L__BB1_9:
 	selp.b64 	%rd80, 0, %rd75, %p10;
 	add.s64 	%rd81, %rd7, %rd74;
 	add.s64 	%rd82, %rd81, %rd80;
-	mul.lo.s64 	%rd17, %rd82, %rd30;
-	neg.s64 	%rd18, %rd30;
-	sub.s64 	%rd19, %rd30, %rd25;
+	mul.lo.s64 	%rd16, %rd82, %rd30;
+	neg.s64 	%rd17, %rd30;
+	sub.s64 	%rd18, %rd30, %rd25;
+	shr.s64 	%rd19, %rd30, 1;
 	setp.lt.s64 	%p11, %rd78, %rd28;
 	selp.b64 	%rd83, 0, %rd75, %p11;
 	add.s64 	%rd84, %rd78, %rd72;
 	add.s64 	%rd85, %rd84, %rd83;
 	mul.lo.s64 	%rd86, %rd85, %rd30;
-	add.s64 	%rd87, %rd86, %rd9;
-	sub.s64 	%rd88, %rd87, %rd11;
+	add.s64 	%rd87, %rd86, %rd19;
+	sub.s64 	%rd88, %rd87, %rd10;
 	shl.b64 	%rd89, %rd88, 2;
 	add.s64 	%rd20, %rd2, %rd89;
-	sub.s64 	%rd90, %rd87, %rd12;
+	sub.s64 	%rd90, %rd87, %rd11;
 	shl.b64 	%rd91, %rd90, 2;
 	add.s64 	%rd21, %rd2, %rd91;
-	sub.s64 	%rd92, %rd87, %rd13;
+	sub.s64 	%rd92, %rd87, %rd12;
 	shl.b64 	%rd93, %rd92, 2;
 	add.s64 	%rd22, %rd2, %rd93;
-	sub.s64 	%rd94, %rd87, %rd16;
+	sub.s64 	%rd94, %rd87, %rd15;
 	shl.b64 	%rd95, %rd94, 2;
 	add.s64 	%rd23, %rd2, %rd95;
-	setp.eq.s32 	%p12, %r9, 2;
+	setp.eq.s32 	%p12, %r5, 2;
 	@%p12 bra 	$L__BB1_42;
 	bra.uni 	$L__BB1_10;
 
 $L__BB1_42:
-	@%p4 bra 	$L__BB1_50;
+	@%p4 bra 	$L__BB1_45;
 
-	ld.param.u32 	%r100, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p58, %r100, 0;
-	mul.f32 	%f253, %f381, %f381;
-	fma.rn.f32 	%f41, %f382, %f382, %f253;
-	mov.f32 	%f398, %f41;
-	@%p58 bra 	$L__BB1_48;
-
-	mov.f32 	%f254, 0f3F800000;
-	add.rz.f32 	%f255, %f41, %f254;
-	mov.b32 	%r69, %f255;
-	add.s32 	%r70, %r69, -1061158912;
-	and.b32  	%r71, %r70, -8388608;
-	mov.b32 	%r5, %f41;
-	sub.s32 	%r72, %r5, %r71;
-	mov.b32 	%f256, %r72;
-	mov.u32 	%r73, 1082130432;
-	sub.s32 	%r74, %r73, %r71;
-	mov.b32 	%f257, %r74;
-	mov.f32 	%f258, 0fBF800000;
-	mov.f32 	%f259, 0f3E800000;
-	fma.rn.f32 	%f260, %f259, %f257, %f258;
-	add.f32 	%f261, %f260, %f256;
-	cvt.rn.f32.s32 	%f262, %r71;
-	mul.f32 	%f263, %f262, 0f34000000;
-	mov.f32 	%f264, 0f3DD80012;
-	mov.f32 	%f265, 0fBD39BF78;
-	fma.rn.f32 	%f266, %f265, %f261, %f264;
-	mov.f32 	%f267, 0fBE0778E0;
-	fma.rn.f32 	%f268, %f266, %f261, %f267;
-	mov.f32 	%f269, 0f3E146475;
-	fma.rn.f32 	%f270, %f268, %f261, %f269;
-	mov.f32 	%f271, 0fBE2A68DD;
-	fma.rn.f32 	%f272, %f270, %f261, %f271;
-	mov.f32 	%f273, 0f3E4CAF9E;
-	fma.rn.f32 	%f274, %f272, %f261, %f273;
-	mov.f32 	%f275, 0fBE800042;
-	fma.rn.f32 	%f276, %f274, %f261, %f275;
-	mov.f32 	%f277, 0f3EAAAAE6;
-	fma.rn.f32 	%f278, %f276, %f261, %f277;
-	mov.f32 	%f279, 0fBF000000;
-	fma.rn.f32 	%f280, %f278, %f261, %f279;
-	mul.f32 	%f281, %f261, %f280;
-	fma.rn.f32 	%f282, %f281, %f261, %f261;
-	mov.f32 	%f283, 0f3F317218;
-	fma.rn.f32 	%f398, %f263, %f283, %f282;
-	setp.lt.u32 	%p59, %r5, 2139095040;
-	@%p59 bra 	$L__BB1_48;
-
-	setp.lt.s32 	%p60, %r5, -1082130431;
-	@%p60 bra 	$L__BB1_47;
-
-	mov.f32 	%f284, 0f7F800000;
-	fma.rn.f32 	%f398, %f41, %f284, %f284;
-
-$L__BB1_47:
-	setp.eq.f32 	%p61, %f41, 0f00000000;
-	selp.f32 	%f398, 0f80000000, %f398, %p61;
-
-$L__BB1_48:
-	add.s64 	%rd120, %rd11, %rd9;
-	setp.lt.s64 	%p62, %rd120, %rd30;
-	selp.b64 	%rd121, 0, %rd18, %p62;
-	add.s64 	%rd122, %rd120, %rd17;
+	mul.f32 	%f233, %f237, %f237;
+	fma.rn.f32 	%f41, %f238, %f238, %f233;
+	add.s64 	%rd120, %rd10, %rd19;
+	setp.lt.s64 	%p58, %rd120, %rd30;
+	selp.b64 	%rd121, 0, %rd17, %p58;
+	add.s64 	%rd122, %rd120, %rd16;
 	add.s64 	%rd123, %rd122, %rd121;
 	shl.b64 	%rd124, %rd123, 2;
 	add.s64 	%rd125, %rd2, %rd124;
-	st.global.f32 	[%rd125], %f398;
-	setp.lt.s64 	%p63, %rd19, %rd11;
-	setp.lt.s64 	%p64, %rd11, 1;
-	or.pred  	%p65, %p64, %p63;
-	@%p65 bra 	$L__BB1_50;
+	st.global.f32 	[%rd125], %f41;
+	setp.lt.s64 	%p59, %rd18, %rd10;
+	setp.lt.s64 	%p60, %rd10, 1;
+	or.pred  	%p61, %p60, %p59;
+	@%p61 bra 	$L__BB1_45;
 
-	st.global.f32 	[%rd20], %f398;
+	st.global.f32 	[%rd20], %f41;
 
-$L__BB1_50:
-	@%p5 bra 	$L__BB1_58;
+$L__BB1_45:
+	@%p5 bra 	$L__BB1_48;
 
-	ld.param.u32 	%r99, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p67, %r99, 0;
-	mul.f32 	%f285, %f383, %f383;
-	fma.rn.f32 	%f47, %f384, %f384, %f285;
-	mov.f32 	%f400, %f47;
-	@%p67 bra 	$L__BB1_56;
-
-	mov.f32 	%f286, 0f3F800000;
-	add.rz.f32 	%f287, %f47, %f286;
-	mov.b32 	%r75, %f287;
-	add.s32 	%r76, %r75, -1061158912;
-	and.b32  	%r77, %r76, -8388608;
-	mov.b32 	%r6, %f47;
-	sub.s32 	%r78, %r6, %r77;
-	mov.b32 	%f288, %r78;
-	mov.u32 	%r79, 1082130432;
-	sub.s32 	%r80, %r79, %r77;
-	mov.b32 	%f289, %r80;
-	mov.f32 	%f290, 0fBF800000;
-	mov.f32 	%f291, 0f3E800000;
-	fma.rn.f32 	%f292, %f291, %f289, %f290;
-	add.f32 	%f293, %f292, %f288;
-	cvt.rn.f32.s32 	%f294, %r77;
-	mul.f32 	%f295, %f294, 0f34000000;
-	mov.f32 	%f296, 0f3DD80012;
-	mov.f32 	%f297, 0fBD39BF78;
-	fma.rn.f32 	%f298, %f297, %f293, %f296;
-	mov.f32 	%f299, 0fBE0778E0;
-	fma.rn.f32 	%f300, %f298, %f293, %f299;
-	mov.f32 	%f301, 0f3E146475;
-	fma.rn.f32 	%f302, %f300, %f293, %f301;
-	mov.f32 	%f303, 0fBE2A68DD;
-	fma.rn.f32 	%f304, %f302, %f293, %f303;
-	mov.f32 	%f305, 0f3E4CAF9E;
-	fma.rn.f32 	%f306, %f304, %f293, %f305;
-	mov.f32 	%f307, 0fBE800042;
-	fma.rn.f32 	%f308, %f306, %f293, %f307;
-	mov.f32 	%f309, 0f3EAAAAE6;
-	fma.rn.f32 	%f310, %f308, %f293, %f309;
-	mov.f32 	%f311, 0fBF000000;
-	fma.rn.f32 	%f312, %f310, %f293, %f311;
-	mul.f32 	%f313, %f293, %f312;
-	fma.rn.f32 	%f314, %f313, %f293, %f293;
-	mov.f32 	%f315, 0f3F317218;
-	fma.rn.f32 	%f400, %f295, %f315, %f314;
-	setp.lt.u32 	%p68, %r6, 2139095040;
-	@%p68 bra 	$L__BB1_56;
-
-	setp.lt.s32 	%p69, %r6, -1082130431;
-	@%p69 bra 	$L__BB1_55;
-
-	mov.f32 	%f316, 0f7F800000;
-	fma.rn.f32 	%f400, %f47, %f316, %f316;
-
-$L__BB1_55:
-	setp.eq.f32 	%p70, %f47, 0f00000000;
-	selp.f32 	%f400, 0f80000000, %f400, %p70;
-
-$L__BB1_56:
-	add.s64 	%rd126, %rd12, %rd9;
-	setp.lt.s64 	%p71, %rd126, %rd30;
-	selp.b64 	%rd127, 0, %rd18, %p71;
-	add.s64 	%rd128, %rd126, %rd17;
+	mul.f32 	%f234, %f239, %f239;
+	fma.rn.f32 	%f42, %f240, %f240, %f234;
+	add.s64 	%rd126, %rd11, %rd19;
+	setp.lt.s64 	%p63, %rd126, %rd30;
+	selp.b64 	%rd127, 0, %rd17, %p63;
+	add.s64 	%rd128, %rd126, %rd16;
 	add.s64 	%rd129, %rd128, %rd127;
 	shl.b64 	%rd130, %rd129, 2;
 	add.s64 	%rd131, %rd2, %rd130;
-	st.global.f32 	[%rd131], %f400;
-	setp.lt.s64 	%p72, %rd19, %rd12;
-	setp.lt.s64 	%p73, %rd12, 1;
-	or.pred  	%p74, %p73, %p72;
-	@%p74 bra 	$L__BB1_58;
+	st.global.f32 	[%rd131], %f42;
+	setp.lt.s64 	%p64, %rd18, %rd11;
+	setp.lt.s64 	%p65, %rd11, 1;
+	or.pred  	%p66, %p65, %p64;
+	@%p66 bra 	$L__BB1_48;
 
-	st.global.f32 	[%rd21], %f400;
+	st.global.f32 	[%rd21], %f42;
 
-$L__BB1_58:
-	@%p6 bra 	$L__BB1_66;
+$L__BB1_48:
+	@%p6 bra 	$L__BB1_51;
 
-	ld.param.u32 	%r98, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p76, %r98, 0;
-	mul.f32 	%f317, %f385, %f385;
-	fma.rn.f32 	%f53, %f386, %f386, %f317;
-	mov.f32 	%f402, %f53;
-	@%p76 bra 	$L__BB1_64;
-
-	mov.f32 	%f318, 0f3F800000;
-	add.rz.f32 	%f319, %f53, %f318;
-	mov.b32 	%r81, %f319;
-	add.s32 	%r82, %r81, -1061158912;
-	and.b32  	%r83, %r82, -8388608;
-	mov.b32 	%r7, %f53;
-	sub.s32 	%r84, %r7, %r83;
-	mov.b32 	%f320, %r84;
-	mov.u32 	%r85, 1082130432;
-	sub.s32 	%r86, %r85, %r83;
-	mov.b32 	%f321, %r86;
-	mov.f32 	%f322, 0fBF800000;
-	mov.f32 	%f323, 0f3E800000;
-	fma.rn.f32 	%f324, %f323, %f321, %f322;
-	add.f32 	%f325, %f324, %f320;
-	cvt.rn.f32.s32 	%f326, %r83;
-	mul.f32 	%f327, %f326, 0f34000000;
-	mov.f32 	%f328, 0f3DD80012;
-	mov.f32 	%f329, 0fBD39BF78;
-	fma.rn.f32 	%f330, %f329, %f325, %f328;
-	mov.f32 	%f331, 0fBE0778E0;
-	fma.rn.f32 	%f332, %f330, %f325, %f331;
-	mov.f32 	%f333, 0f3E146475;
-	fma.rn.f32 	%f334, %f332, %f325, %f333;
-	mov.f32 	%f335, 0fBE2A68DD;
-	fma.rn.f32 	%f336, %f334, %f325, %f335;
-	mov.f32 	%f337, 0f3E4CAF9E;
-	fma.rn.f32 	%f338, %f336, %f325, %f337;
-	mov.f32 	%f339, 0fBE800042;
-	fma.rn.f32 	%f340, %f338, %f325, %f339;
-	mov.f32 	%f341, 0f3EAAAAE6;
-	fma.rn.f32 	%f342, %f340, %f325, %f341;
-	mov.f32 	%f343, 0fBF000000;
-	fma.rn.f32 	%f344, %f342, %f325, %f343;
-	mul.f32 	%f345, %f325, %f344;
-	fma.rn.f32 	%f346, %f345, %f325, %f325;
-	mov.f32 	%f347, 0f3F317218;
-	fma.rn.f32 	%f402, %f327, %f347, %f346;
-	setp.lt.u32 	%p77, %r7, 2139095040;
-	@%p77 bra 	$L__BB1_64;
-
-	setp.lt.s32 	%p78, %r7, -1082130431;
-	@%p78 bra 	$L__BB1_63;
-
-	mov.f32 	%f348, 0f7F800000;
-	fma.rn.f32 	%f402, %f53, %f348, %f348;
-
-$L__BB1_63:
-	setp.eq.f32 	%p79, %f53, 0f00000000;
-	selp.f32 	%f402, 0f80000000, %f402, %p79;
-
-$L__BB1_64:
-	add.s64 	%rd132, %rd13, %rd9;
-	setp.lt.s64 	%p80, %rd132, %rd30;
-	selp.b64 	%rd133, 0, %rd18, %p80;
-	add.s64 	%rd134, %rd132, %rd17;
+	mul.f32 	%f235, %f241, %f241;
+	fma.rn.f32 	%f43, %f242, %f242, %f235;
+	add.s64 	%rd132, %rd12, %rd19;
+	setp.lt.s64 	%p68, %rd132, %rd30;
+	selp.b64 	%rd133, 0, %rd17, %p68;
+	add.s64 	%rd134, %rd132, %rd16;
 	add.s64 	%rd135, %rd134, %rd133;
 	shl.b64 	%rd136, %rd135, 2;
 	add.s64 	%rd137, %rd2, %rd136;
-	st.global.f32 	[%rd137], %f402;
-	setp.lt.s64 	%p81, %rd19, %rd13;
-	setp.lt.s64 	%p82, %rd13, 1;
-	or.pred  	%p83, %p82, %p81;
-	@%p83 bra 	$L__BB1_66;
+	st.global.f32 	[%rd137], %f43;
+	setp.lt.s64 	%p69, %rd18, %rd12;
+	setp.lt.s64 	%p70, %rd12, 1;
+	or.pred  	%p71, %p70, %p69;
+	@%p71 bra 	$L__BB1_51;
 
-	st.global.f32 	[%rd22], %f402;
+	st.global.f32 	[%rd22], %f43;
 
-$L__BB1_66:
-	@%p7 bra 	$L__BB1_74;
+$L__BB1_51:
+	@%p7 bra 	$L__BB1_54;
 
-	ld.param.u32 	%r97, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p85, %r97, 0;
-	mul.f32 	%f349, %f387, %f387;
-	fma.rn.f32 	%f59, %f388, %f388, %f349;
-	mov.f32 	%f404, %f59;
-	@%p85 bra 	$L__BB1_72;
-
-	mov.f32 	%f350, 0f3F800000;
-	add.rz.f32 	%f351, %f59, %f350;
-	mov.b32 	%r87, %f351;
-	add.s32 	%r88, %r87, -1061158912;
-	and.b32  	%r89, %r88, -8388608;
-	mov.b32 	%r8, %f59;
-	sub.s32 	%r90, %r8, %r89;
-	mov.b32 	%f352, %r90;
-	mov.u32 	%r91, 1082130432;
-	sub.s32 	%r92, %r91, %r89;
-	mov.b32 	%f353, %r92;
-	mov.f32 	%f354, 0fBF800000;
-	mov.f32 	%f355, 0f3E800000;
-	fma.rn.f32 	%f356, %f355, %f353, %f354;
-	add.f32 	%f357, %f356, %f352;
-	cvt.rn.f32.s32 	%f358, %r89;
-	mul.f32 	%f359, %f358, 0f34000000;
-	mov.f32 	%f360, 0f3DD80012;
-	mov.f32 	%f361, 0fBD39BF78;
-	fma.rn.f32 	%f362, %f361, %f357, %f360;
-	mov.f32 	%f363, 0fBE0778E0;
-	fma.rn.f32 	%f364, %f362, %f357, %f363;
-	mov.f32 	%f365, 0f3E146475;
-	fma.rn.f32 	%f366, %f364, %f357, %f365;
-	mov.f32 	%f367, 0fBE2A68DD;
-	fma.rn.f32 	%f368, %f366, %f357, %f367;
-	mov.f32 	%f369, 0f3E4CAF9E;
-	fma.rn.f32 	%f370, %f368, %f357, %f369;
-	mov.f32 	%f371, 0fBE800042;
-	fma.rn.f32 	%f372, %f370, %f357, %f371;
-	mov.f32 	%f373, 0f3EAAAAE6;
-	fma.rn.f32 	%f374, %f372, %f357, %f373;
-	mov.f32 	%f375, 0fBF000000;
-	fma.rn.f32 	%f376, %f374, %f357, %f375;
-	mul.f32 	%f377, %f357, %f376;
-	fma.rn.f32 	%f378, %f377, %f357, %f357;
-	mov.f32 	%f379, 0f3F317218;
-	fma.rn.f32 	%f404, %f359, %f379, %f378;
-	setp.lt.u32 	%p86, %r8, 2139095040;
-	@%p86 bra 	$L__BB1_72;
-
-	setp.lt.s32 	%p87, %r8, -1082130431;
-	@%p87 bra 	$L__BB1_71;
-
-	mov.f32 	%f380, 0f7F800000;
-	fma.rn.f32 	%f404, %f59, %f380, %f380;
-
-$L__BB1_71:
-	setp.eq.f32 	%p88, %f59, 0f00000000;
-	selp.f32 	%f404, 0f80000000, %f404, %p88;
-
-$L__BB1_72:
-	add.s64 	%rd138, %rd16, %rd9;
-	setp.lt.s64 	%p89, %rd138, %rd30;
-	selp.b64 	%rd139, 0, %rd18, %p89;
-	add.s64 	%rd140, %rd138, %rd17;
+	mul.f32 	%f236, %f243, %f243;
+	fma.rn.f32 	%f44, %f244, %f244, %f236;
+	add.s64 	%rd138, %rd15, %rd19;
+	setp.lt.s64 	%p73, %rd138, %rd30;
+	selp.b64 	%rd139, 0, %rd17, %p73;
+	add.s64 	%rd140, %rd138, %rd16;
 	add.s64 	%rd141, %rd140, %rd139;
 	shl.b64 	%rd142, %rd141, 2;
 	add.s64 	%rd143, %rd2, %rd142;
-	st.global.f32 	[%rd143], %f404;
-	setp.lt.s64 	%p90, %rd19, %rd16;
-	setp.lt.s64 	%p91, %rd16, 1;
-	or.pred  	%p92, %p91, %p90;
-	@%p92 bra 	$L__BB1_74;
+	st.global.f32 	[%rd143], %f44;
+	setp.lt.s64 	%p74, %rd18, %rd15;
+	setp.lt.s64 	%p75, %rd15, 1;
+	or.pred  	%p76, %p75, %p74;
+	@%p76 bra 	$L__BB1_54;
 
-	st.global.f32 	[%rd23], %f404;
-	bra.uni 	$L__BB1_74;
+	st.global.f32 	[%rd23], %f44;
+	bra.uni 	$L__BB1_54;
 
 $L__BB1_10:
 	@%p4 bra 	$L__BB1_18;
 
-	ld.param.u32 	%r96, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p14, %r96, 0;
-	abs.f32 	%f77, %f381;
-	mov.b32 	%r13, %f77;
-	abs.f32 	%f78, %f382;
-	mov.b32 	%r14, %f78;
-	min.s32 	%r15, %r13, %r14;
-	mov.b32 	%f79, %r15;
-	max.s32 	%r16, %r13, %r14;
-	mov.b32 	%f80, %r16;
-	and.b32  	%r17, %r16, -33554432;
-	mov.u32 	%r18, 2122317824;
-	sub.s32 	%r19, %r18, %r17;
-	mov.b32 	%f81, %r19;
-	mul.f32 	%f82, %f79, %f81;
-	mul.f32 	%f83, %f80, %f81;
-	mul.f32 	%f84, %f82, %f82;
-	fma.rn.f32 	%f85, %f83, %f83, %f84;
-	sqrt.rn.f32 	%f86, %f85;
-	or.b32  	%r20, %r17, 8388608;
-	mov.b32 	%f87, %r20;
-	mul.f32 	%f88, %f86, %f87;
-	setp.eq.f32 	%p15, %f79, 0f00000000;
-	selp.f32 	%f89, %f80, %f88, %p15;
-	setp.eq.f32 	%p16, %f79, 0f7F800000;
-	selp.f32 	%f17, 0f7F800000, %f89, %p16;
-	mov.f32 	%f390, %f17;
+	ld.param.u32 	%r68, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
+	setp.ne.s32 	%p14, %r68, 0;
+	abs.f32 	%f57, %f237;
+	mov.b32 	%r9, %f57;
+	abs.f32 	%f58, %f238;
+	mov.b32 	%r10, %f58;
+	min.s32 	%r11, %r9, %r10;
+	mov.b32 	%f59, %r11;
+	max.s32 	%r12, %r9, %r10;
+	mov.b32 	%f60, %r12;
+	and.b32  	%r13, %r12, -33554432;
+	mov.u32 	%r14, 2122317824;
+	sub.s32 	%r15, %r14, %r13;
+	mov.b32 	%f61, %r15;
+	mul.f32 	%f62, %f59, %f61;
+	mul.f32 	%f63, %f60, %f61;
+	mul.f32 	%f64, %f62, %f62;
+	fma.rn.f32 	%f65, %f63, %f63, %f64;
+	sqrt.rn.f32 	%f66, %f65;
+	or.b32  	%r16, %r13, 8388608;
+	mov.b32 	%f67, %r16;
+	mul.f32 	%f68, %f66, %f67;
+	setp.eq.f32 	%p15, %f59, 0f00000000;
+	selp.f32 	%f69, %f60, %f68, %p15;
+	setp.eq.f32 	%p16, %f59, 0f7F800000;
+	selp.f32 	%f17, 0f7F800000, %f69, %p16;
+	mov.f32 	%f246, %f17;
 	@%p14 bra 	$L__BB1_16;
 
-	mov.f32 	%f90, 0f3F800000;
-	add.rz.f32 	%f91, %f17, %f90;
-	mov.b32 	%r21, %f91;
-	add.s32 	%r22, %r21, -1061158912;
-	and.b32  	%r23, %r22, -8388608;
+	mov.f32 	%f70, 0f3F800000;
+	add.rz.f32 	%f71, %f17, %f70;
+	mov.b32 	%r17, %f71;
+	add.s32 	%r18, %r17, -1061158912;
+	and.b32  	%r19, %r18, -8388608;
 	mov.b32 	%r1, %f17;
-	sub.s32 	%r24, %r1, %r23;
-	mov.b32 	%f92, %r24;
-	mov.u32 	%r25, 1082130432;
-	sub.s32 	%r26, %r25, %r23;
-	mov.b32 	%f93, %r26;
-	mov.f32 	%f94, 0fBF800000;
-	mov.f32 	%f95, 0f3E800000;
-	fma.rn.f32 	%f96, %f95, %f93, %f94;
-	add.f32 	%f97, %f96, %f92;
-	cvt.rn.f32.s32 	%f98, %r23;
-	mul.f32 	%f99, %f98, 0f34000000;
-	mov.f32 	%f100, 0f3DD80012;
-	mov.f32 	%f101, 0fBD39BF78;
-	fma.rn.f32 	%f102, %f101, %f97, %f100;
-	mov.f32 	%f103, 0fBE0778E0;
-	fma.rn.f32 	%f104, %f102, %f97, %f103;
-	mov.f32 	%f105, 0f3E146475;
-	fma.rn.f32 	%f106, %f104, %f97, %f105;
-	mov.f32 	%f107, 0fBE2A68DD;
-	fma.rn.f32 	%f108, %f106, %f97, %f107;
-	mov.f32 	%f109, 0f3E4CAF9E;
-	fma.rn.f32 	%f110, %f108, %f97, %f109;
-	mov.f32 	%f111, 0fBE800042;
-	fma.rn.f32 	%f112, %f110, %f97, %f111;
-	mov.f32 	%f113, 0f3EAAAAE6;
-	fma.rn.f32 	%f114, %f112, %f97, %f113;
-	mov.f32 	%f115, 0fBF000000;
-	fma.rn.f32 	%f116, %f114, %f97, %f115;
-	mul.f32 	%f117, %f97, %f116;
-	fma.rn.f32 	%f118, %f117, %f97, %f97;
-	mov.f32 	%f119, 0f3F317218;
-	fma.rn.f32 	%f390, %f99, %f119, %f118;
+	sub.s32 	%r20, %r1, %r19;
+	mov.b32 	%f72, %r20;
+	mov.u32 	%r21, 1082130432;
+	sub.s32 	%r22, %r21, %r19;
+	mov.b32 	%f73, %r22;
+	mov.f32 	%f74, 0fBF800000;
+	mov.f32 	%f75, 0f3E800000;
+	fma.rn.f32 	%f76, %f75, %f73, %f74;
+	add.f32 	%f77, %f76, %f72;
+	cvt.rn.f32.s32 	%f78, %r19;
+	mul.f32 	%f79, %f78, 0f34000000;
+	mov.f32 	%f80, 0f3DD80012;
+	mov.f32 	%f81, 0fBD39BF78;
+	fma.rn.f32 	%f82, %f81, %f77, %f80;
+	mov.f32 	%f83, 0fBE0778E0;
+	fma.rn.f32 	%f84, %f82, %f77, %f83;
+	mov.f32 	%f85, 0f3E146475;
+	fma.rn.f32 	%f86, %f84, %f77, %f85;
+	mov.f32 	%f87, 0fBE2A68DD;
+	fma.rn.f32 	%f88, %f86, %f77, %f87;
+	mov.f32 	%f89, 0f3E4CAF9E;
+	fma.rn.f32 	%f90, %f88, %f77, %f89;
+	mov.f32 	%f91, 0fBE800042;
+	fma.rn.f32 	%f92, %f90, %f77, %f91;
+	mov.f32 	%f93, 0f3EAAAAE6;
+	fma.rn.f32 	%f94, %f92, %f77, %f93;
+	mov.f32 	%f95, 0fBF000000;
+	fma.rn.f32 	%f96, %f94, %f77, %f95;
+	mul.f32 	%f97, %f77, %f96;
+	fma.rn.f32 	%f98, %f97, %f77, %f77;
+	mov.f32 	%f99, 0f3F317218;
+	fma.rn.f32 	%f246, %f79, %f99, %f98;
 	setp.lt.u32 	%p17, %r1, 2139095040;
 	@%p17 bra 	$L__BB1_16;
 
 	setp.lt.s32 	%p18, %r1, -1082130431;
 	@%p18 bra 	$L__BB1_15;
 
-	mov.f32 	%f120, 0f7F800000;
-	fma.rn.f32 	%f390, %f17, %f120, %f120;
+	mov.f32 	%f100, 0f7F800000;
+	fma.rn.f32 	%f246, %f17, %f100, %f100;
 
 $L__BB1_15:
 	setp.eq.f32 	%p19, %f17, 0f00000000;
-	selp.f32 	%f390, 0f80000000, %f390, %p19;
+	selp.f32 	%f246, 0f80000000, %f246, %p19;
 
 $L__BB1_16:
-	add.s64 	%rd96, %rd11, %rd9;
+	add.s64 	%rd96, %rd10, %rd19;
 	setp.lt.s64 	%p20, %rd96, %rd30;
-	selp.b64 	%rd97, 0, %rd18, %p20;
-	add.s64 	%rd98, %rd96, %rd17;
+	selp.b64 	%rd97, 0, %rd17, %p20;
+	add.s64 	%rd98, %rd96, %rd16;
 	add.s64 	%rd99, %rd98, %rd97;
 	shl.b64 	%rd100, %rd99, 2;
 	add.s64 	%rd101, %rd2, %rd100;
-	st.global.f32 	[%rd101], %f390;
-	setp.lt.s64 	%p21, %rd19, %rd11;
-	setp.lt.s64 	%p22, %rd11, 1;
+	st.global.f32 	[%rd101], %f246;
+	setp.lt.s64 	%p21, %rd18, %rd10;
+	setp.lt.s64 	%p22, %rd10, 1;
 	or.pred  	%p23, %p22, %p21;
 	@%p23 bra 	$L__BB1_18;
 
-	st.global.f32 	[%rd20], %f390;
+	st.global.f32 	[%rd20], %f246;
 
 $L__BB1_18:
 	@%p5 bra 	$L__BB1_26;
 
-	ld.param.u32 	%r95, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p25, %r95, 0;
-	abs.f32 	%f121, %f383;
-	mov.b32 	%r27, %f121;
-	abs.f32 	%f122, %f384;
-	mov.b32 	%r28, %f122;
-	min.s32 	%r29, %r27, %r28;
-	mov.b32 	%f123, %r29;
-	max.s32 	%r30, %r27, %r28;
-	mov.b32 	%f124, %r30;
-	and.b32  	%r31, %r30, -33554432;
-	mov.u32 	%r32, 2122317824;
-	sub.s32 	%r33, %r32, %r31;
-	mov.b32 	%f125, %r33;
-	mul.f32 	%f126, %f123, %f125;
-	mul.f32 	%f127, %f124, %f125;
-	mul.f32 	%f128, %f126, %f126;
-	fma.rn.f32 	%f129, %f127, %f127, %f128;
-	sqrt.rn.f32 	%f130, %f129;
-	or.b32  	%r34, %r31, 8388608;
-	mov.b32 	%f131, %r34;
-	mul.f32 	%f132, %f130, %f131;
-	setp.eq.f32 	%p26, %f123, 0f00000000;
-	selp.f32 	%f133, %f124, %f132, %p26;
-	setp.eq.f32 	%p27, %f123, 0f7F800000;
-	selp.f32 	%f23, 0f7F800000, %f133, %p27;
-	mov.f32 	%f392, %f23;
+	ld.param.u32 	%r67, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
+	setp.ne.s32 	%p25, %r67, 0;
+	abs.f32 	%f101, %f239;
+	mov.b32 	%r23, %f101;
+	abs.f32 	%f102, %f240;
+	mov.b32 	%r24, %f102;
+	min.s32 	%r25, %r23, %r24;
+	mov.b32 	%f103, %r25;
+	max.s32 	%r26, %r23, %r24;
+	mov.b32 	%f104, %r26;
+	and.b32  	%r27, %r26, -33554432;
+	mov.u32 	%r28, 2122317824;
+	sub.s32 	%r29, %r28, %r27;
+	mov.b32 	%f105, %r29;
+	mul.f32 	%f106, %f103, %f105;
+	mul.f32 	%f107, %f104, %f105;
+	mul.f32 	%f108, %f106, %f106;
+	fma.rn.f32 	%f109, %f107, %f107, %f108;
+	sqrt.rn.f32 	%f110, %f109;
+	or.b32  	%r30, %r27, 8388608;
+	mov.b32 	%f111, %r30;
+	mul.f32 	%f112, %f110, %f111;
+	setp.eq.f32 	%p26, %f103, 0f00000000;
+	selp.f32 	%f113, %f104, %f112, %p26;
+	setp.eq.f32 	%p27, %f103, 0f7F800000;
+	selp.f32 	%f23, 0f7F800000, %f113, %p27;
+	mov.f32 	%f248, %f23;
 	@%p25 bra 	$L__BB1_24;
 
-	mov.f32 	%f134, 0f3F800000;
-	add.rz.f32 	%f135, %f23, %f134;
-	mov.b32 	%r35, %f135;
-	add.s32 	%r36, %r35, -1061158912;
-	and.b32  	%r37, %r36, -8388608;
+	mov.f32 	%f114, 0f3F800000;
+	add.rz.f32 	%f115, %f23, %f114;
+	mov.b32 	%r31, %f115;
+	add.s32 	%r32, %r31, -1061158912;
+	and.b32  	%r33, %r32, -8388608;
 	mov.b32 	%r2, %f23;
-	sub.s32 	%r38, %r2, %r37;
-	mov.b32 	%f136, %r38;
-	mov.u32 	%r39, 1082130432;
-	sub.s32 	%r40, %r39, %r37;
-	mov.b32 	%f137, %r40;
-	mov.f32 	%f138, 0fBF800000;
-	mov.f32 	%f139, 0f3E800000;
-	fma.rn.f32 	%f140, %f139, %f137, %f138;
-	add.f32 	%f141, %f140, %f136;
-	cvt.rn.f32.s32 	%f142, %r37;
-	mul.f32 	%f143, %f142, 0f34000000;
-	mov.f32 	%f144, 0f3DD80012;
-	mov.f32 	%f145, 0fBD39BF78;
-	fma.rn.f32 	%f146, %f145, %f141, %f144;
-	mov.f32 	%f147, 0fBE0778E0;
-	fma.rn.f32 	%f148, %f146, %f141, %f147;
-	mov.f32 	%f149, 0f3E146475;
-	fma.rn.f32 	%f150, %f148, %f141, %f149;
-	mov.f32 	%f151, 0fBE2A68DD;
-	fma.rn.f32 	%f152, %f150, %f141, %f151;
-	mov.f32 	%f153, 0f3E4CAF9E;
-	fma.rn.f32 	%f154, %f152, %f141, %f153;
-	mov.f32 	%f155, 0fBE800042;
-	fma.rn.f32 	%f156, %f154, %f141, %f155;
-	mov.f32 	%f157, 0f3EAAAAE6;
-	fma.rn.f32 	%f158, %f156, %f141, %f157;
-	mov.f32 	%f159, 0fBF000000;
-	fma.rn.f32 	%f160, %f158, %f141, %f159;
-	mul.f32 	%f161, %f141, %f160;
-	fma.rn.f32 	%f162, %f161, %f141, %f141;
-	mov.f32 	%f163, 0f3F317218;
-	fma.rn.f32 	%f392, %f143, %f163, %f162;
+	sub.s32 	%r34, %r2, %r33;
+	mov.b32 	%f116, %r34;
+	mov.u32 	%r35, 1082130432;
+	sub.s32 	%r36, %r35, %r33;
+	mov.b32 	%f117, %r36;
+	mov.f32 	%f118, 0fBF800000;
+	mov.f32 	%f119, 0f3E800000;
+	fma.rn.f32 	%f120, %f119, %f117, %f118;
+	add.f32 	%f121, %f120, %f116;
+	cvt.rn.f32.s32 	%f122, %r33;
+	mul.f32 	%f123, %f122, 0f34000000;
+	mov.f32 	%f124, 0f3DD80012;
+	mov.f32 	%f125, 0fBD39BF78;
+	fma.rn.f32 	%f126, %f125, %f121, %f124;
+	mov.f32 	%f127, 0fBE0778E0;
+	fma.rn.f32 	%f128, %f126, %f121, %f127;
+	mov.f32 	%f129, 0f3E146475;
+	fma.rn.f32 	%f130, %f128, %f121, %f129;
+	mov.f32 	%f131, 0fBE2A68DD;
+	fma.rn.f32 	%f132, %f130, %f121, %f131;
+	mov.f32 	%f133, 0f3E4CAF9E;
+	fma.rn.f32 	%f134, %f132, %f121, %f133;
+	mov.f32 	%f135, 0fBE800042;
+	fma.rn.f32 	%f136, %f134, %f121, %f135;
+	mov.f32 	%f137, 0f3EAAAAE6;
+	fma.rn.f32 	%f138, %f136, %f121, %f137;
+	mov.f32 	%f139, 0fBF000000;
+	fma.rn.f32 	%f140, %f138, %f121, %f139;
+	mul.f32 	%f141, %f121, %f140;
+	fma.rn.f32 	%f142, %f141, %f121, %f121;
+	mov.f32 	%f143, 0f3F317218;
+	fma.rn.f32 	%f248, %f123, %f143, %f142;
 	setp.lt.u32 	%p28, %r2, 2139095040;
 	@%p28 bra 	$L__BB1_24;
 
 	setp.lt.s32 	%p29, %r2, -1082130431;
 	@%p29 bra 	$L__BB1_23;
 
-	mov.f32 	%f164, 0f7F800000;
-	fma.rn.f32 	%f392, %f23, %f164, %f164;
+	mov.f32 	%f144, 0f7F800000;
+	fma.rn.f32 	%f248, %f23, %f144, %f144;
 
 $L__BB1_23:
 	setp.eq.f32 	%p30, %f23, 0f00000000;
-	selp.f32 	%f392, 0f80000000, %f392, %p30;
+	selp.f32 	%f248, 0f80000000, %f248, %p30;
 
 $L__BB1_24:
-	add.s64 	%rd102, %rd12, %rd9;
+	add.s64 	%rd102, %rd11, %rd19;
 	setp.lt.s64 	%p31, %rd102, %rd30;
-	selp.b64 	%rd103, 0, %rd18, %p31;
-	add.s64 	%rd104, %rd102, %rd17;
+	selp.b64 	%rd103, 0, %rd17, %p31;
+	add.s64 	%rd104, %rd102, %rd16;
 	add.s64 	%rd105, %rd104, %rd103;
 	shl.b64 	%rd106, %rd105, 2;
 	add.s64 	%rd107, %rd2, %rd106;
-	st.global.f32 	[%rd107], %f392;
-	setp.lt.s64 	%p32, %rd19, %rd12;
-	setp.lt.s64 	%p33, %rd12, 1;
+	st.global.f32 	[%rd107], %f248;
+	setp.lt.s64 	%p32, %rd18, %rd11;
+	setp.lt.s64 	%p33, %rd11, 1;
 	or.pred  	%p34, %p33, %p32;
 	@%p34 bra 	$L__BB1_26;
 
-	st.global.f32 	[%rd21], %f392;
+	st.global.f32 	[%rd21], %f248;
 
 $L__BB1_26:
 	@%p6 bra 	$L__BB1_34;
 
-	ld.param.u32 	%r94, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p36, %r94, 0;
-	abs.f32 	%f165, %f385;
-	mov.b32 	%r41, %f165;
-	abs.f32 	%f166, %f386;
-	mov.b32 	%r42, %f166;
-	min.s32 	%r43, %r41, %r42;
-	mov.b32 	%f167, %r43;
-	max.s32 	%r44, %r41, %r42;
-	mov.b32 	%f168, %r44;
-	and.b32  	%r45, %r44, -33554432;
-	mov.u32 	%r46, 2122317824;
-	sub.s32 	%r47, %r46, %r45;
-	mov.b32 	%f169, %r47;
-	mul.f32 	%f170, %f167, %f169;
-	mul.f32 	%f171, %f168, %f169;
-	mul.f32 	%f172, %f170, %f170;
-	fma.rn.f32 	%f173, %f171, %f171, %f172;
-	sqrt.rn.f32 	%f174, %f173;
-	or.b32  	%r48, %r45, 8388608;
-	mov.b32 	%f175, %r48;
-	mul.f32 	%f176, %f174, %f175;
-	setp.eq.f32 	%p37, %f167, 0f00000000;
-	selp.f32 	%f177, %f168, %f176, %p37;
-	setp.eq.f32 	%p38, %f167, 0f7F800000;
-	selp.f32 	%f29, 0f7F800000, %f177, %p38;
-	mov.f32 	%f394, %f29;
+	ld.param.u32 	%r66, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
+	setp.ne.s32 	%p36, %r66, 0;
+	abs.f32 	%f145, %f241;
+	mov.b32 	%r37, %f145;
+	abs.f32 	%f146, %f242;
+	mov.b32 	%r38, %f146;
+	min.s32 	%r39, %r37, %r38;
+	mov.b32 	%f147, %r39;
+	max.s32 	%r40, %r37, %r38;
+	mov.b32 	%f148, %r40;
+	and.b32  	%r41, %r40, -33554432;
+	mov.u32 	%r42, 2122317824;
+	sub.s32 	%r43, %r42, %r41;
+	mov.b32 	%f149, %r43;
+	mul.f32 	%f150, %f147, %f149;
+	mul.f32 	%f151, %f148, %f149;
+	mul.f32 	%f152, %f150, %f150;
+	fma.rn.f32 	%f153, %f151, %f151, %f152;
+	sqrt.rn.f32 	%f154, %f153;
+	or.b32  	%r44, %r41, 8388608;
+	mov.b32 	%f155, %r44;
+	mul.f32 	%f156, %f154, %f155;
+	setp.eq.f32 	%p37, %f147, 0f00000000;
+	selp.f32 	%f157, %f148, %f156, %p37;
+	setp.eq.f32 	%p38, %f147, 0f7F800000;
+	selp.f32 	%f29, 0f7F800000, %f157, %p38;
+	mov.f32 	%f250, %f29;
 	@%p36 bra 	$L__BB1_32;
 
-	mov.f32 	%f178, 0f3F800000;
-	add.rz.f32 	%f179, %f29, %f178;
-	mov.b32 	%r49, %f179;
-	add.s32 	%r50, %r49, -1061158912;
-	and.b32  	%r51, %r50, -8388608;
+	mov.f32 	%f158, 0f3F800000;
+	add.rz.f32 	%f159, %f29, %f158;
+	mov.b32 	%r45, %f159;
+	add.s32 	%r46, %r45, -1061158912;
+	and.b32  	%r47, %r46, -8388608;
 	mov.b32 	%r3, %f29;
-	sub.s32 	%r52, %r3, %r51;
-	mov.b32 	%f180, %r52;
-	mov.u32 	%r53, 1082130432;
-	sub.s32 	%r54, %r53, %r51;
-	mov.b32 	%f181, %r54;
-	mov.f32 	%f182, 0fBF800000;
-	mov.f32 	%f183, 0f3E800000;
-	fma.rn.f32 	%f184, %f183, %f181, %f182;
-	add.f32 	%f185, %f184, %f180;
-	cvt.rn.f32.s32 	%f186, %r51;
-	mul.f32 	%f187, %f186, 0f34000000;
-	mov.f32 	%f188, 0f3DD80012;
-	mov.f32 	%f189, 0fBD39BF78;
-	fma.rn.f32 	%f190, %f189, %f185, %f188;
-	mov.f32 	%f191, 0fBE0778E0;
-	fma.rn.f32 	%f192, %f190, %f185, %f191;
-	mov.f32 	%f193, 0f3E146475;
-	fma.rn.f32 	%f194, %f192, %f185, %f193;
-	mov.f32 	%f195, 0fBE2A68DD;
-	fma.rn.f32 	%f196, %f194, %f185, %f195;
-	mov.f32 	%f197, 0f3E4CAF9E;
-	fma.rn.f32 	%f198, %f196, %f185, %f197;
-	mov.f32 	%f199, 0fBE800042;
-	fma.rn.f32 	%f200, %f198, %f185, %f199;
-	mov.f32 	%f201, 0f3EAAAAE6;
-	fma.rn.f32 	%f202, %f200, %f185, %f201;
-	mov.f32 	%f203, 0fBF000000;
-	fma.rn.f32 	%f204, %f202, %f185, %f203;
-	mul.f32 	%f205, %f185, %f204;
-	fma.rn.f32 	%f206, %f205, %f185, %f185;
-	mov.f32 	%f207, 0f3F317218;
-	fma.rn.f32 	%f394, %f187, %f207, %f206;
+	sub.s32 	%r48, %r3, %r47;
+	mov.b32 	%f160, %r48;
+	mov.u32 	%r49, 1082130432;
+	sub.s32 	%r50, %r49, %r47;
+	mov.b32 	%f161, %r50;
+	mov.f32 	%f162, 0fBF800000;
+	mov.f32 	%f163, 0f3E800000;
+	fma.rn.f32 	%f164, %f163, %f161, %f162;
+	add.f32 	%f165, %f164, %f160;
+	cvt.rn.f32.s32 	%f166, %r47;
+	mul.f32 	%f167, %f166, 0f34000000;
+	mov.f32 	%f168, 0f3DD80012;
+	mov.f32 	%f169, 0fBD39BF78;
+	fma.rn.f32 	%f170, %f169, %f165, %f168;
+	mov.f32 	%f171, 0fBE0778E0;
+	fma.rn.f32 	%f172, %f170, %f165, %f171;
+	mov.f32 	%f173, 0f3E146475;
+	fma.rn.f32 	%f174, %f172, %f165, %f173;
+	mov.f32 	%f175, 0fBE2A68DD;
+	fma.rn.f32 	%f176, %f174, %f165, %f175;
+	mov.f32 	%f177, 0f3E4CAF9E;
+	fma.rn.f32 	%f178, %f176, %f165, %f177;
+	mov.f32 	%f179, 0fBE800042;
+	fma.rn.f32 	%f180, %f178, %f165, %f179;
+	mov.f32 	%f181, 0f3EAAAAE6;
+	fma.rn.f32 	%f182, %f180, %f165, %f181;
+	mov.f32 	%f183, 0fBF000000;
+	fma.rn.f32 	%f184, %f182, %f165, %f183;
+	mul.f32 	%f185, %f165, %f184;
+	fma.rn.f32 	%f186, %f185, %f165, %f165;
+	mov.f32 	%f187, 0f3F317218;
+	fma.rn.f32 	%f250, %f167, %f187, %f186;
 	setp.lt.u32 	%p39, %r3, 2139095040;
 	@%p39 bra 	$L__BB1_32;
 
 	setp.lt.s32 	%p40, %r3, -1082130431;
 	@%p40 bra 	$L__BB1_31;
 
-	mov.f32 	%f208, 0f7F800000;
-	fma.rn.f32 	%f394, %f29, %f208, %f208;
+	mov.f32 	%f188, 0f7F800000;
+	fma.rn.f32 	%f250, %f29, %f188, %f188;
 
 $L__BB1_31:
 	setp.eq.f32 	%p41, %f29, 0f00000000;
-	selp.f32 	%f394, 0f80000000, %f394, %p41;
+	selp.f32 	%f250, 0f80000000, %f250, %p41;
 
 $L__BB1_32:
-	add.s64 	%rd108, %rd13, %rd9;
+	add.s64 	%rd108, %rd12, %rd19;
 	setp.lt.s64 	%p42, %rd108, %rd30;
-	selp.b64 	%rd109, 0, %rd18, %p42;
-	add.s64 	%rd110, %rd108, %rd17;
+	selp.b64 	%rd109, 0, %rd17, %p42;
+	add.s64 	%rd110, %rd108, %rd16;
 	add.s64 	%rd111, %rd110, %rd109;
 	shl.b64 	%rd112, %rd111, 2;
 	add.s64 	%rd113, %rd2, %rd112;
-	st.global.f32 	[%rd113], %f394;
-	setp.lt.s64 	%p43, %rd19, %rd13;
-	setp.lt.s64 	%p44, %rd13, 1;
+	st.global.f32 	[%rd113], %f250;
+	setp.lt.s64 	%p43, %rd18, %rd12;
+	setp.lt.s64 	%p44, %rd12, 1;
 	or.pred  	%p45, %p44, %p43;
 	@%p45 bra 	$L__BB1_34;
 
-	st.global.f32 	[%rd22], %f394;
+	st.global.f32 	[%rd22], %f250;
 
 $L__BB1_34:
-	@%p7 bra 	$L__BB1_74;
+	@%p7 bra 	$L__BB1_54;
 
-	ld.param.u32 	%r93, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
-	setp.ne.s32 	%p47, %r93, 0;
-	abs.f32 	%f209, %f387;
-	mov.b32 	%r55, %f209;
-	abs.f32 	%f210, %f388;
-	mov.b32 	%r56, %f210;
-	min.s32 	%r57, %r55, %r56;
-	mov.b32 	%f211, %r57;
-	max.s32 	%r58, %r55, %r56;
-	mov.b32 	%f212, %r58;
-	and.b32  	%r59, %r58, -33554432;
-	mov.u32 	%r60, 2122317824;
-	sub.s32 	%r61, %r60, %r59;
-	mov.b32 	%f213, %r61;
-	mul.f32 	%f214, %f211, %f213;
-	mul.f32 	%f215, %f212, %f213;
-	mul.f32 	%f216, %f214, %f214;
-	fma.rn.f32 	%f217, %f215, %f215, %f216;
-	sqrt.rn.f32 	%f218, %f217;
-	or.b32  	%r62, %r59, 8388608;
-	mov.b32 	%f219, %r62;
-	mul.f32 	%f220, %f218, %f219;
-	setp.eq.f32 	%p48, %f211, 0f00000000;
-	selp.f32 	%f221, %f212, %f220, %p48;
-	setp.eq.f32 	%p49, %f211, 0f7F800000;
-	selp.f32 	%f35, 0f7F800000, %f221, %p49;
-	mov.f32 	%f396, %f35;
+	ld.param.u32 	%r65, [_Z8spectrumI6float2fEvPKT_PT0_4Rows7Divisorx5Scale_param_5];
+	setp.ne.s32 	%p47, %r65, 0;
+	abs.f32 	%f189, %f243;
+	mov.b32 	%r51, %f189;
+	abs.f32 	%f190, %f244;
+	mov.b32 	%r52, %f190;
+	min.s32 	%r53, %r51, %r52;
+	mov.b32 	%f191, %r53;
+	max.s32 	%r54, %r51, %r52;
+	mov.b32 	%f192, %r54;
+	and.b32  	%r55, %r54, -33554432;
+	mov.u32 	%r56, 2122317824;
+	sub.s32 	%r57, %r56, %r55;
+	mov.b32 	%f193, %r57;
+	mul.f32 	%f194, %f191, %f193;
+	mul.f32 	%f195, %f192, %f193;
+	mul.f32 	%f196, %f194, %f194;
+	fma.rn.f32 	%f197, %f195, %f195, %f196;
+	sqrt.rn.f32 	%f198, %f197;
+	or.b32  	%r58, %r55, 8388608;
+	mov.b32 	%f199, %r58;
+	mul.f32 	%f200, %f198, %f199;
+	setp.eq.f32 	%p48, %f191, 0f00000000;
+	selp.f32 	%f201, %f192, %f200, %p48;
+	setp.eq.f32 	%p49, %f191, 0f7F800000;
+	selp.f32 	%f35, 0f7F800000, %f201, %p49;
+	mov.f32 	%f252, %f35;
 	@%p47 bra 	$L__BB1_40;
 
-	mov.f32 	%f222, 0f3F800000;
-	add.rz.f32 	%f223, %f35, %f222;
-	mov.b32 	%r63, %f223;
-	add.s32 	%r64, %r63, -1061158912;
-	and.b32  	%r65, %r64, -8388608;
+	mov.f32 	%f202, 0f3F800000;
+	add.rz.f32 	%f203, %f35, %f202;
+	mov.b32 	%r59, %f203;
+	add.s32 	%r60, %r59, -1061158912;
+	and.b32  	%r61, %r60, -8388608;
 	mov.b32 	%r4, %f35;
-	sub.s32 	%r66, %r4, %r65;
-	mov.b32 	%f224, %r66;
-	mov.u32 	%r67, 1082130432;
-	sub.s32 	%r68, %r67, %r65;
-	mov.b32 	%f225, %r68;
-	mov.f32 	%f226, 0fBF800000;
-	mov.f32 	%f227, 0f3E800000;
-	fma.rn.f32 	%f228, %f227, %f225, %f226;
-	add.f32 	%f229, %f228, %f224;
-	cvt.rn.f32.s32 	%f230, %r65;
-	mul.f32 	%f231, %f230, 0f34000000;
-	mov.f32 	%f232, 0f3DD80012;
-	mov.f32 	%f233, 0fBD39BF78;
-	fma.rn.f32 	%f234, %f233, %f229, %f232;
-	mov.f32 	%f235, 0fBE0778E0;
-	fma.rn.f32 	%f236, %f234, %f229, %f235;
-	mov.f32 	%f237, 0f3E146475;
-	fma.rn.f32 	%f238, %f236, %f229, %f237;
-	mov.f32 	%f239, 0fBE2A68DD;
-	fma.rn.f32 	%f240, %f238, %f229, %f239;
-	mov.f32 	%f241, 0f3E4CAF9E;
-	fma.rn.f32 	%f242, %f240, %f229, %f241;
-	mov.f32 	%f243, 0fBE800042;
-	fma.rn.f32 	%f244, %f242, %f229, %f243;
-	mov.f32 	%f245, 0f3EAAAAE6;
-	fma.rn.f32 	%f246, %f244, %f229, %f245;
-	mov.f32 	%f247, 0fBF000000;
-	fma.rn.f32 	%f248, %f246, %f229, %f247;
-	mul.f32 	%f249, %f229, %f248;
-	fma.rn.f32 	%f250, %f249, %f229, %f229;
-	mov.f32 	%f251, 0f3F317218;
-	fma.rn.f32 	%f396, %f231, %f251, %f250;
+	sub.s32 	%r62, %r4, %r61;
+	mov.b32 	%f204, %r62;
+	mov.u32 	%r63, 1082130432;
+	sub.s32 	%r64, %r63, %r61;
+	mov.b32 	%f205, %r64;
+	mov.f32 	%f206, 0fBF800000;
+	mov.f32 	%f207, 0f3E800000;
+	fma.rn.f32 	%f208, %f207, %f205, %f206;
+	add.f32 	%f209, %f208, %f204;
+	cvt.rn.f32.s32 	%f210, %r61;
+	mul.f32 	%f211, %f210, 0f34000000;
+	mov.f32 	%f212, 0f3DD80012;
+	mov.f32 	%f213, 0fBD39BF78;
+	fma.rn.f32 	%f214, %f213, %f209, %f212;
+	mov.f32 	%f215, 0fBE0778E0;
+	fma.rn.f32 	%f216, %f214, %f209, %f215;
+	mov.f32 	%f217, 0f3E146475;
+	fma.rn.f32 	%f218, %f216, %f209, %f217;
+	mov.f32 	%f219, 0fBE2A68DD;
+	fma.rn.f32 	%f220, %f218, %f209, %f219;
+	mov.f32 	%f221, 0f3E4CAF9E;
+	fma.rn.f32 	%f222, %f220, %f209, %f221;
+	mov.f32 	%f223, 0fBE800042;
+	fma.rn.f32 	%f224, %f222, %f209, %f223;
+	mov.f32 	%f225, 0f3EAAAAE6;
+	fma.rn.f32 	%f226, %f224, %f209, %f225;
+	mov.f32 	%f227, 0fBF000000;
+	fma.rn.f32 	%f228, %f226, %f209, %f227;
+	mul.f32 	%f229, %f209, %f228;
+	fma.rn.f32 	%f230, %f229, %f209, %f209;
+	mov.f32 	%f231, 0f3F317218;
+	fma.rn.f32 	%f252, %f211, %f231, %f230;
 	setp.lt.u32 	%p50, %r4, 2139095040;
 	@%p50 bra 	$L__BB1_40;
 
 	setp.lt.s32 	%p51, %r4, -1082130431;
 	@%p51 bra 	$L__BB1_39;
 
-	mov.f32 	%f252, 0f7F800000;
-	fma.rn.f32 	%f396, %f35, %f252, %f252;
+	mov.f32 	%f232, 0f7F800000;
+	fma.rn.f32 	%f252, %f35, %f232, %f232;
 
 $L__BB1_39:
 	setp.eq.f32 	%p52, %f35, 0f00000000;
-	selp.f32 	%f396, 0f80000000, %f396, %p52;
+	selp.f32 	%f252, 0f80000000, %f252, %p52;
 
 $L__BB1_40:
-	add.s64 	%rd114, %rd16, %rd9;
+	add.s64 	%rd114, %rd15, %rd19;
 	setp.lt.s64 	%p53, %rd114, %rd30;
-	selp.b64 	%rd115, 0, %rd18, %p53;
-	add.s64 	%rd116, %rd114, %rd17;
+	selp.b64 	%rd115, 0, %rd17, %p53;
+	add.s64 	%rd116, %rd114, %rd16;
 	add.s64 	%rd117, %rd116, %rd115;
 	shl.b64 	%rd118, %rd117, 2;
 	add.s64 	%rd119, %rd2, %rd118;
-	st.global.f32 	[%rd119], %f396;
-	setp.lt.s64 	%p54, %rd19, %rd16;
-	setp.lt.s64 	%p55, %rd16, 1;
+	st.global.f32 	[%rd119], %f252;
+	setp.lt.s64 	%p54, %rd18, %rd15;
+	setp.lt.s64 	%p55, %rd15, 1;
 	or.pred  	%p56, %p55, %p54;
-	@%p56 bra 	$L__BB1_74;
+	@%p56 bra 	$L__BB1_54;
 
-	st.global.f32 	[%rd23], %f396;
+	st.global.f32 	[%rd23], %f252;
 
-$L__BB1_74:
+$L__BB1_54:
 	ret;
 
 }

@@ -23,9 +23,16 @@ function checkArray(operation, name, value) {
     const wanted = ArrayBuffer.isView(value) ? 'a DeviceArray (toDevice makes one)' : 'a DeviceArray';
     throw argumentError(TypeError, operation, name, wanted, value);
   }
+}
+
+/**
+ * @param {string} operation
+ * @param {string} name
+ * @param {Input} array
+ */
+function checkAlive(operation, name, array) {
   try {
-    // A launch would refuse a freed array too, but in the name of a kernel that the caller never saw.
-    value.overlaps(value);
+    array.overlaps(array);
   } catch {
     throw new CudaError(`${operation}: ${name} has been freed`, 'USE_AFTER_FREE');
   }
@@ -95,13 +102,12 @@ function checkAxes(operation, axes, shape, mostByDefault) {
  * @returns {boolean} whether `out` is the input's own memory
  */
 function checkOut(operation, out, input, shape, dtype) {
-  checkArray(operation, 'out', out);
   if (out.device !== input.device) {
     const message = `${operation}: out needs to be on ${input.device.name}, but is on ${out.device.name}`;
     throw new CudaError(message, 'DEVICE_MISMATCH');
   }
   if (out.dtype !== dtype) throw new TypeError(`${operation}: out needs dtype ${dtype}, got ${out.dtype}`);
-  if (out.shape.length !== shape.length || out.shape.some((length, axis) => length !== shape[axis])) {
+  if (out.shape.length !== shape.length || !shape.every((length, axis) => length === out.shape[axis])) {
     throw new RangeError(`${operation}: out needs shape ${listed(shape)}, got ${listed(out.shape)}`);
   }
   const inPlace = out.overlaps(input);
@@ -111,4 +117,4 @@ function checkOut(operation, out, input, shape, dtype) {
   return inPlace;
 }
 
-module.exports = { checkArray, checkAxes, checkImages, checkOut, listed };
+module.exports = { checkAlive, checkArray, checkAxes, checkImages, checkOut, listed };

@@ -4,10 +4,11 @@
 
 const { CudaStream } = require('../core');
 const { argumentError } = require('../options');
-const { checkOut } = require('./arguments');
+const { checkAlive, checkArray, checkOut } = require('./arguments');
 
-/** @import { DeviceArray, DType } from '../../index' */
+/** @import { DeviceArray, DType, StreamOptions } from '../../index' */
 /** @import { OutOptions } from '../../types/fft' */
+/** @typedef {StreamOptions | undefined} Queue the options for each piece of work */
 
 /**
  * Has `fill` write the caller's `out`, or else a new array on the input's device, and returns that.
@@ -16,19 +17,22 @@ const { checkOut } = require('./arguments');
  * @param {readonly number[]} shape
  * @param {DType} dtype
  * @param {OutOptions} options
- * @param {(result: DeviceArray, inPlace: boolean) => void} fill
+ * @param {(result: DeviceArray, queue: Queue, inPlace: boolean) => void} fill
  */
 function intoResult(operation, input, shape, dtype, { out, stream }, fill) {
   if (stream !== undefined && !(stream instanceof CudaStream)) {
     throw argumentError(TypeError, operation, 'stream', 'a CudaStream', stream);
   }
-  const inPlace = out !== undefined && checkOut(operation, out, input, shape, dtype);
+  if (out !== undefined) checkArray(operation, 'out', out);
   const result = out ?? input.device.alloc(shape, dtype);
   try {
-    fill(result, inPlace);
+    fill(result, stream && { stream }, result === out && checkOut(operation, out, input, shape, dtype));
     return result;
   } catch (error) {
+    // The runtime refuses a freed array, but in the name of a call that the user never made.
+    checkAlive(operation, 'out', result);
     if (result !== out) result.free();
+    checkAlive(operation, 'array', input);
     throw error;
   }
 }

@@ -1,26 +1,24 @@
 'use strict';
 
-const { divisor } = require('./divisor');
+const { Struct } = require('./struct');
 
-/** @import { DeviceArray } from '../../index' */
+const BLOCK = 128;
+const WARP = 32;
 
-// As in kernels/rows.cuh.
-const PER_THREAD = 4;
-
-const BLOCK = 256;
+const rows = new Struct(4);
 
 /**
- * The launch that covers the rows of an array that is not empty, and its `Rows` (kernels/rows.cuh).
- * @param {DeviceArray} array
+ * The launch that covers `count` rows, and its `Rows` (kernels/rows.cuh).
+ * @param {number} count
+ * @param {number} columns
+ * @param {number} perThread the kernel's `PER_THREAD`
  */
-function rowLaunch({ shape, length }) {
-  const columns = shape[shape.length - 1];
-  const count = length / columns;
-  // Whole warps on long rows and eighths of a line on short ones keep the stores aligned.
-  const group = columns > 512 ? 32 : 8;
-  const lanes = Math.min(columns, Math.ceil(columns / (PER_THREAD * group)) * group);
-  const rows = BigUint64Array.of(BigInt(count), BigInt(columns), ...divisor(lanes));
-  return { grid: Math.ceil((count * lanes) / BLOCK), block: BLOCK, rows };
+function rowLaunch(count, columns, perThread) {
+  const fewest = Math.ceil(columns / perThread);
+  // Whole warps keep the stores aligned, but on short rows too many of their threads would idle.
+  const lanes = fewest > 8 * WARP ? Math.ceil(fewest / WARP) * WARP : fewest;
+  rows.setInteger(0, count).setInteger(1, columns).setDivisor(2, lanes);
+  return { grid: Math.ceil((count * lanes) / BLOCK), block: BLOCK, rows: rows.bytes };
 }
 
 module.exports = { rowLaunch };

@@ -5,10 +5,11 @@ const { builtin } = require('../builtin');
 const { checkChoice, checkOptions } = require('../options');
 const { checkArray, checkAxes, checkImages } = require('./arguments');
 const { intoResult, withScratch } = require('./arrays');
-const { divisor } = require('./divisor');
+const { Struct, divisorArgument } = require('./struct');
 
-/** @import { DeviceArray, StreamOptions } from '../../index' */
+/** @import { DeviceArray } from '../../index' */
 /** @import { OutOptions, ShiftOptions, SwapOptions } from '../../types/fft' */
+/** @import { Queue } from './arrays' */
 /** @typedef {{ length: number, offset: number }} Axis */
 
 // As in kernels/shift.cu.
@@ -18,10 +19,10 @@ const CACHE_LINE = 128;
 const PAIRS_PER_THREAD = 2;
 
 const BLOCK = 256;
+const SWAP_BLOCK = 128;
 
-// A launch copies its arguments, so this serves every call. It takes a Buffer quickest.
-const rotationWords = new BigUint64Array(1 + 3 * MAX_AXES);
-const rotationBytes = Buffer.from(rotationWords.buffer);
+const rotationStruct = new Struct(1 + 3 * MAX_AXES);
+const halfItem = divisorArgument();
 
 /**
  * The axes that move, innermost first. Each takes in the unmoved ones after it, and the first the
@@ -49,12 +50,10 @@ function movingAxes({ shape, length, byteLength }, axes, inverse) {
 
 /** @param {Axis[]} moving */
 function rotation(moving) {
-  rotationWords[0] = BigInt(moving.length);
   moving.forEach(({ length, offset }, i) => {
-    rotationWords.set(divisor(length), 1 + 3 * i);
-    rotationWords[3 + 3 * i] = BigInt(offset);
+    rotationStruct.setDivisor(1 + 3 * i, length).setInteger(3 + 3 * i, offset);
   });
-  return rotationBytes;
+  return rotationStruct.setInteger(0, moving.length).bytes;
 }
 
 /** @param {DeviceArray} array */
@@ -64,7 +63,7 @@ const isLarge = (array) => array.byteLength > 2 ** 30;
  * @param {DeviceArray} array
  * @param {DeviceArray} result
  * @param {Axis[]} moving
- * @param {StreamOptions} queue
+ * @param {Queue} queue
  */
 function shiftApart(array, result, moving, queue) {
   const kernel = builtin(array.device, kernels, isLarge(array) ? 'shift<long long>' : 'shift<int>');
@@ -75,7 +74,7 @@ function shiftApart(array, result, moving, queue) {
 /**
  * @param {DeviceArray} array
  * @param {Axis[]} moving
- * @param {StreamOptions} queue
+ * @param {Queue} queue
  */
 function shiftInPlace(array, moving, queue) {
   if (moving.some(({ length, offset }) => 2 * offset !== length)) {
@@ -86,9 +85,9 @@ function shiftInPlace(array, moving, queue) {
   }
   const kernel = builtin(array.device, kernels, isLarge(array) ? 'swapHalves<long long>' : 'swapHalves<int>');
   const alignments = (moving[0].offset % CHUNK) | (array.byteOffset % CHUNK) | CHUNK;
-  const grid = Math.ceil(array.byteLength / 2 / (BLOCK * PAIRS_PER_THREAD * (alignments & -alignments)));
-  const half = divisor(moving.reduce((bytes, { length }) => bytes * length, 1) / 2);
-  kernel.launchKernel(grid, BLOCK, [array, array.byteLength, half, rotation(moving)], queue);
+  const grid = Math.ceil(array.byteLength / 2 / (SWAP_BLOCK * PAIRS_PER_THREAD * (alignments & -alignments)));
+  const half = halfItem(moving.reduce((bytes, { length }) => bytes * length, 1) / 2);
+  kernel.launchKernel(grid, SWAP_BLOCK, [array, array.byteLength, half, rotation(moving)], queue);
 }
 
 /**
@@ -103,8 +102,7 @@ function shift(operation, array, axes, inverse, options) {
   if (moving.length > MAX_AXES) {
     throw new RangeError(`${operation}: axes needs at most ${MAX_AXES} longer than 1, got ${moving.length}`);
   }
-  const queue = { stream: options.stream };
-  return intoResult(operation, array, array.shape, array.dtype, options, (result, inPlace) => {
+  return intoResult(operation, array, array.shape, array.dtype, options, (result, queue, inPlace) => {
     if (moving.length === 0) {
       if (!inPlace) result.copyFrom(array, queue);
     } else if (inPlace) {

@@ -8,16 +8,37 @@ const native = require('../native');
 const { checkChoice, checkNumber, checkOptions, numbers } = require('../options');
 const { checkArray, checkAxes, listed } = require('./arguments');
 const { intoResult, withScratch } = require('./arrays');
-const { divisor } = require('./divisor');
 const { rowLaunch } = require('./rows');
+const { divisorArgument } = require('./struct');
 
-/** @import { DeviceArray, StreamOptions } from '../../index' */
+/** @import { DeviceArray } from '../../index' */
 /** @import { InverseRealOptions, TransformOptions } from '../../types/fft' */
+/** @import { Queue } from './arrays' */
 
 const OPTIONS = ['axes', 'norm', 'out', 'stream'];
 
-const SINGLE = /** @type {const} */ ({ real: 'float32', complex: 'complex64', types: '<float2, float>' });
-const DOUBLE = /** @type {const} */ ({ real: 'float64', complex: 'complex128', types: '<double2, double>' });
+// As in kernels/hermitian.cu.
+const PER_THREAD = 4;
+
+/** @param {string} types */
+const kernelNames = (types) => ({
+  hermitian: `hermitian${types}`,
+  spectrum: `spectrum${types}`,
+  pairedSpectrum: `pairedSpectrum${types}`,
+});
+
+const SINGLE = /** @type {const} */ ({
+  real: 'float32',
+  complex: 'complex64',
+  names: kernelNames('<float2, float>'),
+});
+const DOUBLE = /** @type {const} */ ({
+  real: 'float64',
+  complex: 'complex128',
+  names: kernelNames('<double2, double>'),
+});
+
+const [depthArgument, heightArgument] = [divisorArgument(), divisorArgument()];
 
 /** @param {DeviceArray} array */
 const precisionOf = ({ dtype }) => (dtype === DOUBLE.real || dtype === DOUBLE.complex ? DOUBLE : SINGLE);
@@ -26,13 +47,13 @@ const precisionOf = ({ dtype }) => (dtype === DOUBLE.real || dtype === DOUBLE.co
  * @param {readonly number[]} shape
  * @param {number} last
  */
-const withLast = (shape, last) => [...shape.slice(0, -1), last];
+const withLast = (shape, last) => shape.map((length, axis) => (axis < shape.length - 1 ? length : last));
 
 /**
- * The shape of a real transform's result.
- * @param {readonly number[]} shape
+ * How many frequencies of real data are not the mirror image of another.
+ * @param {number} length
  */
-const halved = (shape) => withLast(shape, Math.floor(shape[shape.length - 1] / 2) + 1);
+const halved = (length) => Math.floor(length / 2) + 1;
 
 /**
  * The lengths of the last `rank` axes.
@@ -41,7 +62,7 @@ const halved = (shape) => withLast(shape, Math.floor(shape[shape.length - 1] / 2
  * @param {number} rank
  */
 function checkLengths(operation, shape, rank) {
-  const lengths = shape.slice(-rank);
+  const lengths = [...shape].slice(-rank);
   if (!lengths.includes(0)) return lengths;
   throw new RangeError(`${operation}: each transformed axis needs an element, got shape ${listed(shape)}`);
 }
@@ -56,13 +77,13 @@ function checkLengths(operation, shape, rank) {
 function checkTrailing(operation, given, shape, isReal) {
   const axes = checkAxes(operation, given, shape, 1);
   const rank = axes.length;
-  const got = `got ${listed(axes)} for shape ${listed(shape)}`;
+  const got = () => `got ${listed(axes)} for shape ${listed(shape)}`;
   if (rank < 1 || rank > 3 || Math.min(...axes) !== shape.length - rank) {
-    throw new RangeError(`${operation}: axes needs the last one, two or three axes, ${got}`);
+    throw new RangeError(`${operation}: axes needs the last one, two or three axes, ${got()}`);
   }
   // NumPy halves the axis that is listed last.
   if (isReal && axes[rank - 1] !== shape.length - 1) {
-    throw new RangeError(`${operation}: axes needs to end with the last axis, ${got}`);
+    throw new RangeError(`${operation}: axes needs to end with the last axis, ${got()}`);
   }
   return checkLengths(operation, shape, rank);
 }
@@ -82,10 +103,11 @@ function scaleOf(operation, lengths, inverse, norm = 'backward') {
 
 /**
  * Transforms an array of any dtype to a complex result. A conversion, where one is needed, scales too.
+ * If a real one's result has half the columns, each two neighbours are taken as one complex number.
  * @param {DeviceArray} array
  * @param {DeviceArray} result
  * @param {{ rank: number, isReal: boolean, inverse: boolean, scale: number }} transform
- * @param {StreamOptions} queue
+ * @param {Queue} queue
  */
 function toComplex(array, result, { rank, isReal, inverse, scale }, queue) {
   const dtype = isReal ? precisionOf(array).real : result.dtype;
@@ -118,9 +140,9 @@ function transform(operation, array, given, { isReal, inverse }) {
   const options = checkOptions(operation, given, OPTIONS);
   const lengths = checkTrailing(operation, options.axes, array.shape, isReal);
   const scale = scaleOf(operation, lengths, inverse, options.norm);
-  const shape = isReal ? halved(array.shape) : array.shape;
-  return intoResult(operation, array, shape, precisionOf(array).complex, options, (result) => {
-    toComplex(array, result, { rank: lengths.length, isReal, inverse, scale }, { stream: options.stream });
+  const shape = isReal ? withLast(array.shape, halved(lengths[lengths.length - 1])) : array.shape;
+  return intoResult(operation, array, shape, precisionOf(array).complex, options, (result, queue) => {
+    toComplex(array, result, { rank: lengths.length, isReal, inverse, scale }, queue);
   });
 }
 
@@ -147,7 +169,7 @@ const rfft = (array, options) => transform('rfft', array, options, { isReal: tru
  * @param {DeviceArray} copy
  * @param {number[]} lengths
  * @param {number} scale
- * @param {StreamOptions} queue
+ * @param {Queue} queue
  */
 function copyHermitian(array, copy, lengths, scale, queue) {
   if (array.dtype !== copy.dtype) {
@@ -157,14 +179,10 @@ function copyHermitian(array, copy, lengths, scale, queue) {
     return;
   }
   const [depth, height, length] = [1, 1, ...lengths].slice(-3);
-  const { grid, block, rows } = rowLaunch(array);
-  const kernel = builtin(array.device, kernels, `hermitian${precisionOf(array).types}`);
-  kernel.launchKernel(
-    grid,
-    block,
-    [array, copy, rows, divisor(depth), divisor(height), length, scale],
-    queue,
-  );
+  const { grid, block, rows } = rowLaunch(array.length / halved(length), halved(length), PER_THREAD);
+  const kernel = builtin(array.device, kernels, precisionOf(array).names.hermitian);
+  const args = [array, copy, rows, depthArgument(depth), heightArgument(height), length, scale];
+  kernel.launchKernel(grid, block, args, queue);
 }
 
 /**
@@ -177,15 +195,14 @@ function irfft(array, given) {
   const stored = checkTrailing('irfft', options.axes, array.shape, true);
   const length = checkNumber('irfft', 'length', options.length, numbers.positiveCount);
   const columns = stored[stored.length - 1];
-  if (Math.floor(length / 2) + 1 !== columns) {
+  if (halved(length) !== columns) {
     const fitting = [2 * columns - 2, 2 * columns - 1].filter(Boolean).join(' or ');
     throw new RangeError(`irfft: length needs ${fitting} for a last axis of ${columns}, got ${length}`);
   }
   const lengths = withLast(stored, length);
   const scale = scaleOf('irfft', lengths, true, options.norm);
   const { real, complex } = precisionOf(array);
-  const queue = { stream: options.stream };
-  return intoResult('irfft', array, withLast(array.shape, length), real, options, (result) => {
+  return intoResult('irfft', array, withLast(array.shape, length), real, options, (result, queue) => {
     withScratch(array.device.alloc(array.shape, complex), (copy) => {
       copyHermitian(array, copy, lengths, scale, queue);
       call(native.fft, [copy, result, lengths.length, true, queue]);
@@ -193,4 +210,4 @@ function irfft(array, given) {
   });
 }
 
-module.exports = { checkLengths, fft, halved, ifft, irfft, precisionOf, rfft, toComplex };
+module.exports = { checkLengths, fft, halved, ifft, irfft, precisionOf, rfft, toComplex, withLast };

@@ -68,11 +68,11 @@ impl<T: FftNum> Axes<T> {
     }
 
     fn run(&self, heap: &Heap, input: Address, output: Address) -> Result<()> {
-        let transform = &self.transform;
-        let (reads, writes) = (transform.elements(transform.input), transform.elements(transform.output));
-        let input = heap.span(input, reads * transform.input.size() as u64)?;
-        let output = heap.span_to_overwrite(output, writes * transform.output.size() as u64)?;
-        let (from, to, reads, writes) = (input.host, output.host, reads as usize, writes as usize);
+        let Fft { input: read, output: written, .. } = self.transform;
+        let (read_bytes, written_bytes) = (self.transform.bytes(read), self.transform.bytes(written));
+        let (input, output) = (heap.span(input, read_bytes)?, heap.span_to_overwrite(output, written_bytes)?);
+        let (from, reads) = (input.host, read_bytes as usize / read.size());
+        let (to, writes) = (output.host, written_bytes as usize / written.size());
         // SAFETY: both spans are checked, aligned and alive, and the runtime keeps other work off them.
         // Only a complex transform's can be the same memory, and that makes a slice of just one.
         unsafe {

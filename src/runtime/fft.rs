@@ -43,10 +43,17 @@ impl Plans {
 /// The transform between two arrays, over their last `rank` axes, if there is one.
 fn describe(input: &Array, output: &Array, rank: u64, inverse: bool) -> Option<Fft> {
     use DType::{Complex64, Complex128, Float32, Float64};
-    let real_space = match (input.dtype, output.dtype, inverse) {
-        (Complex64, Complex64, _) | (Complex128, Complex128, _) => input,
-        (Float32, Complex64, false) | (Float64, Complex128, false) => input,
-        (Complex64, Float32, true) | (Complex128, Float64, true) => output,
+    let (real_space, input_dtype) = match (input.dtype, output.dtype, inverse) {
+        (Complex64, Complex64, _) | (Complex128, Complex128, _) => (input, input.dtype),
+        (Complex64, Float32, true) | (Complex128, Float64, true) => (output, input.dtype),
+        // Real numbers that just fill the output are taken in pairs, as complex ones.
+        (Float32, Complex64, false) | (Float64, Complex128, false) => {
+            if input.bytes() == output.bytes() {
+                (output, output.dtype)
+            } else {
+                (input, input.dtype)
+            }
+        }
         _ => return None,
     };
     let (batch, axes) = real_space.shape.split_at(real_space.shape.len().checked_sub(rank as usize)?);
@@ -55,11 +62,12 @@ fn describe(input: &Array, output: &Array, rank: u64, inverse: bool) -> Option<F
         // An axis of one element changes nothing, but the last says which is halved.
         lengths: leading.iter().copied().filter(|&length| length != 1).chain([last]).collect(),
         batch: batch.iter().product(),
-        input: input.dtype,
+        input: input_dtype,
         output: output.dtype,
         inverse,
     };
-    let fits = [input, output].iter().all(|array| array.length == transform.elements(array.dtype));
+    let fits =
+        input.bytes() == transform.bytes(input_dtype) && output.bytes() == transform.bytes(output.dtype);
     let is_in_place = input.dtype == output.dtype && input.address() == output.address();
     (fits && (is_in_place || !input.overlaps(output))).then_some(transform)
 }
