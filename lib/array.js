@@ -14,6 +14,8 @@ const { finish, promised, synchronize, synchronizeSync, turnIfDue } = require('.
 /** @type {typeof import('./astype').astype | undefined} */
 let astype;
 
+const UNCLEARED_FROM_BYTES = 8192;
+
 class DeviceArray extends Resource {
   #device;
   #dtype;
@@ -93,7 +95,11 @@ class DeviceArray extends Resource {
   /** @param {ReadOptions} [options] */
   #target(options) {
     const into = options?.into;
-    return into === undefined ? new this.#dtype.TypedArray(this.#hostLength) : into;
+    if (into !== undefined) return into;
+    // Clearing memory that the read overwrites would take as long as the read.
+    const { TypedArray } = this.#dtype;
+    if (this.#byteLength < UNCLEARED_FROM_BYTES) return new TypedArray(this.#hostLength);
+    return new TypedArray(Buffer.allocUnsafeSlow(this.#byteLength).buffer);
   }
 
   /** @param {ReadOptions} [options] */

@@ -3,6 +3,7 @@
 // Writes JavaScript values into an ArrayBuffer, in the format that src/model/value.rs describes and reads.
 // Any value can be written. Whether it is the right one is for the addon to say.
 
+const { Buffer } = require('node:buffer');
 const { types } = require('node:util');
 const { idOf } = require('./handle');
 const { describe } = require('./options');
@@ -19,7 +20,8 @@ const HANDLE = 8;
 const DATA = 9;
 const LIST = 10;
 const OBJECT = 11;
-const OTHER = 12;
+const BUFFER = 12;
+const OTHER = 13;
 
 const SLOT_BYTES = 16;
 const USUAL_BYTES = 1 << 16;
@@ -43,12 +45,7 @@ const typedArrayName = /** @type {(this: unknown) => string | undefined} */ (
  */
 function viewOf(value) {
   try {
-    if (ArrayBuffer.isView(value)) {
-      const { buffer } = value;
-      return types.isAnyArrayBuffer(buffer)
-        ? new Uint8Array(buffer, value.byteOffset, value.byteLength)
-        : undefined;
-    }
+    if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
     return types.isAnyArrayBuffer(value) ? new Uint8Array(value) : undefined;
   } catch {
     return undefined;
@@ -61,6 +58,10 @@ function viewOf(value) {
  */
 function bytesOf(value) {
   return viewOf(value) ?? NO_BYTES;
+}
+
+function tooDeep() {
+  return new RangeError(`arguments are nested more than ${MAX_DEPTH} deep`);
 }
 
 class Frame {
@@ -87,11 +88,25 @@ class Frame {
    * @returns {number}
    */
   putAll(values, count, slot, depth) {
+    if (depth > MAX_DEPTH) throw tooDeep();
+    // Every launch comes through here, so the usual kinds are written in place.
     for (let i = 0; i < count; i++) {
       const value = values[i];
-      if (typeof value === 'number') slot = this.header(slot, NUMBER, value);
-      else if (value === undefined) slot = this.header(slot, UNDEFINED, 0);
-      else slot = this.put(value, slot, depth);
+      if (typeof value === 'number') {
+        slot = this.header(slot, NUMBER, value);
+      } else if (typeof value !== 'object' || value === null) {
+        slot = value === undefined ? this.header(slot, UNDEFINED, 0) : this.putPrimitive(value, slot);
+      } else if (Array.isArray(value)) {
+        const length = value.length | 0;
+        const fits = length === value.length && length >= 0 && length <= MAX_ITEMS;
+        slot = fits
+          ? this.close(slot, this.putAll(value, length, this.header(slot, LIST, length), depth + 1))
+          : this.putText(OTHER, describe(value), slot);
+      } else {
+        const id = idOf(value);
+        if (id !== undefined) this.handles?.push(value);
+        slot = id === undefined ? this.putObject(value, slot, depth + 1) : this.header(slot, HANDLE, id);
+      }
     }
     return slot;
   }
@@ -99,22 +114,12 @@ class Frame {
   /**
    * @param {unknown} value
    * @param {number} slot
-   * @param {number} depth
-   * @returns {number}
    */
-  put(value, slot, depth) {
-    if (typeof value === 'object') {
-      if (value === null) return this.header(slot, NULL, 0);
-      const id = Array.isArray(value) || ArrayBuffer.isView(value) ? undefined : idOf(value);
-      if (id === undefined) return this.putContainer(value, slot, depth + 1);
-      this.handles?.push(value);
-      return this.header(slot, HANDLE, id);
-    }
-    if (typeof value === 'number') return this.header(slot, NUMBER, value);
+  putPrimitive(value, slot) {
     if (typeof value === 'string') return this.putText(TEXT, value, slot);
     if (typeof value === 'boolean') return this.header(slot, BOOLEAN, Number(value));
     if (typeof value === 'bigint') return this.putBigInt(value, slot);
-    return value === undefined ? this.header(slot, UNDEFINED, 0) : this.putText(OTHER, describe(value), slot);
+    return value === null ? this.header(slot, NULL, 0) : this.putText(OTHER, describe(value), slot);
   }
 
   /**
@@ -122,33 +127,19 @@ class Frame {
    * @param {number} slot
    * @param {number} depth
    */
-  putContainer(value, slot, depth) {
-    if (depth > MAX_DEPTH) throw new RangeError(`arguments are nested more than ${MAX_DEPTH} deep`);
-    if (Array.isArray(value)) {
-      const count = value.length | 0;
-      if (count === value.length && count >= 0 && count <= MAX_ITEMS) {
-        return this.close(slot, this.putAll(value, count, this.header(slot, LIST, count), depth));
-      }
-    } else if (ArrayBuffer.isView(value)) {
-      return this.putData(value, slot);
-    } else if (value.constructor === Object || describe(value) === 'an object') {
-      return this.putObject(/** @type {Record<string, unknown>} */ (value), slot, depth);
-    } else if (types.isAnyArrayBuffer(value)) {
-      return this.putData(value, slot);
+  putObject(value, slot, depth) {
+    if (ArrayBuffer.isView(value)) return this.putData(value, slot);
+    if (value.constructor !== Object && describe(value) !== 'an object') {
+      return types.isAnyArrayBuffer(value)
+        ? this.putData(value, slot)
+        : this.putText(OTHER, describe(value), slot);
     }
-    return this.putText(OTHER, describe(value), slot);
-  }
-
-  /**
-   * @param {Record<string, unknown>} object
-   * @param {number} slot
-   * @param {number} depth
-   */
-  putObject(object, slot, depth) {
     let next = this.header(slot, OBJECT, 0);
     let count = 0;
-    for (const name in object) {
-      next = this.put(object[name], this.putText(TEXT, name, next), depth);
+    for (const name in value) {
+      const item = /** @type {Record<string, unknown>} */ (value)[name];
+      next = this.putText(TEXT, name, next);
+      next = typeof item === 'number' ? this.header(next, NUMBER, item) : this.putAll([item], 1, next, depth);
       count++;
     }
     this.numbers[2 * slot + 1] = count;
@@ -160,17 +151,35 @@ class Frame {
    * @param {number} slot
    */
   putData(data, slot) {
-    // A packed Buffer is on the launch path, where making a view would cost as much as the rest.
-    const isBuffer = Buffer.isBuffer(data);
-    const name = isBuffer ? 'Buffer' : (typedArrayName.call(data) ?? describe(data).split(' ')[1] ?? '');
-    const view = isBuffer && data.length > 0 ? data : viewOf(data);
+    // A packed Buffer is on the launch path, where a view or a name would cost as much as the rest.
+    if (data instanceof Buffer) {
+      const { length } = data;
+      if (length > 0) return this.close(slot, this.putBytes(data, length, this.header(slot, BUFFER, length)));
+    }
+    const name = typedArrayName.call(data) ?? (ArrayBuffer.isView(data) ? 'DataView' : 'ArrayBuffer');
+    const length = data.byteLength;
+    const view = this.holdsData || length === 0 ? viewOf(data) : NO_BYTES;
     if (view === undefined) return this.putText(OTHER, `a detached ${name}`, slot);
-    const { length } = view;
-    const body = this.putText(TEXT, name, this.header(slot, DATA, length));
-    if (!this.holdsData || !(length <= MAX_DATA_BYTES)) return this.close(slot, body);
-    this.reserve(body * SLOT_BYTES + length);
-    this.bytes.set(view, body * SLOT_BYTES);
-    return this.close(slot, body + Math.ceil(length / SLOT_BYTES));
+    const className = data instanceof Buffer ? 'Buffer' : name;
+    const body = this.putText(
+      TEXT,
+      className,
+      this.header(slot, DATA, this.holdsData ? view.length : length),
+    );
+    return this.close(slot, this.putBytes(view, view.length, body));
+  }
+
+  /**
+   * @param {Uint8Array} source
+   * @param {number} length
+   * @param {number} slot
+   */
+  putBytes(source, length, slot) {
+    if (!this.holdsData || length > MAX_DATA_BYTES) return slot;
+    const start = slot * SLOT_BYTES;
+    if (start + length > this.bytes.length) this.reserve(start + length);
+    this.bytes.set(source, start);
+    return slot + ((length + SLOT_BYTES - 1) >> 4);
   }
 
   /**

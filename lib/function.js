@@ -1,18 +1,23 @@
 'use strict';
 
 const { call, reply } = require('./call');
-const { Handle, assignId, checkInternal } = require('./handle');
+const { checkInternal, idOf } = require('./handle');
 const native = require('./native');
 
 /** @import { Dimensions, KernelArgument, KernelParameter, LaunchOptions } from '../index' */
 /** @typedef {{ name: string, params: KernelParameter[], attributes: Record<string, number> }} Description */
 
-/** @type {WeakMap<object, object[]>} the arrays in each Buffer from `packArguments`, which this keeps alive */
+/**
+ * The arrays in each Buffer from `packArguments`, which this keeps alive.
+ * @type {WeakMap<object, { arrays: object[], ids: unknown[] }>}
+ */
 const packedArrays = new WeakMap();
 
 class CudaFunction extends native.CudaFunction {
-  #handle;
-  #module;
+  /** @type {number} */
+  #id;
+  /** The addon releases the function once this is collected. */
+  #owned;
   /** @type {Description} */
   #description;
 
@@ -23,17 +28,16 @@ class CudaFunction extends native.CudaFunction {
    */
   constructor(key, module, name) {
     checkInternal(key, new.target);
-    const handle = new Handle();
-    const id = call(native.getFunction, [module, name], handle);
+    const owned = { module };
+    const id = call(native.getFunction, [module, name], owned);
     super(id);
-    assignId(handle, id);
-    this.#handle = handle;
-    this.#module = module;
-    this.#description = JSON.parse(call(native.describeFunction, [handle]));
+    this.#id = id;
+    this.#owned = owned;
+    this.#description = JSON.parse(call(native.describeFunction, [], id));
   }
 
   get module() {
-    return this.#module;
+    return this.#owned.module;
   }
 
   get name() {
@@ -55,8 +59,8 @@ class CudaFunction extends native.CudaFunction {
    * @param {LaunchOptions} [options]
    */
   launchKernel(grid, block, args, options) {
-    const held = ArrayBuffer.isView(args) ? packedArrays.get(args) : undefined;
-    call(native.launchKernel, [this.#handle, grid, block, args, options, held]);
+    const held = ArrayBuffer.isView(args) ? packedArrays.get(args)?.ids : undefined;
+    call(native.launchKernel, [this.#id, grid, block, options, args, held]);
   }
 
   /**
@@ -67,7 +71,7 @@ class CudaFunction extends native.CudaFunction {
     /** @type {object[]} */
     const arrays = [];
     const buffer = call((frame) => super.packArguments(frame), [values], undefined, undefined, arrays);
-    packedArrays.set(buffer, arrays);
+    packedArrays.set(buffer, { arrays, ids: arrays.map(idOf) });
     return buffer;
   }
 
@@ -76,7 +80,7 @@ class CudaFunction extends native.CudaFunction {
    * @param {KernelArgument} value
    */
   setArg(index, value) {
-    call(native.setArg, [this.#handle, index, value]);
+    call(native.setArg, [this.#id, index, value]);
   }
 
   /**

@@ -11,7 +11,7 @@ class Handle {
 
   // Not static methods, which users would inherit.
   static {
-    idOf = (value) => (#id in value ? value.#id : undefined);
+    idOf = (value) => (value instanceof Handle ? value.#id : undefined);
     assignId = (handle, id) => {
       handle.#id = id;
     };

@@ -167,7 +167,9 @@ impl GpuKernel {
         let &Launch { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared, .. } = launch;
         self.allow_shared(shared)?;
         let mut params = SmallVec::<[*const u8; 32]>::new();
-        params.extend(self.offsets.iter().map(|&offset| launch.params[offset..].as_ptr()));
+        for &offset in &self.offsets {
+            params.push(launch.params[offset..].as_ptr());
+        }
         let (function, stream, params) = (self.handle.0, stream.handle(), params.as_mut_ptr().cast());
         // SAFETY: there is a pointer to each parameter, which the driver copies before it returns.
         unsafe {

@@ -160,10 +160,13 @@ impl GpuEvent {
         Ok(Self { context, handle: Shared(handle) })
     }
 
-    pub fn wait(&self) -> Result<()> {
-        self.context.enter();
+    /// The context must be current.
+    pub fn has_passed(&self) -> Result<bool> {
         // SAFETY: the event is alive.
-        unsafe { call!(cuEventSynchronize(self.handle.0)) }
+        match unsafe { raw!(cuEventQuery(self.handle.0)) } {
+            NOT_READY => Ok(false),
+            code => check(code, "cuEventQuery").map(|()| true),
+        }
     }
 }
 

@@ -2,40 +2,49 @@
 
 use smallvec::SmallVec;
 
-use super::{DType, Dim3, Error, Result, Value};
+use super::{DType, Dim3, Error, Result, Value, Values};
 
 const MAX_RANK: usize = 32;
 
-/// A number, or one to three of them, each from `min` to its limit.
+/// Takes a number, or one to three of them, each from `min` to its limit.
 #[inline(always)]
-pub fn parse_dim3(name: &str, value: Value, min: u32, limits: Dim3) -> Result<Dim3> {
-    let mut extents = [1; 3];
-    match value {
-        Value::Number(_) => extents[0] = extent(name, 0, value, min, limits[0])?,
-        Value::List(list) if (1..=3).contains(&list.len()) => {
-            for (axis, value) in list.enumerate() {
-                extents[axis] = extent(name, axis, value, min, limits[axis])?;
+pub fn take_dim3(name: &str, values: &mut Values, min: u32, limits: Dim3) -> Result<Dim3> {
+    let mut rest = *values;
+    let (extents, count) = match rest.take_list() {
+        Some(list) if (1..=3).contains(&list.len()) => {
+            *values = rest;
+            rest = list;
+            (&mut rest, list.len())
+        }
+        _ => (values, 1),
+    };
+    let mut dim = [1; 3];
+    for axis in 0..count {
+        dim[axis] = match extents.take_number() {
+            Some(number)
+                if f64::from(number as u32) == number && (min..=limits[axis]).contains(&(number as u32)) =>
+            {
+                number as u32
             }
-        }
-        _ => return Err(value.mismatch("a number or an array of one to three").prefixed(name)),
+            number => {
+                return Err(bad_extent(
+                    name,
+                    axis,
+                    number.map_or_else(|| extents.take_any(), Value::Number),
+                    min,
+                    limits[axis],
+                ));
+            }
+        };
     }
-    Ok(extents)
-}
-
-#[inline(always)]
-fn extent(name: &str, axis: usize, value: Value, min: u32, max: u32) -> Result<u32> {
-    match value {
-        Value::Number(number)
-            if f64::from(number as u32) == number && (min..=max).contains(&(number as u32)) =>
-        {
-            Ok(number as u32)
-        }
-        _ => Err(bad_extent(name, axis, value, min, max)),
-    }
+    Ok(dim)
 }
 
 #[cold]
 fn bad_extent(name: &str, axis: usize, value: Value, min: u32, max: u32) -> Error {
+    if axis == 0 && !matches!(value, Value::Number(_)) {
+        return value.mismatch("a number or an array of one to three numbers").prefixed(name);
+    }
     let letter = ['X', 'Y', 'Z'][axis];
     let attribute = format!("max{}{}Dim{letter}", name[..1].to_uppercase(), &name[1..]);
     let wanted = format!("an integer from {min} to {max} ({attribute})");

@@ -36,7 +36,13 @@ impl DType {
     }
 }
 
-impl HostData<'_> {
+impl<'a> HostData<'a> {
+    /// `padded` starts with the bytes, if they came at all.
+    #[inline]
+    pub fn new(class: &'a str, byte_length: usize, padded: &'a [u8]) -> Self {
+        Self { class, byte_length, bytes: padded.get(..byte_length).unwrap_or_default() }
+    }
+
     /// The type of a typed array's elements. Raw bytes have none.
     pub fn scalar(&self) -> Option<Scalar> {
         TYPED_ARRAYS.iter().find(|row| row.0 == self.class).map(|row| row.1)

@@ -11,7 +11,7 @@ pub mod pack;
 mod signature;
 mod value;
 
-pub use dimensions::{Shape, element_count, parse_dim3, parse_shape};
+pub use dimensions::{Shape, element_count, parse_shape, take_dim3};
 pub use dtype::{DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Handle, HandleKind};

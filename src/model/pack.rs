@@ -26,35 +26,36 @@ pub fn packed_size(params: &[Param]) -> usize {
     params.last().map_or(0, |last| last.offset + last.size)
 }
 
-#[inline]
+#[inline(always)]
 pub fn pack_all(
     params: &[Param],
-    values: Values,
+    mut values: Values,
     out: &mut [u8],
     pointers: &mut impl Pointers,
 ) -> Result<()> {
     if values.len() != params.len() {
         return Err(wrong_count(params, values.len()));
     }
-    for (index, (param, value)) in params.iter().zip(values).enumerate() {
-        pack_argument(index, param, value, &mut out[param.offset..][..param.size], pointers)?;
+    for (index, param) in params.iter().enumerate() {
+        pack_argument(index, param, &mut values, &mut out[param.offset..][..param.size], pointers)?;
     }
     Ok(())
 }
 
+/// Packs the next of `values`.
 #[inline(always)]
 pub fn pack_argument(
     index: usize,
     param: &Param,
-    value: Value,
+    values: &mut Values,
     out: &mut [u8],
     pointers: &mut impl Pointers,
 ) -> Result<()> {
-    pack(&param.kind, &param.type_name, value, out, pointers).map_err(|error| in_argument(error, index))
+    pack(&param.kind, &param.type_name, values, out, pointers).map_err(|error| in_argument(error, index))
 }
 
 /// Checks a packed Buffer, and returns it without its tail padding.
-#[inline]
+#[inline(always)]
 pub fn check_packed<'a>(
     params: &[Param],
     data: HostData<'a>,
@@ -104,16 +105,20 @@ fn typed(error: Error, type_name: &str) -> Error {
 fn pack(
     kind: &Kind,
     type_name: &str,
-    value: Value,
+    values: &mut Values,
     out: &mut [u8],
     pointers: &mut impl Pointers,
 ) -> Result<()> {
-    let bits = match (kind, value) {
-        (Kind::Scalar(scalar), Value::Number(_)) => scalar.encode(value),
-        (&Kind::Pointer { pointee, is_const, align }, _) => {
-            pointer(pointee, is_const, align, value, pointers)
-        }
-        _ => return pack_rest(kind, type_name, value, out, pointers),
+    let bits = if let Kind::Scalar(scalar) = kind
+        && let Some(number) = values.take_number()
+    {
+        scalar.encode(Value::Number(number))
+    } else if let &Kind::Pointer { pointee, is_const, align } = kind
+        && let Some(handle) = values.take_handle()
+    {
+        pointer(pointee, is_const, align, Value::Handle(handle), pointers)
+    } else {
+        return pack_rest(kind, type_name, values, out, pointers);
     };
     store(bits.map_err(|error| typed(error, type_name))?, out);
     Ok(())
@@ -129,19 +134,20 @@ fn store(bits: u64, out: &mut [u8]) {
     }
 }
 
+#[inline(never)]
 fn pack_rest(
     kind: &Kind,
     type_name: &str,
-    value: Value,
+    values: &mut Values,
     out: &mut [u8],
     pointers: &mut impl Pointers,
 ) -> Result<()> {
-    let size = out.len();
+    let (value, size) = (values.take_any(), out.len());
     let bits = match (kind, value) {
-        (Kind::Array { element, count }, Value::List(items)) if items.len() == *count => {
-            let slots = out.chunks_exact_mut(size / count.max(&1));
-            return items.zip(slots).enumerate().try_for_each(|(index, (item, slot))| {
-                item.named(format_args!("[{index}]"), |item| pack(element, type_name, item, slot, pointers))
+        (&Kind::Pointer { pointee, is_const, align }, _) => pointer(pointee, is_const, align, value, pointers),
+        (Kind::Array { element, count }, Value::List(mut items)) if items.len() == *count => {
+            return out.chunks_exact_mut(size / count.max(&1)).enumerate().try_for_each(|(index, slot)| {
+                pack(element, type_name, &mut items, slot, pointers).map_err(|error| error.prefixed(format_args!("[{index}]")))
             });
         }
         (Kind::Struct(fields), Value::Object(object)) => return pack_struct(fields, type_name, object, out, pointers),
@@ -198,7 +204,9 @@ fn pack_struct(
     let refuse = |problem: String| {
         Err(typed(Error::wrong_type(format!(" {problem}; its fields are {}", field_list(fields))), type_name))
     };
-    for (position, (name, value)) in object.entries().enumerate() {
+    let mut rest = object;
+    for position in 0..object.len() / 2 {
+        let name = rest.take_any().text()?;
         // Objects are mostly written in the order of the struct.
         let is_it = |field: &&Field| field.name == name;
         let Some(Field { param, .. }) =
@@ -206,10 +214,8 @@ fn pack_struct(
         else {
             return refuse(format!("has no field '{name}'"));
         };
-        let slot = &mut out[param.offset..][..param.size];
-        value.named(format_args!(".{name}"), |value| {
-            pack(&param.kind, &param.type_name, value, slot, pointers)
-        })?;
+        pack(&param.kind, &param.type_name, &mut rest, &mut out[param.offset..][..param.size], pointers)
+            .map_err(|error| error.prefixed(format_args!(".{name}")))?;
     }
     if object.len() / 2 == fields.len() {
         return Ok(());
@@ -250,17 +256,20 @@ fn pointer(
     Ok(address)
 }
 
-#[inline]
+#[inline(always)]
 fn check_alignment(address: Address, align: usize) -> Result<()> {
     match address & (align as u64).saturating_sub(1) {
         0 => Ok(()),
-        excess => Err(Error::range(format!(
-            " needs memory aligned to {align} bytes, got an address {excess} past that"
-        ))),
+        excess => Err(misaligned(align, excess)),
     }
 }
 
-#[inline]
+#[cold]
+fn misaligned(align: usize, excess: u64) -> Error {
+    Error::range(format!(" needs memory aligned to {align} bytes, got an address {excess} past that"))
+}
+
+#[inline(always)]
 fn check_dtype(pointee: Pointee, array: &ArrayFacts) -> Result<()> {
     let Pointee::Elements { scalar, lanes } = pointee else { return Ok(()) };
     let is_pair = lanes == 2 && matches!(scalar, Scalar::F32 | Scalar::F64);
@@ -287,23 +296,32 @@ fn wrong_dtype(scalar: Scalar, is_pair: bool, dtype: DType) -> Error {
     Error::wrong_type(format!(" needs {wanted}, got {}", dtype.name()))
 }
 
-/// Where the layout is unknown, each aligned word may be a pointer that the kernel writes through.
+#[inline(always)]
 fn scan(kind: &Kind, bytes: &[u8], pointers: &mut impl Pointers) -> Result<()> {
-    let mut words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
-    match kind {
-        Kind::Scalar(_) => Ok(()),
-        &Kind::Pointer { is_const, align, .. } => words.try_for_each(|address| {
+    match (kind, bytes.first_chunk()) {
+        (Kind::Scalar(_), _) => Ok(()),
+        (&Kind::Pointer { is_const, align, .. }, Some(&word)) => {
+            let address = u64::from_le_bytes(word);
             check_alignment(address, align)?;
             pointers.address(address, Access::through_pointer(is_const))
-        }),
+        }
+        _ => scan_parts(kind, bytes, pointers),
+    }
+}
+
+/// Where the layout is unknown, each aligned word may be a pointer that the kernel writes through.
+fn scan_parts(kind: &Kind, bytes: &[u8], pointers: &mut impl Pointers) -> Result<()> {
+    match kind {
         Kind::Array { element, count } => {
             bytes.chunks_exact(bytes.len() / count.max(&1)).try_for_each(|item| scan(element, item, pointers))
         }
         Kind::Struct(fields) => fields.iter().try_for_each(|Field { param, .. }| {
             scan(&param.kind, &bytes[param.offset..][..param.size], pointers)
         }),
-        Kind::Bytes | Kind::Unknown | Kind::Integer => {
-            words.try_for_each(|word| pointers.address(word, Access::Write))
-        }
+        _ => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .try_for_each(|&word| pointers.address(u64::from_le_bytes(word), Access::Write)),
     }
 }

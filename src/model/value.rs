@@ -23,6 +23,7 @@ mod tag {
     pub const DATA: u32 = 9;
     pub const LIST: u32 = 10;
     pub const OBJECT: u32 = 11;
+    pub const BUFFER: u32 = 12;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,12 +62,65 @@ impl<'a> Values<'a> {
 
     /// The next `N`, padded with `undefined`.
     #[inline(always)]
-    pub fn take_array<const N: usize>(self) -> [Value<'a>; N] {
+    pub fn take_array<const N: usize>(mut self) -> [Value<'a>; N] {
         let mut array = [Value::Undefined; N];
-        for (slot, value) in array.iter_mut().zip(self) {
-            *slot = value;
+        for slot in &mut array {
+            *slot = self.take_any();
         }
         array
+    }
+
+    #[inline(always)]
+    pub fn take_any(&mut self) -> Value<'a> {
+        self.next().unwrap_or(Value::Undefined)
+    }
+
+    // A launch expects certain kinds. These take the next value only if it is one, and decode nothing else.
+
+    #[inline(always)]
+    pub fn take_number(&mut self) -> Option<f64> {
+        self.take_if(tag::NUMBER).map(|(number, _)| number)
+    }
+
+    #[inline(always)]
+    pub fn take_handle(&mut self) -> Option<Handle> {
+        self.take_if(tag::HANDLE).map(|(number, _)| Handle::from_number(number))
+    }
+
+    #[inline(always)]
+    pub fn take_undefined(&mut self) -> bool {
+        self.take_if(tag::UNDEFINED).is_some()
+    }
+
+    #[inline(always)]
+    pub fn take_list(&mut self) -> Option<Self> {
+        self.take_if(tag::LIST).map(|(count, body)| Self::new(body, count as u32 as usize))
+    }
+
+    #[inline(always)]
+    pub fn take_buffer(&mut self) -> Option<HostData<'a>> {
+        self.take_if(tag::BUFFER).map(|(length, body)| HostData::new("Buffer", length as i64 as usize, body))
+    }
+
+    /// The payload and the body.
+    #[inline(always)]
+    fn take_if(&mut self, wanted: u32) -> Option<(f64, &'a [u8])> {
+        if self.remaining == 0 || *self.bytes.first_chunk()? != wanted.to_le_bytes() {
+            return None;
+        }
+        self.take_parts().map(|(_, bits, body)| (f64::from_bits(bits), body))
+    }
+
+    #[inline(always)]
+    fn take_parts(&mut self) -> Option<(u32, u64, &'a [u8])> {
+        self.remaining = self.remaining.checked_sub(1)?;
+        let (tag, rest) = self.bytes.split_first_chunk()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let (bits, rest) = rest.split_first_chunk()?;
+        let length = u32::from_le_bytes(*length) as usize;
+        let (body, rest) = rest.split_at_checked(length.next_multiple_of(HEADER))?;
+        self.bytes = rest;
+        Some((u32::from_le_bytes(*tag), u64::from_le_bytes(*bits), &body[..length]))
     }
 
     /// An object's names and values.
@@ -87,12 +141,8 @@ impl<'a> Iterator for Values<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Value<'a>> {
-        self.remaining = self.remaining.checked_sub(1)?;
-        let (header, rest) = self.bytes.split_first_chunk::<HEADER>()?;
-        let header = u128::from_le_bytes(*header);
-        let (tag, length, bits) = (header as u32, (header >> 32) as u32 as usize, (header >> 64) as u64);
-        let (body, number) = (&rest[..length], f64::from_bits(bits));
-        self.bytes = &rest[length.next_multiple_of(HEADER)..];
+        let (tag, bits, body) = self.take_parts()?;
+        let number = f64::from_bits(bits);
         Some(match tag {
             tag::NUMBER => Value::Number(number),
             tag::HANDLE => Value::Handle(Handle::from_number(number)),
@@ -106,6 +156,7 @@ impl<'a> Iterator for Values<'a> {
             }
             tag::HUGE_BIGINT => Value::HugeBigInt(text(body)),
             tag::TEXT => Value::Text(text(body)),
+            tag::BUFFER => Value::Data(HostData::new("Buffer", number as usize, body)),
             tag::DATA => Value::Data(host_data(body, number as usize)),
             _ => Value::Other(text(body)),
         })
@@ -122,7 +173,7 @@ impl ExactSizeIterator for Values<'_> {}
 fn host_data(body: &[u8], byte_length: usize) -> HostData<'_> {
     let mut parts = Values::new(body, 1);
     let Some(Value::Text(class)) = parts.next() else { panic!("data in a frame starts with its class") };
-    HostData { class, byte_length, bytes: parts.bytes.get(..byte_length).unwrap_or_default() }
+    HostData::new(class, byte_length, parts.bytes)
 }
 
 impl<'a> Value<'a> {

@@ -68,7 +68,7 @@ pub fn call<const N: usize, T>(
     work: impl FnOnce(&mut Runtime, [Value; N]) -> Result<T>,
 ) -> napi::Result<T> {
     let runtime = &Instance::of(&env)?.runtime;
-    Error::catching_panics(|| work(&mut runtime.borrow_mut(), frame.arguments()))
+    Error::catching_panics(|| work(&mut runtime.borrow_mut(), frame.values(N).take_array()))
         .map_err(|error| to_javascript(operation, runtime.borrow().report(error)))
 }
 

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use napi::bindgen_prelude::FromNapiValue;
 use napi::{check_status, sys};
 
-use crate::model::{Value, Values};
+use crate::model::Values;
 
 fn slice(data: *mut std::ffi::c_void, length: usize) -> *mut [u8] {
     // An empty or detached buffer has a null pointer, which a slice must not.
@@ -28,9 +28,9 @@ impl FromNapiValue for Frame {
 
 impl Frame {
     #[inline(always)]
-    pub fn arguments<const N: usize>(&self) -> [Value<'_>; N] {
+    pub fn values(&self, count: usize) -> Values<'_> {
         // SAFETY: the buffer lives through the call, and only `reply` writes it.
-        Values::new(unsafe { &*self.0 }, N).take_array()
+        Values::new(unsafe { &*self.0 }, count)
     }
 
     /// Overwrites the arguments with numbers, which is far cheaper than making a JavaScript object.

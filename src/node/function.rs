@@ -4,36 +4,33 @@ use napi_derive::napi;
 
 use super::call::{call, create};
 use super::frame::{Frame, JsObject};
-use crate::model::{Handle, Value};
 
 /// The base of lib/function.js's class. Finding `self` costs a method 200 ns, so the two calls that stand
 /// in users' inner loops, `launchKernel` and `setArg`, are free functions that find their kernel in the frame.
 #[napi]
 pub struct CudaFunction {
-    handle: Handle,
+    handle: f64,
 }
 
 #[napi]
 impl CudaFunction {
     #[napi(constructor)]
     pub fn new(handle: f64) -> Self {
-        Self { handle: Handle::from_number(handle) }
+        Self { handle }
     }
 
     #[napi]
     pub fn pack_arguments<'env>(&self, env: &'env Env, frame: Frame) -> Result<BufferSlice<'env>> {
-        let this = Value::Handle(self.handle);
         BufferSlice::copy_from(
             env,
-            call(*env, &frame, "", |runtime, [values]| runtime.pack_arguments(this, values))?,
+            call(*env, &frame, "", |runtime, [values]| runtime.pack_arguments(self.handle, values))?,
         )
     }
 
     #[napi]
     pub fn suggest_launch(&self, env: Env, mut frame: Frame) -> Result<()> {
-        let this = Value::Handle(self.handle);
         let launch = call(env, &frame, "", |runtime, [threads, options]| {
-            runtime.suggest_launch(this, threads, options)
+            runtime.suggest_launch(self.handle, threads, options)
         })?;
         frame.reply(launch.map(f64::from));
         Ok(())
@@ -42,12 +39,12 @@ impl CudaFunction {
 
 #[napi]
 pub fn launch_kernel(env: Env, frame: Frame) -> Result<()> {
-    call(env, &frame, "", |runtime, arguments| runtime.launch(arguments))
+    call(env, &frame, "", |runtime, []| runtime.launch(frame.values(6)))
 }
 
 #[napi]
 pub fn set_arg(env: Env, frame: Frame) -> Result<()> {
-    call(env, &frame, "", |runtime, [this, index, value]| runtime.set_arg(this, index, value))
+    call(env, &frame, "", |runtime, []| runtime.set_arg(frame.values(3)))
 }
 
 #[napi]
@@ -56,6 +53,6 @@ pub fn get_function(env: Env, frame: Frame, owner: JsObject) -> Result<f64> {
 }
 
 #[napi]
-pub fn describe_function(env: Env, frame: Frame) -> Result<String> {
-    call(env, &frame, "", |runtime, [this]| Ok(runtime.describe_function(this)?.to_string()))
+pub fn describe_function(env: Env, frame: Frame, handle: f64) -> Result<String> {
+    call(env, &frame, "", |runtime, []| Ok(runtime.describe_function(handle)?.to_string()))
 }

@@ -89,7 +89,7 @@ impl Array {
     }
 
     /// Callers put the array's name before the error.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_alive(&self) -> Result<()> {
         if self.freed.get() {
             Err(freed(HandleKind::Array))
@@ -160,7 +160,7 @@ pub(super) fn copy(
 
 impl Runtime {
     /// An array that has not been freed. Callers put its name before the error.
-    #[inline]
+    #[inline(always)]
     pub(super) fn array(&self, value: Value) -> Result<&Rc<Array>> {
         let array = self.handles.get::<Array>(value)?;
         array.check_alive().map(|()| array)

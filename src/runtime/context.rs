@@ -108,11 +108,15 @@ impl Context {
     /// Refuses another device's object. Callers put its name before the message.
     #[inline]
     pub fn check_same(&self, other: &Self) -> Result<()> {
-        if std::ptr::eq(self, other) {
-            return Ok(());
-        }
-        let message = format!(" needs to be on {}, but is on {}", self.device.id, other.device.id);
-        Err(Error::cuda("DEVICE_MISMATCH", message))
+        if std::ptr::eq(self, other) { Ok(()) } else { Err(self.mismatch(other)) }
+    }
+
+    #[cold]
+    fn mismatch(&self, other: &Self) -> Error {
+        Error::cuda(
+            "DEVICE_MISMATCH",
+            format!(" needs to be on {}, but is on {}", self.device.id, other.device.id),
+        )
     }
 
     /// Queues `command` after the work that conflicts with `uses`, or records it during a capture.

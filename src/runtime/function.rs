@@ -5,64 +5,32 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::Runtime;
-use super::array::Array;
 use super::context::Context;
+use super::gather::{Found, Gatherer, Lease, Scratch};
+use super::handles::freed;
 use super::module::Module;
-use super::resource::{Exposure, Uses, use_after_free};
+use super::resource::{Exposure, Use, use_after_free};
+use super::stream::Stream;
 use crate::backend::{Command, Kernel, Launch};
-use crate::model::pack::{self, ArrayFacts, Pointers};
-use crate::model::{Access, Address, Dim3, Error, Handle, Param, Result, Scalar, Value, parse_dim3};
-
-type Bytes = SmallVec<[u8; 256]>;
+use crate::model::pack;
+use crate::model::{
+    Access, Dim3, Error, Handle, HandleKind, HostData, Param, Result, Scalar, Value, Values, take_dim3,
+};
 
 pub struct Function {
     module: Rc<Module>,
     index: usize,
     name: Rc<str>,
-    /// From `setArg`: the packed bytes, and what each argument that has been set points to.
-    stored: RefCell<(Vec<u8>, Vec<Option<Stored>>)>,
+    stored: RefCell<Stored>,
 }
 
+/// What `setArg` has set.
+#[derive(Default)]
 struct Stored {
-    uses: Uses,
-    arrays: SmallVec<[Rc<Array>; 1]>,
-}
-
-/// Gathers what the arguments point to.
-struct Gatherer<'a> {
-    runtime: &'a Runtime,
-    context: &'a Context,
-    uses: Uses,
-    /// Where wanted, the arrays themselves, since a view can be freed before its memory.
-    arrays: Option<SmallVec<[Rc<Array>; 1]>>,
-}
-
-impl Pointers for Gatherer<'_> {
-    #[inline(always)]
-    fn array(&mut self, handle: Handle, access: Access) -> Result<ArrayFacts> {
-        let array = self.runtime.array(Value::Handle(handle))?;
-        self.context.check_same(array.context())?;
-        self.uses.push(array.used(access));
-        if let Some(arrays) = &mut self.arrays {
-            arrays.push(array.clone());
-        }
-        Ok(ArrayFacts {
-            address: array.address(),
-            dtype: array.dtype,
-            last_axis: array.shape.last().copied(),
-        })
-    }
-
-    #[inline]
-    fn address(&mut self, address: Address, access: Access) -> Result<()> {
-        if let Some(resource) = self.context.addresses.find(address, &self.context.device.freed)? {
-            self.uses.push((resource, access));
-        }
-        Ok(())
-    }
+    bytes: Vec<u8>,
+    /// What each argument points to, once it is set.
+    arguments: Vec<Option<Found>>,
 }
 
 impl Function {
@@ -80,13 +48,8 @@ impl Function {
         &self.module.code.context
     }
 
-    #[inline]
-    fn gatherer<'a>(&'a self, runtime: &'a Runtime) -> Gatherer<'a> {
-        Gatherer { runtime, context: self.context(), uses: Uses::new(), arrays: None }
-    }
-
     /// Runs `work` on the kernel, and puts its name before any error.
-    #[inline]
+    #[inline(always)]
     fn with_kernel<T>(&self, work: impl FnOnce(&Arc<dyn Kernel>) -> Result<T>) -> Result<T> {
         let named = |error: Error| {
             if error.is_fatal() { error } else { error.prefixed(format_args!("{}: ", self.name)) }
@@ -94,38 +57,30 @@ impl Function {
         self.module.with_kernel(self.index, work).map_err(named)
     }
 
-    pub fn describe(&self) -> Result<serde_json::Value> {
-        let describe = |param: &Param| serde_json::json!({ "type": param.type_name, "offset": param.offset, "size": param.size });
-        let params: Vec<_> = self.params().iter().map(describe).collect();
-        self.with_kernel(|kernel| {
-            Ok(serde_json::json!({ "name": *self.name, "params": params, "attributes": kernel.attributes() }))
-        })
-    }
-
-    fn copy_stored(&self, bytes: &mut Bytes, uses: &mut Uses) -> Result<()> {
-        let (packed, arguments) = &*self.stored.borrow();
-        for (index, Param { type_name, .. }) in self.params().iter().enumerate() {
-            let name = format_args!("args[{index}] ({type_name})");
-            let Some(Some(stored)) = arguments.get(index) else {
-                return Err(Error::wrong_type(format!(
-                    "{name} has not been set; pass args, or call setArg({index}, …)"
-                )));
+    #[inline(always)]
+    fn copy_stored(&self, bytes: &mut Vec<u8>, uses: &mut Vec<Use>) -> Result<()> {
+        let stored = self.stored.borrow();
+        for (index, param) in self.params().iter().enumerate() {
+            let named = |error: Error| error.prefixed(format_args!("args[{index}] ({})", param.type_name));
+            let Some(Some(found)) = stored.arguments.get(index) else {
+                return Err(named(Error::wrong_type(format!(
+                    " has not been set; pass args, or call setArg({index}, …)"
+                ))));
             };
-            stored
-                .arrays
-                .iter()
-                .try_for_each(|array| array.check_alive())
-                .map_err(|error| error.prefixed(name))?;
-            if stored.uses.iter().any(|used| used.0.is_released()) {
-                return Err(use_after_free(format!("{name} points into an array that was freed")));
+            for array in &found.arrays {
+                array.check_alive().map_err(named)?;
             }
-            uses.extend(stored.uses.iter().cloned());
+            for used in &found.uses {
+                if used.0.is_released() {
+                    return Err(named(use_after_free(" points into an array that was freed")));
+                }
+                uses.push(used.clone());
+            }
         }
-        bytes.extend_from_slice(packed);
+        bytes.extend_from_slice(&stored.bytes);
         Ok(())
     }
 
-    #[inline]
     fn shared_bytes(&self, kernel: &dyn Kernel, option: Value) -> Result<u32> {
         let Some(bytes) = option.optional("sharedMemory", Value::count)? else { return Ok(0) };
         let (limit, fixed) =
@@ -139,138 +94,177 @@ impl Function {
         Ok(bytes as u32)
     }
 
-    #[inline]
-    fn check_geometry(&self, kernel: &dyn Kernel, launch: &Launch) -> Result<()> {
-        let volume = |extents: Dim3| extents.map(u64::from).iter().product::<u64>();
-        let (threads, limit) = (volume(launch.block), kernel.attributes().max_threads_per_block);
-        if threads > limit.into() {
-            return Err(Error::range(format!(
-                "block needs at most {limit} threads (maxThreadsPerBlock), got {threads}"
-            )));
+    #[inline(never)]
+    fn check_cooperative(
+        &self,
+        kernel: &dyn Kernel,
+        grid: Dim3,
+        block: Dim3,
+        shared_bytes: u32,
+    ) -> Result<()> {
+        let resident = kernel.resident_blocks(volume(block) as u32, shared_bytes)?;
+        match (volume(grid), resident * self.context().info().multiprocessors) {
+            (blocks, limit) if blocks > limit.into() => Err(Error::range(format!(
+                "a cooperative grid needs at most {limit} blocks, which fit on the device at once, got {blocks}"
+            ))),
+            _ => Ok(()),
         }
-        if launch.cooperative {
-            let resident = kernel.resident_blocks(threads as u32, launch.shared_bytes)?;
-            let (blocks, limit) = (volume(launch.grid), resident * self.context().info().multiprocessors);
-            if blocks > limit.into() {
-                let message = format!(
-                    "a cooperative grid needs at most {limit} blocks, which fit on the device at once"
-                );
-                return Err(Error::range(format!("{message}, got {blocks}")));
-            }
-        }
-        Ok(())
+    }
+}
+
+#[inline(always)]
+fn volume([x, y, z]: Dim3) -> u64 {
+    u64::from(x) * u64::from(y) * u64::from(z)
+}
+
+#[inline(always)]
+fn check_threads(kernel: &dyn Kernel, block: Dim3) -> Result<()> {
+    match (volume(block), kernel.attributes().max_threads_per_block) {
+        (threads, limit) if threads > limit.into() => Err(Error::range(format!(
+            "block needs at most {limit} threads (maxThreadsPerBlock), got {threads}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Bytes that are not a Buffer, such as one that came from another thread.
+#[inline(never)]
+fn other_bytes<'a>(arguments: &mut Values<'a>) -> Result<HostData<'a>> {
+    match arguments.take_any() {
+        Value::Data(data) if data.scalar().is_none_or(|scalar| scalar == Scalar::U8) => Ok(data),
+        other => Err(other.mismatch("an array of values or a packed Buffer").prefixed("args")),
     }
 }
 
 impl Runtime {
-    #[inline]
-    fn function(&self, this: Value) -> Result<&Function> {
-        self.handles.this(this).map(|function| &**function)
+    /// JavaScript passes a function's handle as a plain number, which is quicker.
+    #[inline(always)]
+    fn function(&self, handle: Option<f64>) -> Result<&Function> {
+        let function = handle.and_then(|handle| self.handles.find(Handle::from_number(handle)));
+        function.map(|function| &**function).ok_or_else(|| freed(HandleKind::Function).prefixed("this"))
     }
 
-    pub fn describe_function(&self, this: Value) -> Result<serde_json::Value> {
-        self.function(this)?.describe()
+    pub fn describe_function(&self, this: f64) -> Result<serde_json::Value> {
+        let function = self.function(Some(this))?;
+        let describe = |param: &Param| serde_json::json!({ "type": param.type_name, "offset": param.offset, "size": param.size });
+        let params: Vec<_> = function.params().iter().map(describe).collect();
+        function.with_kernel(|kernel| {
+            Ok(serde_json::json!({ "name": *function.name, "params": params, "attributes": kernel.attributes() }))
+        })
     }
 
-    /// `held` lists the arrays that `pack_arguments` put into a Buffer.
-    #[inline]
-    pub fn launch(&self, [this, grid, block, args, options, held]: [Value; 6]) -> Result<()> {
-        let function = self.function(this)?;
+    /// The stream, the bytes of dynamic shared memory, and whether the launch is cooperative.
+    #[inline(never)]
+    fn launch_options<'a>(
+        &'a self,
+        function: &'a Function,
+        kernel: &dyn Kernel,
+        arguments: &mut Values,
+    ) -> Result<(&'a Rc<Stream>, u32, bool)> {
+        let [stream, shared, cooperative] =
+            arguments.take_any().options(["stream", "sharedMemory", "cooperative"])?;
+        let cooperative = cooperative.optional("cooperative", Value::boolean)?.unwrap_or(false);
+        Ok((self.stream(function.context(), stream)?, function.shared_bytes(kernel, shared)?, cooperative))
+    }
+
+    /// Takes the function, grid, block, options and args, and the handles that a packed Buffer holds.
+    #[inline(always)]
+    pub fn launch(&self, mut arguments: Values) -> Result<()> {
+        let function = self.function(arguments.take_number())?;
         let (context, params) = (function.context(), function.params());
         function.with_kernel(|kernel| {
             let info = context.info();
-            let (grid, block) =
-                (parse_dim3("grid", grid, 0, info.max_grid)?, parse_dim3("block", block, 1, info.max_block)?);
-            let [stream, shared, cooperative] = options.options(["stream", "sharedMemory", "cooperative"])?;
-            let stream = self.stream(context, stream)?;
-            let shared_bytes = function.shared_bytes(&**kernel, shared)?;
-            let cooperative = cooperative.optional("cooperative", Value::boolean)?.unwrap_or(false);
-
-            let (mut gatherer, mut bytes) = (function.gatherer(self), Bytes::new());
-            let packed = match args {
-                Value::List(values) => {
-                    bytes.resize(pack::packed_size(params), 0);
-                    pack::pack_all(params, values, &mut bytes, &mut gatherer).map(|()| &bytes[..])
-                }
-                Value::Data(data) if data.scalar().is_none_or(|scalar| scalar == Scalar::U8) => self
-                    .check_held(context, held)
-                    .and_then(|()| pack::check_packed(params, data, &mut gatherer)),
-                Value::Undefined => function.copy_stored(&mut bytes, &mut gatherer.uses).map(|()| &bytes[..]),
-                _ => Err(args.mismatch("an array of values or a packed Buffer").prefixed("args")),
-            }?;
-
-            let launch = Launch {
-                kernel: Cow::Borrowed(kernel),
-                grid,
-                block,
-                shared_bytes,
-                cooperative,
-                params: packed.into(),
+            let grid = take_dim3("grid", &mut arguments, 0, info.max_grid)?;
+            let block = take_dim3("block", &mut arguments, 1, info.max_block)?;
+            check_threads(&**kernel, block)?;
+            let (stream, shared_bytes, cooperative) = match arguments.take_undefined() {
+                true => (&context.default_stream, 0, false),
+                false => self.launch_options(function, &**kernel, &mut arguments)?,
             };
-            function.check_geometry(&**kernel, &launch)?;
-            if grid.contains(&0) {
+            if cooperative {
+                function.check_cooperative(&**kernel, grid, block, shared_bytes)?;
+            }
+
+            let mut lease = Lease(self.scratch.borrow_mut());
+            let Scratch { bytes, found } = &mut *lease.0;
+            let mut gatherer = Gatherer { runtime: self, context, found };
+            let packed = if let Some(values) = arguments.take_list() {
+                bytes.resize(pack::packed_size(params), 0);
+                pack::pack_all(params, values, bytes, &mut gatherer)?;
+                bytes
+            } else if arguments.take_undefined() {
+                function.copy_stored(bytes, &mut found.uses)?;
+                bytes
+            } else {
+                let data = arguments.take_buffer().map_or_else(|| other_bytes(&mut arguments), Ok)?;
+                if let Some(held) = arguments.take_list() {
+                    gatherer.hold(held)?;
+                }
+                pack::check_packed(params, data, &mut gatherer)?
+            };
+
+            if volume(grid) == 0 {
                 return context.check_usable();
             }
-            gatherer.uses.push((function.module.code.clone(), Access::Read));
-            context.submit(stream, &Command::Launch(launch), &gatherer.uses, Some(&function.name))
+            found.uses.push((function.module.code.clone(), Access::Read));
+            let (kernel, params) = (Cow::Borrowed(kernel), Cow::Borrowed(packed));
+            let launch = Command::Launch(Launch { kernel, grid, block, shared_bytes, cooperative, params });
+            context.submit(stream, &launch, &found.uses, Some(&function.name))
         })
     }
 
-    /// Addresses alone would not do: a freed array's may belong to a new array by now.
-    #[inline]
-    fn check_held(&self, context: &Context, held: Value) -> Result<()> {
-        let Value::List(mut arrays) = held else { return Ok(()) };
-        arrays.try_for_each(|array| {
-            array.named("an argument in the packed Buffer", |array| {
-                context.check_same(self.array(array)?.context())
-            })
-        })
-    }
-
-    pub fn pack_arguments(&self, this: Value, values: Value) -> Result<Vec<u8>> {
-        let function = self.function(this)?;
+    pub fn pack_arguments(&self, this: f64, values: Value) -> Result<Vec<u8>> {
+        let function = self.function(Some(this))?;
+        let (context, params) = (function.context(), function.params());
         function.with_kernel(|_| {
             let Value::List(values) = values else {
                 return Err(values.mismatch("an array").prefixed("values"));
             };
-            let (mut gatherer, mut bytes) =
-                (function.gatherer(self), vec![0; pack::packed_size(function.params())]);
-            pack::pack_all(function.params(), values, &mut bytes, &mut gatherer)?;
-            gatherer
-                .uses
-                .iter()
-                .for_each(|used| function.context().addresses.expose(&used.0, Exposure::Packed));
+            let (mut lease, mut bytes) =
+                (Lease(self.scratch.borrow_mut()), vec![0; pack::packed_size(params)]);
+            let found = &mut lease.0.found;
+            pack::pack_all(params, values, &mut bytes, &mut Gatherer { runtime: self, context, found })?;
+            // So that a copy of the Buffer, which holds no arrays, is still ordered.
+            found.uses.iter().for_each(|used| context.addresses.expose(&used.0, Exposure::Packed));
             Ok(bytes)
         })
     }
 
-    pub fn set_arg(&self, this: Value, index: Value, value: Value) -> Result<()> {
-        let function = self.function(this)?;
-        let params = function.params();
+    /// Takes the function, the index and the value.
+    pub fn set_arg(&self, mut arguments: Values) -> Result<()> {
+        let function = self.function(arguments.take_number())?;
+        let (context, params) = (function.context(), function.params());
         function.with_kernel(|_| {
+            let index = arguments.take_any();
             let position = index.named("index", Value::count)? as usize;
             let Some(param) = params.get(position) else {
-                return Err(index
-                    .out_of_range(format!("an integer below {}, the number of parameters", params.len()))
-                    .prefixed("index"));
+                let wanted = format!("an integer below {}, the number of parameters", params.len());
+                return Err(index.out_of_range(wanted).prefixed("index"));
             };
             // Packed aside, so that a refused value leaves the last one in place.
-            let mut bytes = Bytes::from_elem(0, param.size);
-            let mut gatherer = Gatherer { arrays: Some(SmallVec::new()), ..function.gatherer(self) };
-            pack::pack_argument(position, param, value, &mut bytes, &mut gatherer)?;
-            let (packed, arguments) = &mut *function.stored.borrow_mut();
-            packed.resize(pack::packed_size(params), 0);
-            packed[param.offset..][..param.size].copy_from_slice(&bytes);
-            arguments.resize_with(params.len(), || None);
-            arguments[position] =
-                Some(Stored { uses: gatherer.uses, arrays: gatherer.arrays.unwrap_or_default() });
+            let mut lease = Lease(self.scratch.borrow_mut());
+            let Scratch { bytes, found } = &mut *lease.0;
+            bytes.resize(param.size, 0);
+            pack::pack_argument(
+                position,
+                param,
+                &mut arguments,
+                bytes,
+                &mut Gatherer { runtime: self, context, found },
+            )?;
+
+            let mut stored = function.stored.borrow_mut();
+            stored.bytes.resize(pack::packed_size(params), 0);
+            stored.bytes[param.offset..][..param.size].copy_from_slice(bytes);
+            stored.arguments.resize_with(params.len(), || None);
+            std::mem::swap(stored.arguments[position].get_or_insert_default(), found);
             Ok(())
         })
     }
 
     /// The grid and the block.
-    pub fn suggest_launch(&self, this: Value, threads: Value, options: Value) -> Result<[u32; 2]> {
-        let function = self.function(this)?;
+    pub fn suggest_launch(&self, this: f64, threads: Value, options: Value) -> Result<[u32; 2]> {
+        let function = self.function(Some(this))?;
         function.with_kernel(|kernel| {
             let count = threads.named("threads", Value::count)?;
             let [shared] = options.options(["sharedMemory"])?;

@@ -100,7 +100,7 @@ impl Handles {
     }
 
     /// An argument. Callers put its name before any error.
-    #[inline]
+    #[inline(always)]
     pub fn get<T: Held>(&self, value: Value) -> Result<&Rc<T>> {
         match value {
             Value::Handle(handle) if handle.kind() == T::KIND => {

@@ -12,6 +12,7 @@ pub mod devices;
 mod event;
 mod fft;
 mod function;
+mod gather;
 mod graph;
 mod graveyard;
 mod handles;
@@ -26,7 +27,7 @@ mod usage;
 mod wait;
 mod watcher;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -51,6 +52,7 @@ pub struct Runtime {
     next_collection: usize,
     /// When a promise last spun without its work ending.
     last_vain_spin: Cell<Option<Instant>>,
+    scratch: RefCell<gather::Scratch>,
     pub debug: bool,
 }
 
@@ -63,6 +65,7 @@ impl Runtime {
             next_sweep: Self::HANDLES_BETWEEN_SWEEPS,
             next_collection: Self::COSTLY_HANDLES_BETWEEN_COLLECTIONS,
             last_vain_spin: Cell::new(None),
+            scratch: RefCell::default(),
             debug: false,
         }
     }

@@ -77,7 +77,7 @@ impl Module {
     }
 
     /// Runs `work` on a kernel that has been fetched, unless the module has been freed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_kernel<T>(
         &self,
         index: usize,

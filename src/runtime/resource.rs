@@ -3,8 +3,6 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use smallvec::SmallVec;
-
 use super::context::Context;
 use super::host::HostRef;
 use super::stream::Stream;
@@ -13,7 +11,6 @@ use crate::backend::Memory;
 use crate::model::{Access, Address, Error};
 
 pub type Use = (Rc<Resource>, Access);
-pub type Uses = SmallVec<[Use; 8]>;
 
 pub struct Resource {
     pub context: Rc<Context>,

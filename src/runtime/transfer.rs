@@ -17,8 +17,8 @@ use crate::model::{Access, Address, DType, Error, Handle, HostData, Result, Shap
 
 /// Writes are cut into pieces, so that one is on the bus while the next is being taken.
 const WRITE_PIECE: usize = 256 << 10;
-/// How much a promise copies before it lets the event loop turn: about a millisecond's worth.
-const READ_STEP: usize = 32 << 20;
+/// How much a promise copies before it lets the event loop turn: a few milliseconds' worth.
+const READ_STEP: usize = 64 << 20;
 const BETWEEN_DEVICES_STEP: u64 = 64 << 20;
 
 /// A `read()` whose bytes are on their way, as of its call.
