@@ -11,7 +11,14 @@ class Handle {
 
   // Not static methods, which users would inherit.
   static {
-    idOf = (value) => (value instanceof Handle ? value.#id : undefined);
+    idOf = (value) => {
+      // Twice as fast as `#id in value`. Only an imitation gets as far as the catch.
+      try {
+        return value instanceof Handle ? value.#id : undefined;
+      } catch {
+        return undefined;
+      }
+    };
     assignId = (handle, id) => {
       handle.#id = id;
     };
