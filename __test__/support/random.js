@@ -1,5 +1,8 @@
 'use strict';
 
+// Looking `Math` up on each call is slow in jest's sandbox.
+const { Math } = globalThis;
+
 /** A seeded generator (Mulberry32). Calling it gives a number in [0, 1). */
 function random(seed) {
   let state = seed >>> 0;
