@@ -4,6 +4,9 @@
 
 const { random } = require('../../__test__/support/random');
 
+// Looking `Math` up on each call is slow in jest's sandbox.
+const { Math } = globalThis;
+
 const CHAMBER = { inner: 15.5, outer: 41.5, halfLength: 45 };
 
 /** The options of `hough.tracks` that fit these events. */

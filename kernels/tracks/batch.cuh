@@ -35,7 +35,7 @@ constexpr float LOG_RADIUS_UNIT = 1.0f / 256;
 
 // A candidate until the merge is over. Its place in the event's list depends on scheduling; its `id` does
 // not.
-struct Track {
+struct alignas(16) Track {
   Fit fit;  // With no hits once it is dropped.
   int id;
   int ownHits;  // Those that fit no stronger candidate.

@@ -18,11 +18,12 @@ enum Axis { AZIMUTH, BEND, OFFSET, SLOPE, HEIGHT, AXES };
 // A hit votes for a box that passes within this many σ.
 constexpr float VOTE_SIGMAS = 2;
 
-// How many times each axis is halved: four bits for each.
+// A bit for each halving of each axis.
 struct Split {
+  static constexpr int MOST = 6;
   unsigned halvings;
 
-  __device__ int bits(int axis) const { return halvings >> 4 * axis & 15; }
+  __device__ int bits(int axis) const { return __popc(halvings & ((1 << MOST) - 1) << MOST * axis); }
   __device__ int cells(int axis) const { return 1 << bits(axis); }
   // 1 / cells, made from its exponent.
   __device__ float share(int axis) const { return __int_as_float((127 - bits(axis)) << 23); }
@@ -50,25 +51,20 @@ struct Spread {
 
   __device__ float total() const { return along[0] + along[1] + along[2] + along[3] + along[4]; }
 
-  // Gives each of the halvings to the widest axis. Three copies of a mask's azimuth cells must fit in 32
-  // bits.
-  __device__ Split split(int halvings, int mostInAzimuth = 3) const {
-    Spread left = *this;
-    Split split = {0};
-#pragma unroll 1
-    for (; halvings > 0; halvings--) {
-      if (split.bits(AZIMUTH) == mostInAzimuth) left.along[AZIMUTH] = -1;
-      int widest = BEND;
-      float most = left.along[BEND];
+  // Gives each of the halvings to the axis that is then widest. Each lane ranks one possible halving by the
+  // width that it would halve. Halving a float steps its exponent, and the axis in the low bits breaks ties.
+  __device__ Split split(int halvings, int mostInAzimuth) const {
+    constexpr int EXPONENT = 22;
+    const auto key = [&](int axis) { return (__float_as_int(along[axis]) >> 1 & ~7) + axis; };
+    const auto most = [&](int axis) { return axis == AZIMUTH ? mostInAzimuth : Split::MOST; };
+    const int ownAxis = lane() / Split::MOST, earlier = lane() % Split::MOST;
+    int own = 0, wider = 0;
 #pragma unroll
-      for (int axis = 0; axis < AXES; axis++)
-        if (left.along[axis] > most) most = left.along[axis], widest = axis;
+    for (int axis = 0; axis < AXES; axis++) own = axis == ownAxis ? key(axis) - (earlier << EXPONENT) : own;
 #pragma unroll
-      for (int axis = 0; axis < AXES; axis++)
-        if (axis == widest) left.along[axis] /= 2;
-      split.halvings += 1 << 4 * widest;
-    }
-    return split;
+    for (int axis = 0; axis < AXES; axis++)
+      wider += min(max(-((own - key(axis)) >> EXPONENT), 0), most(axis));
+    return {lanesWhere(ownAxis < AXES && earlier < most(ownAxis) && wider < halvings)};
   }
 };
 
@@ -142,7 +138,8 @@ struct Space {
         fabsf(a(box.centre) * outer + box.centre[OFFSET] * inverse(outer)) + a(box.half) * outer / 2, 0.9f);
     const float rate = inverseRoot(1 - sine * sine);
     const float perXY = inverse(settings.sigmaXY), perZ = inverse(settings.sigmaZ);
-    const float inZ = 2 * (fabsf(box.centre[SLOPE]) + box.half[SLOPE] / 2) * outer * sine * rate / 3 * perZ;
+    const float inZ =
+        2 * (fabsf(box.centre[SLOPE]) + box.half[SLOPE] / 2) * outer * sine * rate * (1.0f / 3) * perZ;
     const float offsetLever = inverse(outer) + outer * square(perR0);
     const float bend = (inner * fabsf(r0 - inner) + outer * fabsf(rate * outer - r0)) * perXY + inZ * outer;
     const float offset =
@@ -162,6 +159,9 @@ class Ballot {
   unsigned everyLine;  // Repeats a mask of circle cells for each line cell.
 
  public:
+  // Three copies of the azimuth's cells must fit in a mask.
+  static constexpr int MOST_AZIMUTH_HALVINGS = 3;
+
   __device__ Ballot(const Space& space, const Box& box, Split split)
       : phi0(space.phi0(box)),
         bend(box.centre[BEND]),

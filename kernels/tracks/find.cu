@@ -102,13 +102,9 @@ __global__ void sumCounts(const Event* events, int eventCount, int* rowCount, Re
   forEachRow(
       eventCount, [&](int i) { return make_int2(events[i].trackCount, events[i].truncated); },
       [&](int i, int2 event) {
-        int through = i < eventCount ? event.x : 0;
-        for (int step = 1; step < 32; step *= 2) {
-          const int before = __shfl_up_sync(ALL_LANES, through, step);
-          if (lane() >= step) through += before;
-        }
-        if (i < eventCount) firstRows[i] = total + through - event.x, truncated[i] = event.y;
-        total += __shfl_sync(ALL_LANES, through, 31);
+        const int count = i < eventCount ? event.x : 0, firstRow = total + sumBelow(count);
+        if (i < eventCount) firstRows[i] = firstRow, truncated[i] = event.y;
+        total = __shfl_sync(ALL_LANES, firstRow + count, 31);
       });
   __syncwarp();
   if (lane() == 0) *rowCount = firstRows[eventCount] = total;

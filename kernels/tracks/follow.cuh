@@ -82,15 +82,16 @@ class Follower {
   }
 
   __device__ bool trim(List leaf, int fewest) {
+    constexpr float SHRINK = 1.0f / 3;
     float slackXY = 1e12f, slackZ = 1e12f;
     for (int step = 0; step < 10; step++) {
       refit(leaf, slackXY, slackZ);
       if (fit.hitCount < fewest || fit.failed()) return false;
       // Cut at about twice the scatter of the last fit, and tighten in any case.
-      const float per = inverse(3 * fit.hitCount);
-      slackXY = fmaxf(fminf(fit.chi2XY * per, slackXY / 3), 1);
+      const float per = SHRINK * inverse(fit.hitCount);
+      slackXY = fmaxf(fminf(fit.chi2XY * per, slackXY * SHRINK), 1);
       // The first step moves the circle, and with it every arc length.
-      if (step > 0) slackZ = fmaxf(fminf(fit.chi2Z * per, slackZ / 3), 1);
+      if (step > 0) slackZ = fmaxf(fminf(fit.chi2Z * per, slackZ * SHRINK), 1);
       if (slackXY == 1 && slackZ == 1) break;
     }
     return true;
@@ -132,9 +133,10 @@ class Follower {
     if (fit.hitCount < wanted || isBlob(wanted) || (mustStandAlone && !standsAlone())) return false;
 
     const Ruler measure = ruler();
-    for (int i = lane(); i < road.count; i += 32) {
-      const int place = road.places[i];
-      if (measure.chi2(measure.measure(sector.hits[place])) < MAX_CHI2) sector.take(place);
+    for (int first = 0; first < road.count; first += 32) {
+      const int place = road.places[min(first + lane(), road.count - 1)];
+      const float chi2 = measure.chi2(measure.measure(sector.hits[place]));
+      if (first + lane() < road.count && chi2 < MAX_CHI2) sector.take(place);
     }
     __syncwarp();
     return true;

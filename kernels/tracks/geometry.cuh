@@ -49,7 +49,7 @@ struct alignas(16) Hit {
 
 // The Riemann plane nx x + ny y = a r² + b, scaled so that nx² + ny² − 4ab = 1. The difference of the two
 // sides is then a distance, a is half the curvature, and a straight line is no special case.
-struct alignas(16) Circle {
+struct Circle {
   float nx, ny, a, b;
 
   // Not a number where the plane misses the sphere.

@@ -61,7 +61,8 @@ class Search {
     const Ballot voting(space, frame.box, split);
     unsigned rings = 0;
     int votes = 0;
-    for (int i = lane(); i < wholeRows(count); i += 32) {
+    for (int row = 0; row < count; row += 32) {
+      const int i = row + lane();
       const Hit hit = sector.hits[workspace.places[first + min(i, count - 1)]];
       rings |= ringOf(hit);
       const unsigned children = voting.children(hit);
@@ -96,15 +97,26 @@ class Search {
     __syncwarp();
   }
 
-  __device__ List listVoters(const Frame& frame, int child) const {
-    const int first = frame.first;
-    List list = {workspace.places + first + wholeRows(frame.count), 0};
-    forEachRow(
-        frame.count,
-        [&](int i) {
-          return make_uint2(workspace.places[first + i], workspace.voters[first + (i & ~31) + child]);
-        },
-        [&](int, uint2 loaded) { append(list.places, list.count, loaded.y, int(loaded.x)); });
+  __device__ List listVoters(const Frame& frame, int child, int votes) const {
+    const int count = frame.count;
+    const int* const places = workspace.places + frame.first;
+    const unsigned* const voters = workspace.voters + frame.first + child;
+    List list = {workspace.places + frame.first + wholeRows(count), 0};
+    if (count < 256 || 4 * votes > count) {
+      forEachRow(
+          count, [&](int i) { return make_uint2(places[i], voters[i & ~31]); },
+          [&](int, uint2 loaded) { append(list.places, list.count, loaded.y, int(loaded.x)); });
+    } else {
+      // Few of many: each lane picks the voters out of a whole row.
+      for (int first = 0; first < count; first += 32 * 32) {
+        const int row = first + 32 * lane();
+        unsigned left = row < count ? voters[row] : 0;
+        int at = list.count + sumBelow(__popc(left));
+        for (; lanesWhere(left); left &= left - 1)
+          if (left) list.places[at++] = places[row + __ffs(left) - 1];
+        list.count = __shfl_sync(ALL_LANES, at, 31);
+      }
+    }
     __syncwarp();
     return list;
   }
@@ -119,12 +131,12 @@ class Search {
       } else if (frame.countedAt != found) {
         recount(frame);
       } else {
-        const int child = warpMax(votes << 5 | lane()) & 31;
+        const int best = warpMax(votes << 5 | lane()), child = best & 31;
         if (lane() == child) frame.votes[child] = 0;
         const Box box = frame.box.child(frame.split, child);
         if (space.isTooBent(box)) continue;
         place(frames[depth], box);
-        list = listVoters(frame, child);
+        list = listVoters(frame, child, best >> 5);
         return true;
       }
     }
@@ -168,7 +180,7 @@ class Search {
         tracks(tracks),
         sector{workspace.hits, 0, part.stepsLeft} {
     const Box whole = space.whole();
-    place(frames[0], whole.child(space.spreadOf(whole).split(part.sectorBits, part.sectorBits), part.sector));
+    place(frames[0], whole.child(space.spreadOf(whole).split(part.sectorBits, Split::MOST), part.sector));
   }
 
   // Copies the sector's hits, but for those with a label if `labels` is given.
@@ -181,7 +193,8 @@ class Search {
       return hit;
     };
     Hit next = load(lane());
-    for (int i = lane(); i < wholeRows(part.hitCount); i += 32) {
+    for (int row = 0; row < part.hitCount; row += 32) {
+      const int i = row + lane();
       Hit hit = next;
       next = load(i + 32);
       hit.phi = angleOf(hit.y, hit.x);
@@ -200,7 +213,8 @@ class Search {
   __device__ void pass(int threshold) {
     if (found > 0) dropTakenHits();
     if (sector.count < threshold || sector.stepsLeft < 0) return;
-    for (int i = lane(); i < sector.count; i += 32) workspace.places[i] = i;
+#pragma unroll 1
+    for (int row = 0; row < sector.count; row += 32) workspace.places[row + lane()] = row + lane();
     __syncwarp();
 
     List list = {workspace.places, sector.count};
@@ -213,15 +227,14 @@ class Search {
       const bool isSteady =
           depth > 0 && spread.total() < FIT_SIGMAS && 5 * list.count >= 4 * frames[depth - 1].count;
       const bool taken = (isLeaf || isSteady) && findTrack(box, list, threshold, isLeaf);
-      if (!isLeaf && !taken && expand(frames[depth], spread.split(5), list)) depth++;
+      if (!isLeaf && !taken && expand(frames[depth], spread.split(5, Ballot::MOST_AZIMUTH_HALVINGS), list))
+        depth++;
     } while (sector.stepsLeft >= 0 && nextBox(threshold, depth, list));
   }
 
   __device__ void finish() {
     __syncwarp();
-    if (lane() > 0) return;
-    part.stepsLeft = sector.stepsLeft;
-    part.tracksLeft -= found;
-    if (sector.stepsLeft < 0) atomicOr(&event.truncated, 1);
+    if (lane() == 0) part.stepsLeft = sector.stepsLeft, part.tracksLeft -= found;
+    if (lane() == 0 && sector.stepsLeft < 0) atomicOr(&event.truncated, 1);
   }
 };

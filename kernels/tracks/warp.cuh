@@ -28,6 +28,17 @@ __device__ inline unsigned warpOr(unsigned bits) {
   return warpReduce(bits, [](unsigned a, unsigned b) { return a | b; });
 }
 
+// The sum over the lanes below this one.
+__device__ inline int sumBelow(int value) {
+  int through = value;
+#pragma unroll
+  for (int step = 1; step < 32; step *= 2) {
+    const int before = __shfl_up_sync(ALL_LANES, through, step);
+    if (lane() >= step) through += before;
+  }
+  return through - value;
+}
+
 // Halves the values that each lane carries, by trading one half for the same part of another lane's.
 template <int HALF>
 __device__ void foldSums(float (&values)[16]) {

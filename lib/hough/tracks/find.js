@@ -12,9 +12,9 @@ const { Slice } = require('./slice');
 /** @typedef {Awaited<ReturnType<Slice['read']>>} SliceResult */
 
 const MiB = 2 ** 20;
-const SLICE_BYTES = 96 * MiB;
+const SLICE_BYTES = 256 * MiB;
 const WORKSPACE_BYTES = 2048 * MiB;
-const LANES = 4;
+const LANES = 3;
 
 /** A batch of no more hits needs little memory, and does not spend time asking how much there is. */
 const FEW_HITS = 16384;
@@ -24,17 +24,14 @@ const FLOAT_COLUMNS = ['curvature', 'phi0', 'd0', 'z0', 'tanLambda', 'pt', 'chi2
 const COLUMNS = [...FLOAT_COLUMNS, 'charge', 'hitCount'];
 
 /**
- * @param {Float64Array} offsets
+ * @param {Uint32Array} offsets
  * @param {Request} request
  * @param {number} bytes about the most for each
  */
 function cutIntoSlices(offsets, request, bytes) {
   const slices = [];
-  for (let event = 0; event + 1 < offsets.length;) {
-    const slice = new Slice(offsets, event, request);
-    do slice.takeNextEvent();
-    while (++event + 1 < offsets.length && slice.bytes < bytes);
-    slices.push(slice);
+  for (let event = 0; event + 1 < offsets.length; event += slices[slices.length - 1].eventCount) {
+    slices.push(new Slice(offsets, event, request, bytes));
   }
   return slices;
 }
@@ -80,7 +77,7 @@ class Source {
 /**
  * Queues as many slices as fit in half of the free memory, and the others as those end.
  * @param {Source} source
- * @param {Float64Array} offsets
+ * @param {Uint32Array} offsets
  * @param {Request} request
  * @param {Scratch} batchScratch
  * @param {Int32Array} labels

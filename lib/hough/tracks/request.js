@@ -52,36 +52,30 @@ function checkRequest(options) {
 /**
  * @param {unknown} given
  * @param {number} hitCount
- * @returns {Float64Array} a copy
+ * @returns {Uint32Array} a copy
  */
 function checkOffsets(given, hitCount) {
   if (!Array.isArray(given) && !(ArrayBuffer.isView(given) && 'length' in given)) {
     throw argumentError(TypeError, 'tracks', 'hits.eventOffsets', 'an array of integers', given);
   }
   const list = /** @type {ArrayLike<unknown>} */ (given);
-  const offsets = new Float64Array(Math.max(list.length, 1));
+  const offsets = new Uint32Array(Math.max(list.length, 1));
+  let previous = 0;
   for (let i = 0; i < offsets.length; i++) {
     const entry = list[i];
-    const offset = typeof entry === 'bigint' ? Number(entry) : entry;
-    if (typeof offset !== 'number' || !Number.isInteger(offset)) {
+    const offset = /** @type {number} */ (typeof entry === 'bigint' ? Number(entry) : entry);
+    if (!numbers.count.accepts(offset))
       checkNumber('tracks', `hits.eventOffsets[${i}]`, offset, numbers.count);
+    if (offset < previous) {
+      throw new RangeError(`tracks: hits.eventOffsets[${i}] goes down, from ${previous} to ${offset}`);
     }
-    offsets[i] = /** @type {number} */ (offset);
-    if (i > 0 && offsets[i] < offsets[i - 1]) {
-      throw new RangeError(`tracks: hits.eventOffsets[${i}] goes down, from ${offsets[i - 1]} to ${offset}`);
-    }
+    offsets[i] = previous = offset;
   }
-  if (offsets[0] !== 0 || offsets.at(-1) !== hitCount) {
-    const got = `${offsets[0]} to ${offsets.at(-1)}`;
+  if (Number(list[0]) !== 0 || previous !== hitCount) {
+    const got = `${list[0]} to ${previous}`;
     throw new RangeError(`tracks: hits.eventOffsets needs to run from 0 to the ${hitCount} hits, got ${got}`);
-  }
-  for (let event = 0; event + 1 < offsets.length; event++) {
-    const hits = offsets[event + 1] - offsets[event];
-    if (hits > MAX_EVENT_HITS) {
-      throw argumentError(RangeError, 'tracks', `event ${event}`, `at most ${MAX_EVENT_HITS} hits`, hits);
-    }
   }
   return offsets;
 }
 
-module.exports = { DEFAULT_STEPS, checkOffsets, checkRequest };
+module.exports = { DEFAULT_STEPS, MAX_EVENT_HITS, checkOffsets, checkRequest };

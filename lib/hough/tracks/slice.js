@@ -2,6 +2,8 @@
 
 const kernels = require('../../../kernels/generated/tracks/find');
 const { builtin } = require('../../builtin');
+const { argumentError } = require('../../options');
+const { MAX_EVENT_HITS } = require('./request');
 
 /** @import { Device, DeviceArray, KernelArgument } from '../../../index' */
 /** @import { HitColumn } from '../../../types/hough-tracks' */
@@ -17,7 +19,9 @@ const REPORT_HEADER = 4;
 const COLUMNS = 9;
 const [ROUNDS, STEPS_PER_ROUND] = [3, 3];
 
-const BLOCK = 128;
+/** Its coordinates as float64 and as float32, its label, and the copy of that which is read. */
+const WORDS_PER_HIT = 11;
+
 const WARPS_PER_MULTIPROCESSOR = 24;
 
 /** An event of more hits than this is cut into sectors, so that many warps share it. */
@@ -27,65 +31,62 @@ const MAX_SECTOR_BITS = 8;
 const MAX_SECTOR_HITS = 2 ** 17;
 
 /**
- * How an event is shared out. It depends on nothing but the event, and so do its tracks.
+ * How an event is shared out depends on nothing but the event, and so neither do its tracks.
  * @param {number} hits
+ */
+const sectorBitsOf = (hits) =>
+  hits > MOST_WHOLE ? Math.min(Math.ceil(Math.log2(hits / HITS_PER_SECTOR)), MAX_SECTOR_BITS) : 0;
+
+/**
+ * The most candidates that one of an event's parts may find.
+ * @param {number} hits
+ * @param {number} sectorBits
  * @param {number} minHits
  */
-function partsOf(hits, minHits) {
-  const bits =
-    hits > MOST_WHOLE ? Math.min(Math.ceil(Math.log2(hits / HITS_PER_SECTOR)), MAX_SECTOR_BITS) : 0;
-  return { bits, count: 1 << bits, tracksEach: Math.min(Math.floor(hits / minHits), hits >> bits) };
-}
+const quotaOf = (hits, sectorBits, minHits) => Math.min(Math.floor(hits / minHits), hits >> sectorBits);
 
 /** Consecutive events that go through the kernels together. */
 class Slice {
-  eventCount = 0;
-  hitCount = 0;
-  #partCount = 0;
-  #trackRoom = 0;
-  #largestEvent = 0;
   #offsets;
   #request;
+  #partCount;
+  #trackRoom;
+  /** How many hits a warp's workspace holds. */
+  #capacity;
 
   /**
-   * @param {Float64Array} offsets
+   * Takes events until it needs `bytes` of device memory, not counting the search's workspaces.
+   * @param {Uint32Array} offsets
    * @param {number} firstEvent
    * @param {Request} request
+   * @param {number} bytes
    */
-  constructor(offsets, firstEvent, request) {
-    this.#offsets = offsets;
-    this.#request = request;
+  constructor(offsets, firstEvent, request, bytes) {
+    const { minHits } = request.settings;
+    let [event, parts, trackRoom, largest, words] = [firstEvent, 0, 0, 0, 0];
+    do {
+      const hits = offsets[event + 1] - offsets[event];
+      if (hits > MAX_EVENT_HITS) {
+        throw argumentError(RangeError, 'tracks', `event ${event}`, `at most ${MAX_EVENT_HITS} hits`, hits);
+      }
+      const bits = sectorBitsOf(hits);
+      const room = quotaOf(hits, bits, minHits) << bits;
+      parts += 1 << bits;
+      trackRoom += room;
+      largest = Math.max(largest, hits);
+      words += WORDS_PER_HIT * hits + (PART << bits) + EVENT + 2 + (TRACK + COLUMNS) * room;
+    } while (++event + 1 < offsets.length && 4 * words < bytes);
+
     this.firstEvent = firstEvent;
+    this.eventCount = event - firstEvent;
     this.firstHit = offsets[firstEvent];
-  }
-
-  /** @param {number} event counted in the slice */
-  #hitsOf(event) {
-    return this.#offsets[this.firstEvent + event + 1] - this.#offsets[this.firstEvent + event];
-  }
-
-  takeNextEvent() {
-    const hits = this.#hitsOf(this.eventCount++);
-    const { count, tracksEach } = partsOf(hits, this.#request.settings.minHits);
-    this.hitCount += hits;
-    this.#partCount += count;
-    this.#trackRoom += count * tracksEach;
-    this.#largestEvent = Math.max(this.#largestEvent, hits);
-  }
-
-  get #tableWords() {
-    return COLUMNS * Math.floor(this.hitCount / this.#request.settings.minHits);
-  }
-
-  /** The most device memory that it takes, but for the search's workspaces. A hit may come as float64, and its label is copied to be read. */
-  get bytes() {
-    const records = PART * this.#partCount + (EVENT + 2) * this.eventCount + TRACK * this.#trackRoom;
-    return 4 * (11 * this.hitCount + records + this.#tableWords);
-  }
-
-  /** How many hits a warp's workspace holds. */
-  get #capacity() {
-    return 32 * Math.ceil(Math.min(this.#largestEvent, MAX_SECTOR_HITS) / 32);
+    this.hitCount = offsets[event] - this.firstHit;
+    this.bytes = 4 * words;
+    this.#offsets = offsets.subarray(firstEvent, event + 1);
+    this.#request = request;
+    this.#partCount = parts;
+    this.#trackRoom = trackRoom;
+    this.#capacity = 32 * Math.max(Math.ceil(Math.min(largest, MAX_SECTOR_HITS) / 32), 1);
   }
 
   /**
@@ -93,7 +94,7 @@ class Slice {
    * @param {number} bytes for their workspaces
    */
   #warps(device, bytes) {
-    const affordable = Math.max(Math.floor(bytes / (4 * WORKSPACE_PER_HIT * Math.max(this.#capacity, 1))), 1);
+    const affordable = Math.max(Math.floor(bytes / (4 * WORKSPACE_PER_HIT * this.#capacity)), 1);
     const resident =
       device.attributes.multiprocessorCount * (device.kind === 'gpu' ? WARPS_PER_MULTIPROCESSOR : 1);
     return Math.min(this.#partCount, resident, affordable);
@@ -109,16 +110,23 @@ class Slice {
 
   #describeParts() {
     const parts = new Int32Array(PART * this.#partCount);
-    for (let event = 0, at = 0, firstHit = 0, firstTrack = 0; event < this.eventCount; event++) {
-      const hits = this.#hitsOf(event);
-      const { bits, count, tracksEach } = partsOf(hits, this.#request.settings.minHits);
-      const steps = this.#request.stepsForEachOf(count);
-      for (let sector = 0; sector < count; sector++) {
-        for (const word of [event, firstHit, hits, firstTrack, sector, bits, steps, tracksEach])
-          parts[at++] = word;
+    const offsets = this.#offsets;
+    const { settings, stepsForEachOf } = this.#request;
+    for (let event = 0, at = 0, firstTrack = 0; event + 1 < offsets.length; event++) {
+      const hits = offsets[event + 1] - offsets[event];
+      const bits = sectorBitsOf(hits);
+      const quota = quotaOf(hits, bits, settings.minHits);
+      for (let sector = 0; sector < 1 << bits; sector++) {
+        parts[at++] = event;
+        parts[at++] = offsets[event] - offsets[0];
+        parts[at++] = hits;
+        parts[at++] = firstTrack;
+        parts[at++] = sector;
+        parts[at++] = bits;
+        parts[at++] = stepsForEachOf(1 << bits);
+        parts[at++] = quota;
       }
-      firstHit += hits;
-      firstTrack += count * tracksEach;
+      firstTrack += quota << bits;
     }
     return parts;
   }
@@ -146,11 +154,13 @@ class Slice {
     const report = scratch.zeros(REPORT_HEADER + 2 * eventCount + 1);
     const tracks = scratch.words(TRACK * this.#trackRoom);
     const labels = scratch.words(this.hitCount);
-    const table = scratch.words(this.#tableWords);
+    const table = scratch.words(COLUMNS * Math.floor(this.hitCount / settings.minHits));
 
     const warps = this.#warps(device, workspaces.byteLength);
+    // A few parts leave the device room for larger blocks.
+    const threads = partCount > 4 * device.attributes.multiprocessorCount ? 128 : 512;
 
-    run('survey', partCount, BLOCK, [settings, parts, columns, events, report]);
+    run('survey', partCount, threads, [settings, parts, columns, events, report]);
     const shared = [settings, parts, columns, events, tracks, labels];
     const lastStep = partCount > eventCount ? ROUNDS * STEPS_PER_ROUND : 0;
     for (let step = 0; step <= lastStep; step++) {
@@ -158,10 +168,10 @@ class Slice {
       if (Number.isInteger(round) && round < ROUNDS) {
         run('search', warps, 32, [...shared, partCount, round, workspaces, this.#capacity, report]);
       }
-      run('merge', partCount, BLOCK, [...shared, step]);
+      run('merge', partCount, threads, [...shared, step]);
     }
     run('sumCounts', 1, 32, [events, eventCount, rowCount, report]);
-    run('publish', partCount, BLOCK, [settings, parts, events, eventCount, tracks, report, labels, table]);
+    run('publish', partCount, threads, [settings, parts, events, eventCount, tracks, report, labels, table]);
     return { report, labels, table };
   }
 
