@@ -56,6 +56,17 @@ const activities = [
     (await cuda.compile(SOURCE)).getFunction('add').launchKernel(1, 1, [array, value]);
     return array;
   },
+  function transform({ value }) {
+    // The first frequency is the sum.
+    const ones = cuda.alloc(value, 'float32').fill(1.01);
+    return cuda.fft.ifftshift(cuda.fft.fftshift(cuda.fft.fft(ones))).astype('int32');
+  },
+  async function findLine({ next, value }) {
+    const [width, height] = [next.int(100, 400), next.int(40, 300)];
+    const data = new Uint8Array(width * height).fill(255, value * width, (value + 1) * width);
+    const [line] = await cuda.hough.lines({ data, width, height }, { threshold: width / 2 });
+    return cuda.toDevice(Int32Array.of(Math.round(line.rho)));
+  },
   function refuseBadInput({ add, value }) {
     const array = cuda.alloc(1, 'int32').fill(value);
     assert.throws(() => add.launchKernel(1, 1, [array, 0.5]), RangeError);
