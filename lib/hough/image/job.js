@@ -66,7 +66,7 @@ class Job {
    * @param {T} dtype
    */
   alloc(shape, dtype) {
-    return this.own(this.device.alloc(shape, dtype, this.onStream));
+    return this.own(this.device.alloc(shape, dtype));
   }
 
   /**
