@@ -1,6 +1,7 @@
 'use strict';
 
 const cuda = require('../..');
+const { expectError } = require('../support');
 const { collectGarbage } = require('./collect');
 const { dtypes, randomBytes, valuesOf } = require('./dtypes');
 
@@ -79,4 +80,10 @@ test('host keeps its values after the array is freed', async () => {
   await collectGarbage();
   cuda.pinned(1000, 'int32').host.fill(8);
   expect(new Set(host)).toEqual(new Set([7]));
+});
+
+test('a shape that grows during the call is refused', () => {
+  let length = 1;
+  const shape = Object.defineProperty([0], 0, { get: () => (length *= 1000) });
+  expectError(() => cuda.pinned(shape, 'int32'), TypeError, 'pinned', 'shape');
 });

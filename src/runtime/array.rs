@@ -213,7 +213,9 @@ impl Runtime {
     ) -> Result<Rc<Array>> {
         let (context, layout) = (self.context(device)?, Layout::parse(shape, dtype)?);
         let bytes = layout.bytes();
-        assert!(bytes <= memory.len() as u64, "the host memory holds the array");
+        if bytes > memory.len() as u64 {
+            return Err(Error::wrong_type("shape changed while in use"));
+        }
         if bytes == 0 {
             return self.new_array(&context, layout, Readiness::Now);
         }
