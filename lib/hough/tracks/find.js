@@ -14,7 +14,7 @@ const { Slice } = require('./slice');
 const MiB = 2 ** 20;
 const SLICE_BYTES = 256 * MiB;
 const WORKSPACE_BYTES = 2048 * MiB;
-const LANES = 3;
+const LANES = 2;
 
 /** A batch of no more hits needs little memory, and does not spend time asking how much there is. */
 const FEW_HITS = 16384;
@@ -80,11 +80,11 @@ class Source {
  * @param {Uint32Array} offsets
  * @param {Request} request
  * @param {Scratch} batchScratch
- * @param {Int32Array} labels
  */
-async function runSlices(source, offsets, request, batchScratch, labels) {
+async function runSlices(source, offsets, request, batchScratch) {
   const { device } = batchScratch;
-  const room = labels.length > FEW_HITS ? spareBytes(device) / 2 : Infinity;
+  const hitCount = offsets[offsets.length - 1];
+  const room = hitCount > FEW_HITS ? spareBytes(device) / 2 : Infinity;
   const slices = cutIntoSlices(offsets, request, Math.min(SLICE_BYTES, room / 8));
   const rowCount = batchScratch.zeros(1);
 
@@ -95,11 +95,13 @@ async function runSlices(source, offsets, request, batchScratch, labels) {
     (most, slice) => Math.max(most, slice.workspaceWords(device, workspaceBytes)),
     0,
   );
-  const lanes = Array.from({ length: laneCount }, () => ({
-    stream: laneCount > 1 ? batchScratch.keep(device.createStream()) : request.stream,
+  const lanes = Array.from({ length: laneCount }, (_, lane) => ({
+    stream: lane > 0 ? batchScratch.keep(device.createStream()) : request.stream,
     workspaces: batchScratch.words(words),
   }));
 
+  // Clearing a large array takes milliseconds, so it waits until the device has its work.
+  const labels = Promise.resolve().then(() => new Int32Array(hitCount));
   /** @type {Promise<SliceResult>[]} */
   const results = [];
   /** @type {Scratch[]} */
@@ -119,9 +121,9 @@ async function runSlices(source, offsets, request, batchScratch, labels) {
       // A failure is reported by the wait for it, which may come later than the failure.
       results[index].catch(() => {});
     }
-    return await Promise.all(results);
+    return assemble(await Promise.all(results), offsets.length - 1, await labels);
   } finally {
-    await Promise.allSettled(results);
+    await Promise.allSettled([labels, ...results]);
     for (const scratch of scratches) scratch.free();
   }
 }
@@ -173,12 +175,7 @@ async function tracks(hits, options) {
       isOnDevice(eventOffsets) ? await eventOffsets.read(scratch.queue) : eventOffsets,
       hitCount,
     );
-    const labels = new Int32Array(hitCount);
-    const found = assemble(
-      await runSlices(source, offsets, request, scratch, labels),
-      offsets.length - 1,
-      labels,
-    );
+    const found = await runSlices(source, offsets, request, scratch);
     const unfinished = request.settings.mayTruncate ? -1 : found.truncated.indexOf(1);
     if (unfinished >= 0) {
       throw new RangeError(

@@ -177,19 +177,22 @@ class Slice {
 
   /**
    * @param {ReturnType<Slice['launch']>} arrays
-   * @param {Int32Array} batchLabels which gets the slice's
+   * @param {Promise<Int32Array>} batchLabels which gets the slice's
    * @param {Scratch['queue']} queue
    */
   async read({ report, labels, table }, batchLabels, queue) {
-    const into = batchLabels.subarray(this.firstHit, this.firstHit + this.hitCount);
-    const [words] = await Promise.all([report.read(queue), labels.read({ ...queue, into })]);
+    const [words, allLabels] = await Promise.all([report.read(queue), batchLabels]);
     const firstRows = words.subarray(REPORT_HEADER, REPORT_HEADER + this.eventCount + 1);
+    const [columns] = await Promise.all([
+      table.subarray(0, COLUMNS * (firstRows[this.eventCount] - firstRows[0])).read(queue),
+      labels.read({ ...queue, into: allLabels.subarray(this.firstHit, this.firstHit + this.hitCount) }),
+    ]);
     return {
       firstEvent: this.firstEvent,
       badHit: words[0] ? this.firstHit + 0x7fffffff - words[0] : -1,
       firstRows,
       truncated: words.subarray(REPORT_HEADER + this.eventCount + 1),
-      table: await table.subarray(0, COLUMNS * (firstRows[this.eventCount] - firstRows[0])).read(queue),
+      table: columns,
     };
   }
 }
