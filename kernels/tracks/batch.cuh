@@ -31,7 +31,8 @@ struct Event {
   int candidateCount, trackCount, truncated;
 };
 
-constexpr float LOG_RADIUS_UNIT = 1.0f / 256;
+// A radius counts as (log2(r) + BIAS) / UNIT, which is positive.
+constexpr float LOG_RADIUS_UNIT = 1.0f / 256, LOG_RADIUS_BIAS = 32;
 
 // A candidate until the merge is over. Its place in the event's list depends on scheduling; its `id` does
 // not.

@@ -27,7 +27,7 @@ __global__ void survey(Settings settings, const Part* parts, Columns columns, Ev
     }
     if (settings.isOnAxis(hit)) continue;
     const float radius = fminf(root(hit.radius2()), 1e9f);
-    const unsigned logRadius = __float2uint_rn((__log2f(radius) + 32) / LOG_RADIUS_UNIT);
+    const unsigned logRadius = __float2uint_rn((__log2f(radius) + LOG_RADIUS_BIAS) / LOG_RADIUS_UNIT);
     count++, sum += logRadius, squares += logRadius * logRadius;
     maxRadius = fmaxf(maxRadius, radius);
   }

@@ -26,7 +26,8 @@ struct Sector {
 
 // A bit for the ring, 3% wide, that a hit lies in. A dense blob has votes enough, but fills few rings.
 __device__ inline unsigned ringOf(const Hit& hit) {
-  return 1u << (__float_as_uint(hit.radius2()) / 0xaeb00 & 31);
+  constexpr unsigned RING = 0xaeb00;  // A float's bits are nearly its logarithm, and this is 6% in r².
+  return 1u << (__float_as_uint(hit.radius2()) / RING & 31);
 }
 
 __device__ inline bool fillsRings(unsigned rings, const Settings& settings) {

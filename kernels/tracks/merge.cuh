@@ -57,8 +57,7 @@ class Candidates {
         count(events[part.event].candidateCount),
         chamberRadius(events[part.event].maxRadius) {}
 
-  // Gives each hit to the strongest candidate that it fits. Tells whether one of this thread's hits fits
-  // several.
+  // Gives each hit to the strongest candidate that it fits. Tells whether one of them fits several.
   __device__ bool claimHits(int* labels) const {
     bool contested = false;
     share(part.hitCount, 1, [&](int i) {

@@ -1,8 +1,8 @@
 // One warp's depth-first search of a sector, best child first. Lanes are hits while they vote, and children
 // while the votes are counted. Each box on the stack lists only the hits that passed its parent.
 #pragma once
-#include "boxes.cuh"
 #include "follow.cuh"
+#include "votes.cuh"
 
 // A box is fitted early below the first of these spreads, and is not split below the second.
 constexpr float FIT_SIGMAS = 200, LEAF_SIGMAS = 8;

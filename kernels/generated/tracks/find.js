@@ -15,8 +15,9 @@ const compiled = {
     {"name":"MAX_CHI2","symbol":"MAX_CHI2","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
     {"name":"ALL_LANES","symbol":"ALL_LANES","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
     {"name":"LOG_RADIUS_UNIT","symbol":"LOG_RADIUS_UNIT","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
-    {"name":"VOTE_SIGMAS","symbol":"VOTE_SIGMAS","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
+    {"name":"LOG_RADIUS_BIAS","symbol":"LOG_RADIUS_BIAS","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
     {"name":"ROAD_SIGMAS","symbol":"ROAD_SIGMAS","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
+    {"name":"VOTE_SIGMAS","symbol":"VOTE_SIGMAS","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
     {"name":"FIT_SIGMAS","symbol":"FIT_SIGMAS","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
     {"name":"LEAF_SIGMAS","symbol":"LEAF_SIGMAS","element":{"elements":{"scalar":"f32","lanes":1}},"constant":false},
     {"name":"MAX_DEPTH","symbol":"MAX_DEPTH","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
@@ -42,8 +43,9 @@ const compiled = {
 .global .align 4 .f32 MAX_CHI2 = 0f41600000;
 .global .align 4 .u32 ALL_LANES = -1;
 .global .align 4 .f32 LOG_RADIUS_UNIT = 0f3B800000;
-.global .align 4 .f32 VOTE_SIGMAS = 0f40000000;
+.global .align 4 .f32 LOG_RADIUS_BIAS = 0f42000000;
 .global .align 4 .f32 ROAD_SIGMAS = 0f41400000;
+.global .align 4 .f32 VOTE_SIGMAS = 0f40000000;
 .global .align 4 .f32 FIT_SIGMAS = 0f43480000;
 .global .align 4 .f32 LEAF_SIGMAS = 0f41000000;
 .global .align 4 .u32 MAX_DEPTH = 9;

@@ -12,7 +12,7 @@ const { Slice } = require('./slice');
 /** @typedef {Awaited<ReturnType<Slice['read']>>} SliceResult */
 
 const MiB = 2 ** 20;
-const SLICE_BYTES = 256 * MiB;
+const SLICE_BYTES = 400 * MiB;
 const WORKSPACE_BYTES = 2048 * MiB;
 const LANES = 2;
 
