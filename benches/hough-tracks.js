@@ -1,6 +1,6 @@
 'use strict';
 
-// hough.tracks from host arrays to host arrays, with the quality of the same batches, beside the level-by-level loop.
+// hough.tracks from host arrays to host arrays, with its quality there, beside the level-by-level loop.
 
 const cuda = require('..');
 const { DETECTOR, generate } = require('../examples/tracks/generate');

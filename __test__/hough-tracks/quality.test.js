@@ -67,7 +67,7 @@ describe('fitted parameters', () => {
     );
   }
 
-  /** The errors that no fit can beat, from how the particle's points move across its path with each parameter. */
+  /** The errors that no fit can beat, from how each parameter moves the particle's points sideways. */
   function expectedErrors(particle, arcs) {
     const information = NAMES.map(() => NAMES.map(() => 0));
     const dot = (a, b) => a.x * b.x + a.y * b.y + a.z * b.z;
@@ -134,7 +134,7 @@ data.test('the TrackML event: its particles are found, with their charge and dir
     expect(Math.abs(Math.atan(tracks.tanLambda[row]) - Math.atan(tanLambda))).toBeLessThan(0.02);
     return { phi0: Math.abs(angleBetween(tracks.phi0[row], phi0)), pt: Math.abs(tracks.pt[row] / pt - 1) };
   });
-  // A forward track of 7 hits spans about 10 cm in radius, which fixes φ0 to about 0.02 and pT hardly at all.
+  // A forward track of 7 hits spans about 10 cm in radius, which fixes φ0 to 0.02 and pT hardly at all.
   const sorted = (name) => errors.map((error) => error[name]).sort((a, b) => a - b);
   expect(sorted('phi0').at(-1)).toBeLessThan(0.06);
   expect(sorted('phi0')[errors.length >> 1]).toBeLessThan(0.006);

@@ -132,6 +132,8 @@ describe('forms of input', () => {
       return array;
     });
     try {
+      const last = batch.z.length - 1;
+      await expectRejection(find({ ...batch, z: batch.z.with(last, NaN) }), RangeError, `hit ${last} `);
       const pending = find(batch);
       batch.x.fill(0);
       expect(await pending).toEqual(whole);
@@ -188,6 +190,18 @@ describe('odd events', () => {
     const tracks = await find(straight.hits, { field });
     expect(score(tracks, straight.truth)).toMatchObject({ found: 1, fakes: 0, clones: 0 });
     expect(Math.max(...tracks.curvature.map(Math.abs))).toBeLessThan(1e-3);
+  });
+
+  test.each([0.1, 6])('a chamber %f times as large', async (scale) => {
+    const scaled = byAxis((axis) => hits[axis].map((value) => value * scale));
+    const sigma = 0.03 * scale;
+    const tracks = await find(scaled, {
+      field: 2 / scale,
+      sigmaXY: sigma,
+      sigmaZ: sigma,
+      search: { z0: scale },
+    });
+    expect(score(tracks, truth)).toMatchObject({ found: 1, fakes: 0, clones: 0 });
   });
 
   test('an exactly straight track along an axis', async () => {

@@ -50,10 +50,10 @@ function randomParticle(rng, field, axis, { pt: [ptMin, ptMax], d0, z0, jetWidth
 }
 
 /**
- * Gives `{ hits, particles, truth }`: `hits` as `hough.tracks` takes them, shuffled within each event, and for each
- * hit its index in `particles`, or -1. `noise` is a share of all hits; `noiseHits` adds a fixed number. `d0` and `z0`
- * spread the tracks evenly that far from the origin, `jetWidth` packs each event's tracks into that angle, and
- * `adjust(rng)` overrides a particle's fields.
+ * Gives `{ hits, particles, truth }`: `hits` as `hough.tracks` takes them, shuffled within each event, and
+ * for each hit its index in `particles`, or -1. `noise` is a share of all hits; `noiseHits` adds a fixed
+ * number. `d0` and `z0` spread the tracks evenly that far from the origin, `jetWidth` packs each event's
+ * tracks into that angle, and `adjust(rng)` overrides a particle's fields.
  */
 function generate({
   seed,

@@ -1,6 +1,6 @@
 'use strict';
 
-// The 2009 finder for the PANDA TPC, level by level: the device tests nodes, and the host splits the survivors.
+// The 2009 finder for the PANDA TPC, level by level: the device tests nodes, and the host splits them.
 
 const { hough } = require('napi-cuda');
 

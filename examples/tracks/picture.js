@@ -27,7 +27,8 @@ function drawView(hits, tracks, across) {
   const dots = Array.from(hits.y, (y, hit) => {
     const row = tracks?.labels[hit] ?? -1;
     const opacity = tracks && row < 0 ? 0.35 : 1;
-    return `<circle cx="${hits[across][hit]}" cy="${-y}" r="0.3" fill="${colourOf(row)}" opacity="${opacity}"/>`;
+    return `<circle cx="${hits[across][hit]}" cy="${-y}" r="0.3" fill="${colourOf(row)}"
+      opacity="${opacity}"/>`;
   });
   return [across === 'z' ? SIDE : ENDS, ...lines, ...dots].join('');
 }

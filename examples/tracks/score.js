@@ -1,10 +1,10 @@
 'use strict';
 
 /**
- * Compares found tracks with the truth, which gives each hit's particle or -1. A track matches a particle that gave
- * 75% of its hits, and finds it if it also holds half of the particle's. An unmatched track is a fake, and a second
- * match a clone. `found` is a share of the particles that `counts`; `fakes` and `clones` are shares of the tracks.
- * `rowOf` maps each found particle to its track.
+ * Compares found tracks with the truth, which gives each hit's particle or -1. A track matches a particle
+ * that gave 75% of its hits, and finds it if it also holds half of the particle's. An unmatched track is a
+ * fake, and a second match a clone. `found` is a share of the particles that `counts`; `fakes` and `clones`
+ * are shares of the tracks. `rowOf` maps each found particle to its track.
  */
 function score({ labels, hitCount }, truth, counts = () => true) {
   const particleHits = new Int32Array(truth.reduce((last, particle) => Math.max(last, particle), -1) + 1);

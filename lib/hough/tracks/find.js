@@ -37,8 +37,8 @@ function cutIntoSlices(offsets, request, bytes) {
 }
 
 /**
- * The batch's hits. The caller may change its arrays as soon as the call returns, so those that are not yet on
- * their way are copied before any wait.
+ * The batch's hits. The caller may change its arrays as soon as the call returns, so those that are not yet
+ * on their way are copied before any wait.
  */
 class Source {
   #firstHit = 0;
@@ -179,8 +179,8 @@ async function tracks(hits, options) {
     const unfinished = request.settings.mayTruncate ? -1 : found.truncated.indexOf(1);
     if (unfinished >= 0) {
       throw new RangeError(
-        `tracks: event ${unfinished} passed the limit of ${DEFAULT_STEPS} search steps. Narrow the search or raise ` +
-          'minHits, or give a budget to get the tracks that were found within it',
+        `tracks: event ${unfinished} passed the limit of ${DEFAULT_STEPS} search steps. Narrow the search, ` +
+          'raise minHits, or give a budget to get the tracks that were found within it',
       );
     }
     return found;

@@ -67,7 +67,7 @@ function chooseDevice(operation, inputs, asked) {
   return inputs.find(isOnDevice)?.device ?? asked ?? defaultDevice();
 }
 
-/** The temporary arrays and streams of a call. They may be freed as soon as the work that uses them is queued. */
+/** A call's temporary arrays and streams. They may be freed as soon as their work is queued. */
 class Scratch {
   /** @type {{ free(): void }[]} */
   #resources = [];
