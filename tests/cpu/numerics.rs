@@ -196,3 +196,13 @@ fn words_divide_exactly() {
         }
     }
 }
+
+#[test]
+fn powers_of_two_are_within_one_digit() {
+    let cases = cases(sample::<Single>);
+    for (&[a, ..], got) in cases.iter().zip(evaluate("ex2.approx.f32", &[32; 2], &cases)) {
+        let wanted = f64::from(f32::from_bits(a as u32)).exp2() as f32;
+        let wanted = if wanted.is_nan() { 0x7fff_ffff } else { wanted.to_bits() };
+        assert!(wanted.abs_diff(got as u32) <= 1, "{a:x} gave {got:x}, not {wanted:x}");
+    }
+}

@@ -17,6 +17,9 @@ use crate::cpu::unsupported;
 use crate::model::{Error, Result};
 use crate::ptx::{Class, Function, Instruction, Name, Operand, Statement, Type, invalid};
 
+/// More than any instruction has. The rest stays in one piece, which no step takes.
+const MAX_OPCODE_PARTS: usize = 16;
+
 pub struct Decoder<'l, 'm> {
     pub linker: &'l mut Linker<'m>,
     pub function: &'m Function,
@@ -106,7 +109,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         (self.line, self.opcode, self.operands) =
             (instruction.line, &instruction.opcode, &instruction.operands);
         self.origin = self.linker.code.origins.add(self.line);
-        self.modifiers = self.opcode.split('.').collect();
+        self.modifiers = self.opcode.splitn(MAX_OPCODE_PARTS, '.').collect();
         let name = self.modifiers.remove(0);
         let guard = instruction.guard.as_ref();
         let guard = guard.map(|(name, wanted)| Ok((self.read_name(name, PRED)?, *wanted))).transpose()?;

@@ -3,6 +3,7 @@
 //! Halves are worked out as singles, and singles with a directed rounding as doubles. Either has more than
 //! twice the digits, so rounding twice changes nothing, except in sums, which `sum_to_odd` takes care of.
 
+use super::convert::low_word;
 use super::decoder::Decoder;
 use super::rounding::{self, Rounding, canonical};
 use super::types::{is_float, is_half, is_long, width_of};
@@ -252,6 +253,21 @@ fn nearest(name: &str, is_double: bool) -> Option<Operation> {
     })
 }
 
+/// Every `expf` ends in this, and the C library's does not vectorise. Nine terms of the series leave a
+/// hundredth of a single's last digit.
+#[inline(always)]
+fn power_of_two(exponent: f32) -> f32 {
+    let exponent = f64::from(exponent.clamp(-200.0, 200.0));
+    let whole = exponent.round_ties_even();
+    let rest = (exponent - whole) * std::f64::consts::LN_2;
+    let factorials = [5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0];
+    let mut series = 1.0 / 40320.0;
+    for factorial in factorials {
+        series = series * rest + 1.0 / factorial;
+    }
+    (series * f64::from_bits(u64::from(low_word(whole).wrapping_add(1023)) << 52)) as f32
+}
+
 fn turns_to_radians(turns: f32) -> f64 {
     f64::from(turns % 1.0) * std::f64::consts::TAU
 }
@@ -276,7 +292,7 @@ fn approximate(name: &str, ty: Type, flushes: bool) -> Option<Operation> {
         ("sin", false) => each_lane!(|a: f32| -> f32 { canonical(a.sin()) }),
         ("cos", false) => each_lane!(|a: f32| -> f32 { canonical(a.cos()) }),
         ("lg2", false) => each_lane!(|a: f32| -> f32 { canonical(a.log2()) }),
-        ("ex2", false) => each_lane!(|a: f32| -> f32 { canonical(a.exp2()) }),
+        ("ex2", false) => lanewise!(|a: f32| -> f32 { canonical(power_of_two(a)) }),
         ("tanh", false) => each_lane!(|a: f32| -> f32 { canonical(a.tanh()) }),
         _ => return None,
     })

@@ -13,7 +13,7 @@ use crate::model::{Address, Result};
 use crate::ptx::{Operand, Space, Statement, Variable, invalid};
 
 /// Bounds the time and memory that decoding takes.
-pub const MAX_REGISTERS: u32 = 1 << 22;
+pub const MAX_REGISTERS: u32 = 1 << 20;
 /// Of the rows that a block shares, and of those of one warp.
 pub const MAX_AREA_BYTES: u32 = 1 << 24;
 

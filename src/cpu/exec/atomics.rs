@@ -26,7 +26,7 @@ pub fn apply<const AVX2: bool, T: Element>(
     let place = locate::<AVX2>(cx, op, address, size_of::<T>())?;
     cx.pace.observe(cx.rows.first(address) ^ cx.rows.first(b).rotate_left(32));
     if let Place::Run(start) = place {
-        cx.pointers = std::array::from_fn(|lane| start.wrapping_add(lane * size_of::<T>()));
+        (0..LANES).for_each(|lane| cx.pointers.set(lane, start.wrapping_add(lane * size_of::<T>())));
     }
     let (b, c) = (cx.rows.row::<T::Wide>(b), cx.rows.row::<T::Wide>(c));
     let change = |old, lane: usize, is_global| {
@@ -48,7 +48,7 @@ pub fn apply<const AVX2: bool, T: Element>(
         unsafe { T::update(start.cast(), all) };
     } else if op.access.space == Some(Space::Shared) {
         for lane in lanes(cx.rows.mask) {
-            let at = cx.pointers[lane].cast::<T>();
+            let at = cx.pointers.get::<T>(lane);
             // SAFETY: `locate` checked the pointer, and only this thread uses the block's shared memory.
             olds[lane] = unsafe { at.replace(change(at.read(), lane, false)) }.into();
         }
@@ -57,7 +57,7 @@ pub fn apply<const AVX2: bool, T: Element>(
             let is_global = is_global(lane);
             // SAFETY: `locate` checked the pointer.
             olds[lane] =
-                unsafe { T::update(cx.pointers[lane].cast(), |old| change(old, lane, is_global)) }.into();
+                unsafe { T::update(cx.pointers.get(lane), |old| change(old, lane, is_global)) }.into();
         }
     }
     cx.pace.observe(olds[cx.rows.first_lane()].into());

@@ -2,10 +2,11 @@
 
 use super::frames::Frames;
 use super::grid::Job;
+use super::locate::Pointers;
 use super::pace::Pace;
 use super::regions::Regions;
 use super::rows::Rows;
-use crate::cpu::code::{LANES, Op};
+use crate::cpu::code::Op;
 use crate::cpu::origins::Origin;
 
 pub type Step<T = ()> = Result<T, Box<Fault>>;
@@ -31,8 +32,8 @@ pub struct Context<'a> {
     pub(super) regions: Regions,
     pub(super) frames: Frames,
     pub pace: Pace,
-    /// Where each lane's bytes are, in an access that follows no pattern.
-    pub(super) pointers: [*mut u8; LANES],
+    /// Of an access that follows no pattern.
+    pub(super) pointers: Pointers,
     /// The lanes that have met for a collective operation.
     pub(super) peers: u32,
     /// How many threads voted true at the warp's last barrier.
@@ -47,7 +48,7 @@ impl<'a> Context<'a> {
             regions: Regions::new(job),
             frames: Frames::default(),
             pace: Pace::new(),
-            pointers: [std::ptr::null_mut(); LANES],
+            pointers: Pointers::default(),
             peers: 0,
             tally: 0,
         }

@@ -16,6 +16,22 @@ pub enum Place {
     Scattered,
 }
 
+/// Where each lane's bytes are. Sums of integers vectorise, where sums of pointers do not.
+#[derive(Default)]
+pub struct Pointers([usize; LANES]);
+
+impl Pointers {
+    #[inline(always)]
+    pub fn get<T>(&self, lane: usize) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.0[lane])
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, pointer: *mut u8) {
+        self.0[lane] = pointer.expose_provenance();
+    }
+}
+
 /// A row of addresses. Those of 32 bits wrap around at 32 bits, with their offset too.
 trait Addresses: Lane + Into<Address> {
     fn plus(self, offset: i64) -> Self;
@@ -124,7 +140,7 @@ fn scatter<const AVX2: bool, T: Addresses>(cx: &mut Context, op: &Op, slot: Slot
         return check_each::<T>(cx, op, slot, bytes);
     };
     if mask == 1 << lane {
-        cx.pointers[lane] = region.pointer(first, lane);
+        cx.pointers.set(lane, region.pointer(first, lane));
         return Ok(());
     }
     let (mut outside, mut offsets) = ([0; LANES], *cx.rows.row::<T>(slot));
@@ -132,13 +148,10 @@ fn scatter<const AVX2: bool, T: Addresses>(cx: &mut Context, op: &Op, slot: Slot
         let (is_outside, offset) = address.plus(offset).check(region.start, region.bytes - bytes, bytes);
         (*outside, *address) = (is_outside.stored(), offset);
     }
-    for (pointer, offset) in cx.pointers.iter_mut().zip(offsets) {
-        *pointer = region.host.wrapping_add(offset.into() as usize);
-    }
-    if region.stride != 0 {
-        for (lane, pointer) in cx.pointers.iter_mut().enumerate() {
-            *pointer = pointer.wrapping_add(lane * region.stride);
-        }
+    let (mut copy, stride) = (region.host.expose_provenance(), region.stride);
+    for (pointer, offset) in cx.pointers.0.iter_mut().zip(offsets) {
+        *pointer = copy.wrapping_add(offset.into() as usize);
+        copy += stride;
     }
     if to_bits::<AVX2>(&outside) & mask == 0 { Ok(()) } else { check_each::<T>(cx, op, slot, bytes) }
 }
@@ -148,7 +161,8 @@ fn scatter<const AVX2: bool, T: Addresses>(cx: &mut Context, op: &Op, slot: Slot
 fn check_each<T: Addresses>(cx: &mut Context, op: &Op, slot: Slot, bytes: u64) -> Step {
     for lane in lanes(cx.rows.mask) {
         let address = T::get(&cx.rows, slot, lane).plus(op.access.offset).into();
-        cx.pointers[lane] = cx.pointer(op, lane, address, bytes)?;
+        let pointer = cx.pointer(op, lane, address, bytes)?;
+        cx.pointers.set(lane, pointer);
     }
     Ok(())
 }

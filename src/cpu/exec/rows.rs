@@ -18,6 +18,20 @@ pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Visits the lanes in a mask. A whole warp is common enough to deserve straight code.
+#[inline(always)]
+pub fn for_lanes(mask: u32, mut visit: impl FnMut(usize)) {
+    if mask == ALL_LANES {
+        for lane in 0..LANES {
+            visit(lane);
+        }
+    } else {
+        for lane in lanes(mask) {
+            visit(lane);
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 struct Chunk(#[expect(dead_code, reason = "read through pointers")] [u16; 16]);

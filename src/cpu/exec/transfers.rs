@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
 
 use super::context::{Context, Step};
 use super::locate::{Place, locate};
-use super::rows::lanes;
+use super::rows::for_lanes;
 use crate::cpu::code::{Handler, LANES, Op};
 
 /// What memory holds. The pointers must be valid and aligned.
@@ -108,10 +108,10 @@ fn load<const AVX2: bool, T: Element, const N: usize>(cx: &mut Context, op: &Op)
             for part in 0..N {
                 let mask = cx.rows.mask;
                 let row = cx.rows.row_mut::<T::Wide>(op.args[part]);
-                for lane in lanes(mask) {
+                for_lanes(mask, |lane| {
                     // SAFETY: `locate` checked all parts for each running lane.
-                    row[lane] = unsafe { T::load(cx.pointers[lane].cast::<T>().add(part)) }.into();
-                }
+                    row[lane] = unsafe { T::load(cx.pointers.get::<T>(lane).add(part)) }.into();
+                });
             }
         }
     }
@@ -140,7 +140,7 @@ fn store<const AVX2: bool, T: Element, const N: usize>(cx: &mut Context, op: &Op
             unsafe { write_run::<AVX2, T>(run.as_flattened(), start.cast()) };
         }
         Place::Same(start) => store_lane(LANES - 1, start),
-        Place::Scattered => lanes(cx.rows.mask).for_each(|lane| store_lane(lane, cx.pointers[lane])),
+        Place::Scattered => for_lanes(cx.rows.mask, |lane| store_lane(lane, cx.pointers.get(lane))),
     }
     Ok(())
 }
