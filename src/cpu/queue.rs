@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -12,8 +12,6 @@ use super::event::{CpuEvent, Point};
 use crate::backend::{Command, Event, Queue};
 use crate::model::{Error, Result};
 
-/// Waking a thread takes about this long, so it looks out for more work that long before it sleeps.
-const LINGER: Duration = Duration::from_micros(30);
 /// How often a queue that waits for another looks whether it has been reached or cancelled.
 const WAIT_STEP: Duration = Duration::from_micros(100);
 
@@ -30,14 +28,14 @@ struct Shared {
     state: Mutex<State>,
     has_work: Condvar,
     is_idle: Condvar,
-    /// Counts the running work too. Changes only under the lock.
-    pending: AtomicUsize,
     cancelled: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
 struct State {
     work: VecDeque<Work>,
+    /// Counts the running work too.
+    pending: usize,
     fault: Option<Error>,
     has_thread: bool,
     is_closed: bool,
@@ -50,7 +48,6 @@ impl CpuQueue {
             state: Mutex::default(),
             has_work: Condvar::new(),
             is_idle: Condvar::new(),
-            pending: AtomicUsize::new(0),
             cancelled: Arc::default(),
         }))
     }
@@ -64,7 +61,7 @@ impl CpuQueue {
             state.has_thread = true;
         }
         state.work.push_back(work);
-        self.0.pending.fetch_add(1, Ordering::Release);
+        state.pending += 1;
         drop(state);
         self.0.has_work.notify_one();
         Ok(())
@@ -90,17 +87,15 @@ impl Shared {
             if let Some(point) = reached {
                 point.get_or_init(Instant::now);
             }
-            if self.pending.fetch_sub(1, Ordering::Release) == 1 {
+            state.pending -= 1;
+            if state.pending == 0 {
                 self.is_idle.notify_all();
             }
         }
     }
 
+    /// Sleeps at once: a spin would often hold the very core that the submitting thread needs.
     fn next_work(&self) -> Option<Work> {
-        let start = Instant::now();
-        while self.pending.load(Ordering::Acquire) == 0 && start.elapsed() < LINGER {
-            std::hint::spin_loop();
-        }
         let mut state = self.state.lock();
         self.has_work.wait_while(&mut state, |state| state.work.is_empty() && !state.is_closed);
         state.work.pop_front()
@@ -127,8 +122,7 @@ impl Queue for CpuQueue {
     }
 
     fn is_idle(&self) -> bool {
-        let _state = self.0.state.lock();
-        self.0.pending.load(Ordering::Acquire) == 0
+        self.0.state.lock().pending == 0
     }
 
     fn take_fault(&self) -> Option<Error> {
@@ -137,7 +131,7 @@ impl Queue for CpuQueue {
 
     fn cancel(&self) {
         self.0.cancelled.store(true, Ordering::Relaxed);
-        self.0.is_idle.wait_while(&mut self.0.state.lock(), |_| self.0.pending.load(Ordering::Acquire) != 0);
+        self.0.is_idle.wait_while(&mut self.0.state.lock(), |state| state.pending != 0);
         self.0.cancelled.store(false, Ordering::Relaxed);
     }
 }
