@@ -1,7 +1,7 @@
 // Cyclic shifts along any axes. The kernels move bytes, so one serves every dtype: the host folds the
 // element and the axes that stay put into the shifted axis before them.
 //
-// Index is int below 1 GiB, where it halves the arithmetic, and long long from there on.
+// Index is int up to 1 GiB, where it halves the arithmetic, and long long past that.
 #include "divisor.cuh"
 
 // instantiate: shift<int>
@@ -25,73 +25,96 @@ struct Rotation {
   Axis axes[MAX_AXES];
 };
 
-// Bytes that are neighbours both before and after the shift.
+// Where a byte of the result comes from. A row is the innermost axis.
 template <class Index>
-struct Run {
+struct Origin {
   Index source;
-  Index length;
+  Index column;
+  Index straight;  // The source if the byte did not wrap around its row. If it does, it is a row less.
+  Index stretch;   // The bytes from here on that the outer axes move by the same distance.
 };
 
 template <class Index>
-__device__ Run<Index> runAt(Index position, const Rotation& rotation) {
-  Index source = position, stride = 1;
-  // Takes one axis off `position`, and gives the places left before it wraps or ends.
+__device__ Origin<Index> originOf(Index position, const Rotation& rotation) {
+  const Index row = rotation.axes[0].length.value, rowOffset = rotation.axes[0].offset;
+  Index rest = rotation.axes[0].length.divide(position);
+  const Index column = position - rest * row;
+  Index straight = position + rowOffset, stride = row;
+  // Takes one axis off `rest`, and gives the places left before it wraps or ends.
   const auto follow = [&](const Axis& axis) {
     const Index length = axis.length.value, offset = axis.offset;
-    const Index outer = axis.length.divide(position);
-    const Index place = position - outer * length;
+    const Index outer = axis.length.divide(rest);
+    const Index place = rest - outer * length;
     const bool wraps = place >= length - offset;
-    source += (wraps ? offset - length : offset) * stride;
+    straight += (wraps ? offset - length : offset) * stride;
     stride *= length;
-    position = outer;
+    rest = outer;
     return (wraps ? length : length - offset) - place;
   };
+  const Index stretch = int(rotation.count) > 1 ? follow(rotation.axes[1]) * row - column : CHUNK;
   // Unrolling all the axes would take so many registers that too few loads were in flight.
-  const Index length = follow(rotation.axes[0]);
-  if (int(rotation.count) > 1) follow(rotation.axes[1]);
 #pragma unroll 1
   for (int i = 2; i < int(rotation.count); i++) follow(rotation.axes[i]);
-  return {source, length};
+  return {column >= row - rowOffset ? straight - row : straight, column, straight, stretch};
 }
 
-// Replaces the bytes of `chunk` from `first` on with those at `window`, which may have any alignment.
-// Reads whole words, so up to 3 bytes on either side.
-__device__ void overlay(uint4& chunk, const unsigned char* window, int first) {
-  const unsigned skew = size_t(window) % 4;
-  const unsigned* words = reinterpret_cast<const unsigned*>(window - skew);
+// A bit for each of a chunk's first `count` bytes.
+template <class Index>
+__device__ unsigned firstBytes(Index count) {
+  return (1u << min(max(count, Index(0)), Index(CHUNK))) - 1;
+}
+
+// Replaces the `chosen` bytes of `chunk` with those of the input from `start` on, at any alignment. That
+// reads whole words, so up to 3 bytes on either side. False if those lie outside the input.
+template <class Index>
+__device__ bool overlay(uint4& chunk, unsigned chosen, const unsigned char* in, Index bytes, Index start) {
+  if (start < 3 || start + CHUNK + 3 > bytes) return false;
+  const unsigned skew = size_t(in + start) % 4;
+  const unsigned* words = reinterpret_cast<const unsigned*>(in + start - skew);
   const unsigned loaded[] = {words[0], words[1], words[2], words[3], skew ? words[4] : 0};
   unsigned* parts[] = {&chunk.x, &chunk.y, &chunk.z, &chunk.w};
 #pragma unroll
   for (int i = 0; i < 4; i++) {
-    const unsigned replaced = __funnelshift_lc(0, ~0u, max(8 * first - 32 * i, 0));
-    *parts[i] = (*parts[i] & ~replaced) | (__funnelshift_r(loaded[i], loaded[i + 1], 8 * skew) & replaced);
+    // Spreads four bits over four bytes.
+    const unsigned mask = ((chosen >> 4 * i & 0xf) * 0x204081 & 0x01010101) * 0xff;
+    *parts[i] = (*parts[i] & ~mask) | (__funnelshift_r(loaded[i], loaded[i + 1], 8 * skew) & mask);
   }
+  return true;
 }
 
-// Collects the result's chunk at `position`, run by run. False if that would read outside the input.
+// Collects the result's chunk at `position`. False if that would read outside the input.
 template <class Index>
 __device__ bool gather(uint4& chunk, const unsigned char* in, Index bytes, Index position,
                        const Rotation& rotation) {
-  Run<Index> run = runAt(position, rotation);
-  if (run.length >= CHUNK && size_t(in + run.source) % CHUNK == 0) {
-    chunk = *reinterpret_cast<const uint4*>(in + run.source);
+  const Index row = rotation.axes[0].length.value, firstWrapped = row - Index(rotation.axes[0].offset);
+  Origin<Index> origin = originOf(position, rotation);
+  const bool isWhole = origin.column + CHUNK <= (origin.column < firstWrapped ? firstWrapped : row);
+  if (isWhole && size_t(in + origin.source) % CHUNK == 0) {
+    chunk = *reinterpret_cast<const uint4*>(in + origin.source);
     return true;
   }
+  // However many rows a stretch has, its bytes come from two places: those that wrap, and those that don't.
   for (int done = 0;;) {
-    const Index window = run.source - done;
-    if (window < 3 || window + CHUNK + 3 > bytes) return false;
-    overlay(chunk, in + window, done);
-    if (run.length >= CHUNK - done) return true;
-    done += run.length;
-    run = runAt(position + done, rotation);
+    const unsigned all = firstBytes(done + origin.stretch) & ~firstBytes(done);
+    unsigned wrapped = 0;
+#pragma unroll 1
+    for (Index start = done - origin.column; start + firstWrapped < CHUNK; start += row) {
+      wrapped |= all & firstBytes(start + row) & ~firstBytes(start + firstWrapped);
+    }
+    if (wrapped != all && !overlay(chunk, all ^ wrapped, in, bytes, origin.straight - done)) return false;
+    if (wrapped != 0 && !overlay(chunk, wrapped, in, bytes, origin.straight - row - done)) return false;
+    if (origin.stretch >= CHUNK - done) return true;
+    done += origin.stretch;
+    origin = originOf(position + done, rotation);
   }
 }
 
 // A thread makes one aligned 16-byte store, however odd the rows are: reads that straddle cache lines
 // are absorbed by L1, while such writes would reach L2 in pieces. The grid covers `bytes` + CACHE_LINE.
+// With one load a thread, only full occupancy keeps the memory busy, so the registers are capped.
 template <class Index>
-__global__ void shift(const void* __restrict__ input, void* __restrict__ output, Index bytes,
-                      Rotation rotation) {
+__global__ void __launch_bounds__(256, 8)
+    shift(const void* __restrict__ input, void* __restrict__ output, Index bytes, Rotation rotation) {
   const auto in = static_cast<const unsigned char*>(input);
   const auto out = static_cast<unsigned char*>(output);
   const Index position = (Index(blockIdx.x) * blockDim.x + threadIdx.x) * CHUNK - size_t(out) % CACHE_LINE;
@@ -103,7 +126,7 @@ __global__ void shift(const void* __restrict__ input, void* __restrict__ output,
   // Only the chunks at the two ends of either array come here.
 #pragma unroll 1
   for (Index i = max(position, Index(0)); i < min(position + CHUNK, bytes); i++) {
-    out[i] = in[runAt(i, rotation).source];
+    out[i] = in[originOf(i, rotation).source];
   }
 }
 
@@ -140,7 +163,7 @@ __global__ void swapHalves(void* array, Index bytes, Divisor half, Rotation rota
     for (int i = 0; i < PAIRS_PER_THREAD; i++) {
       const Index inHalves = Index(start) + i * step + int(threadIdx.x) * width;
       left[i] = inHalves + half.divide(inHalves) * Index(half.value);
-      right[i] = runAt(left[i], rotation).source;
+      right[i] = originOf(left[i], rotation).source;
     }
     if (width == 16) exchange<uint4>(data, left, right, bytes);
     if (width == 8) exchange<uint2>(data, left, right, bytes);

@@ -39,436 +39,601 @@ const compiled = {
 	.param .u32 _Z5shiftIiEvPKvPvT_8Rotation_param_2,
 	.param .align 8 .b8 _Z5shiftIiEvPKvPvT_8Rotation_param_3[200]
 )
+.maxntid 256, 1, 1
+.minnctapersm 8
 {
-	.reg .pred 	%p<34>;
+	.reg .pred 	%p<47>;
 	.reg .b16 	%rs<2>;
-	.reg .b32 	%r<300>;
-	.reg .b64 	%rd<94>;
+	.reg .b32 	%r<489>;
+	.reg .b64 	%rd<123>;
 
 
-	ld.param.u64 	%rd15, [_Z5shiftIiEvPKvPvT_8Rotation_param_0];
-	ld.param.u64 	%rd16, [_Z5shiftIiEvPKvPvT_8Rotation_param_1];
-	ld.param.u32 	%r108, [_Z5shiftIiEvPKvPvT_8Rotation_param_2];
-	mov.b64 	%rd17, _Z5shiftIiEvPKvPvT_8Rotation_param_3;
-	mov.u64 	%rd4, %rd17;
-	cvta.to.global.u64 	%rd2, %rd16;
-	cvta.to.global.u64 	%rd3, %rd15;
-	mov.u32 	%r109, %ntid.x;
-	mov.u32 	%r110, %ctaid.x;
-	mov.u32 	%r111, %tid.x;
-	mad.lo.s32 	%r112, %r110, %r109, %r111;
-	shl.b32 	%r113, %r112, 4;
-	cvt.u32.u64 	%r114, %rd16;
-	and.b32  	%r115, %r114, 127;
-	sub.s32 	%r1, %r113, %r115;
-	setp.lt.s32 	%p1, %r1, 0;
-	add.s32 	%r2, %r1, 16;
-	setp.gt.s32 	%p2, %r2, %r108;
-	or.pred  	%p3, %p1, %p2;
-	@%p3 bra 	$L__BB0_19;
+	ld.param.u64 	%rd22, [_Z5shiftIiEvPKvPvT_8Rotation_param_0];
+	ld.param.u64 	%rd23, [_Z5shiftIiEvPKvPvT_8Rotation_param_1];
+	ld.param.u32 	%r144, [_Z5shiftIiEvPKvPvT_8Rotation_param_2];
+	mov.b64 	%rd24, _Z5shiftIiEvPKvPvT_8Rotation_param_3;
+	mov.u64 	%rd1, %rd24;
+	mov.u32 	%r145, %ntid.x;
+	mov.u32 	%r146, %ctaid.x;
+	mov.u32 	%r147, %tid.x;
+	mad.lo.s32 	%r148, %r146, %r145, %r147;
+	shl.b32 	%r149, %r148, 4;
+	cvt.u32.u64 	%r150, %rd23;
+	and.b32  	%r151, %r150, 127;
+	sub.s32 	%r1, %r149, %r151;
+	setp.lt.s32 	%p3, %r1, 0;
+	add.s32 	%r152, %r1, 16;
+	setp.gt.s32 	%p4, %r152, %r144;
+	or.pred  	%p5, %p3, %p4;
+	@%p5 bra 	$L__BB0_25;
 
-	ld.param.u32 	%r267, [%rd4+8];
-	ld.param.u32 	%r116, [%rd4+24];
-	ld.param.u64 	%rd18, [%rd4+16];
-	shr.u64 	%rd19, %rd18, 32;
-	add.s32 	%r117, %r1, 1;
-	cvt.u64.u32 	%rd20, %r117;
-	mul.lo.s64 	%rd21, %rd19, %rd20;
-	cvt.u32.u64 	%r118, %rd18;
-	mul.hi.u32 	%r119, %r118, %r117;
-	cvt.u64.u32 	%rd22, %r119;
-	add.s64 	%rd23, %rd21, %rd22;
-	shr.u64 	%rd24, %rd23, 32;
-	cvt.u32.u64 	%r269, %rd24;
-	mul.lo.s32 	%r120, %r269, %r267;
-	sub.s32 	%r121, %r1, %r120;
-	sub.s32 	%r122, %r267, %r116;
-	setp.ge.s32 	%p4, %r121, %r122;
-	selp.b32 	%r123, %r267, 0, %p4;
-	sub.s32 	%r124, %r116, %r123;
-	add.s32 	%r270, %r124, %r1;
-	selp.b32 	%r125, 0, %r116, %p4;
-	sub.s32 	%r126, %r267, %r125;
-	sub.s32 	%r277, %r126, %r121;
-	ld.param.u32 	%r127, [%rd4];
-	setp.lt.s32 	%p5, %r127, 2;
-	@%p5 bra 	$L__BB0_3;
-
-	ld.param.u32 	%r128, [%rd4+32];
-	ld.param.u32 	%r129, [%rd4+48];
-	ld.param.u64 	%rd25, [%rd4+40];
+	ld.param.u64 	%rd3, [%rd1+8];
+	cvt.u32.u64 	%r2, %rd3;
+	ld.param.u64 	%rd4, [%rd1+24];
+	cvt.u32.u64 	%r3, %rd4;
+	ld.param.u64 	%rd25, [%rd1+16];
 	shr.u64 	%rd26, %rd25, 32;
-	add.s32 	%r130, %r269, 1;
-	cvt.u64.u32 	%rd27, %r130;
+	add.s32 	%r154, %r1, 1;
+	cvt.u64.u32 	%rd27, %r154;
 	mul.lo.s64 	%rd28, %rd26, %rd27;
-	cvt.u32.u64 	%r131, %rd25;
-	mul.hi.u32 	%r132, %r131, %r130;
-	cvt.u64.u32 	%rd29, %r132;
+	cvt.u32.u64 	%r155, %rd25;
+	mul.hi.u32 	%r156, %r155, %r154;
+	cvt.u64.u32 	%rd29, %r156;
 	add.s64 	%rd30, %rd28, %rd29;
 	shr.u64 	%rd31, %rd30, 32;
-	cvt.u32.u64 	%r7, %rd31;
-	mul.lo.s32 	%r133, %r7, %r128;
-	sub.s32 	%r134, %r269, %r133;
-	sub.s32 	%r135, %r128, %r129;
-	setp.lt.s32 	%p6, %r134, %r135;
-	selp.b32 	%r136, 0, %r128, %p6;
-	sub.s32 	%r137, %r129, %r136;
-	mad.lo.s32 	%r270, %r137, %r267, %r270;
-	mul.lo.s32 	%r267, %r128, %r267;
-	mov.u32 	%r269, %r7;
+	cvt.u32.u64 	%r436, %rd31;
+	mul.lo.s32 	%r157, %r436, %r2;
+	sub.s32 	%r442, %r1, %r157;
+	add.s32 	%r443, %r1, %r3;
+	ld.param.u32 	%r158, [%rd1];
+	setp.lt.s32 	%p6, %r158, 2;
+	mov.u32 	%r444, 16;
+	mov.u32 	%r434, %r2;
+	@%p6 bra 	$L__BB0_3;
+
+	ld.param.u32 	%r159, [%rd1+32];
+	ld.param.u32 	%r160, [%rd1+48];
+	ld.param.u64 	%rd32, [%rd1+40];
+	shr.u64 	%rd33, %rd32, 32;
+	add.s32 	%r161, %r436, 1;
+	cvt.u64.u32 	%rd34, %r161;
+	mul.lo.s64 	%rd35, %rd33, %rd34;
+	cvt.u32.u64 	%r162, %rd32;
+	mul.hi.u32 	%r163, %r162, %r161;
+	cvt.u64.u32 	%rd36, %r163;
+	add.s64 	%rd37, %rd35, %rd36;
+	shr.u64 	%rd38, %rd37, 32;
+	cvt.u32.u64 	%r7, %rd38;
+	mul.lo.s32 	%r164, %r7, %r159;
+	sub.s32 	%r165, %r436, %r164;
+	sub.s32 	%r166, %r159, %r160;
+	setp.ge.s32 	%p7, %r165, %r166;
+	selp.b32 	%r167, %r159, 0, %p7;
+	sub.s32 	%r168, %r160, %r167;
+	mad.lo.s32 	%r443, %r168, %r2, %r443;
+	mul.lo.s32 	%r434, %r159, %r2;
+	neg.s32 	%r169, %r160;
+	selp.b32 	%r170, 0, %r169, %p7;
+	sub.s32 	%r171, %r159, %r165;
+	add.s32 	%r172, %r171, %r170;
+	mul.lo.s32 	%r173, %r172, %r2;
+	sub.s32 	%r444, %r173, %r442;
+	mov.u32 	%r436, %r7;
 
 $L__BB0_3:
-	ld.param.u32 	%r13, [%rd4];
-	setp.lt.s32 	%p7, %r13, 3;
-	@%p7 bra 	$L__BB0_6;
+	ld.param.u32 	%r15, [%rd1];
+	setp.lt.s32 	%p8, %r15, 3;
+	@%p8 bra 	$L__BB0_6;
 
-	mov.u32 	%r266, 2;
+	mov.u32 	%r433, 2;
 
 $L__BB0_5:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd32, %r266, 24;
-	add.s64 	%rd33, %rd4, %rd32;
-	ld.param.u32 	%r139, [%rd33+8];
-	ld.param.u32 	%r140, [%rd33+24];
-	ld.param.u64 	%rd34, [%rd33+16];
-	shr.u64 	%rd35, %rd34, 32;
-	add.s32 	%r141, %r269, 1;
-	cvt.u64.u32 	%rd36, %r141;
-	mul.lo.s64 	%rd37, %rd35, %rd36;
-	cvt.u32.u64 	%r142, %rd34;
-	mul.hi.u32 	%r143, %r142, %r141;
-	cvt.u64.u32 	%rd38, %r143;
-	add.s64 	%rd39, %rd37, %rd38;
-	shr.u64 	%rd40, %rd39, 32;
-	cvt.u32.u64 	%r18, %rd40;
-	mul.lo.s32 	%r144, %r18, %r139;
-	sub.s32 	%r145, %r269, %r144;
-	sub.s32 	%r146, %r139, %r140;
-	setp.lt.s32 	%p8, %r145, %r146;
-	selp.b32 	%r147, 0, %r139, %p8;
-	sub.s32 	%r148, %r140, %r147;
-	mad.lo.s32 	%r270, %r148, %r267, %r270;
-	mul.lo.s32 	%r267, %r267, %r139;
-	add.s32 	%r266, %r266, 1;
-	setp.lt.s32 	%p9, %r266, %r13;
-	mov.u32 	%r269, %r18;
-	@%p9 bra 	$L__BB0_5;
+	mul.wide.s32 	%rd39, %r433, 24;
+	add.s64 	%rd40, %rd1, %rd39;
+	ld.param.u32 	%r175, [%rd40+8];
+	ld.param.u32 	%r176, [%rd40+24];
+	ld.param.u64 	%rd41, [%rd40+16];
+	shr.u64 	%rd42, %rd41, 32;
+	add.s32 	%r177, %r436, 1;
+	cvt.u64.u32 	%rd43, %r177;
+	mul.lo.s64 	%rd44, %rd42, %rd43;
+	cvt.u32.u64 	%r178, %rd41;
+	mul.hi.u32 	%r179, %r178, %r177;
+	cvt.u64.u32 	%rd45, %r179;
+	add.s64 	%rd46, %rd44, %rd45;
+	shr.u64 	%rd47, %rd46, 32;
+	cvt.u32.u64 	%r20, %rd47;
+	mul.lo.s32 	%r180, %r20, %r175;
+	sub.s32 	%r181, %r436, %r180;
+	sub.s32 	%r182, %r175, %r176;
+	setp.lt.s32 	%p9, %r181, %r182;
+	selp.b32 	%r183, 0, %r175, %p9;
+	sub.s32 	%r184, %r176, %r183;
+	mad.lo.s32 	%r443, %r184, %r434, %r443;
+	mul.lo.s32 	%r434, %r434, %r175;
+	add.s32 	%r433, %r433, 1;
+	setp.lt.s32 	%p10, %r433, %r15;
+	mov.u32 	%r436, %r20;
+	@%p10 bra 	$L__BB0_5;
 
 $L__BB0_6:
-	setp.lt.s32 	%p10, %r277, 16;
-	@%p10 bra 	$L__BB0_8;
+	sub.s32 	%r185, %r2, %r3;
+	setp.lt.s32 	%p11, %r442, %r185;
+	selp.b32 	%r25, 0, %r2, %p11;
+	selp.b32 	%r186, %r185, %r2, %p11;
+	add.s32 	%r187, %r442, 16;
+	setp.gt.s32 	%p12, %r187, %r186;
+	@%p12 bra 	$L__BB0_9;
 
-	cvt.s64.s32 	%rd6, %r270;
-	add.s64 	%rd41, %rd15, %rd6;
-	and.b64  	%rd42, %rd41, 15;
-	setp.eq.s64 	%p11, %rd42, 0;
-	@%p11 bra 	$L__BB0_27;
+	sub.s32 	%r188, %r443, %r25;
+	cvt.s64.s32 	%rd5, %r188;
+	add.s64 	%rd48, %rd22, %rd5;
+	and.b64  	%rd49, %rd48, 15;
+	setp.ne.s64 	%p13, %rd49, 0;
+	@%p13 bra 	$L__BB0_9;
+	bra.uni 	$L__BB0_8;
 
-$L__BB0_8:
-	setp.lt.s32 	%p12, %r270, 3;
-	add.s32 	%r149, %r270, 19;
-	setp.gt.s32 	%p13, %r149, %r108;
-	or.pred  	%p14, %p12, %p13;
-	@%p14 bra 	$L__BB0_19;
+$L__BB0_9:
+	ld.param.u64 	%rd6, [%rd1+8];
+	ld.param.u64 	%rd7, [%rd1+24];
+	ld.param.u64 	%rd8, [%rd1+16];
+	ld.param.u64 	%rd9, [%rd1];
+	ld.param.u64 	%rd10, [%rd1+32];
+	ld.param.u64 	%rd11, [%rd1+48];
+	ld.param.u64 	%rd12, [%rd1+40];
+	mov.u32 	%r197, 0;
+	cvt.u32.u64 	%r208, %rd3;
+	sub.s32 	%r209, %r208, %r3;
+	mov.u32 	%r438, %r197;
+	mov.u32 	%r439, %r197;
+	mov.u32 	%r440, %r197;
+	mov.u32 	%r441, %r197;
+	mov.u32 	%r445, %r197;
+	bra.uni 	$L__BB0_10;
 
-	ld.param.u32 	%r23, [%rd4+8];
-	ld.param.u32 	%r24, [%rd4+24];
-	ld.param.u64 	%rd43, [%rd4+16];
-	shr.u64 	%rd7, %rd43, 32;
-	cvt.u32.u64 	%r25, %rd43;
-	sub.s32 	%r26, %r23, %r24;
-	neg.s32 	%r27, %r24;
-	mov.u32 	%r154, 0;
-	ld.param.u32 	%r28, [%rd4];
-	ld.param.u32 	%r29, [%rd4+32];
-	ld.param.u32 	%r30, [%rd4+48];
-	ld.param.u64 	%rd44, [%rd4+40];
-	shr.u64 	%rd8, %rd44, 32;
-	cvt.u32.u64 	%r31, %rd44;
-	sub.s32 	%r32, %r29, %r30;
-	mul.lo.s32 	%r33, %r29, %r23;
-	mov.u32 	%r271, %r154;
-	mov.u32 	%r272, %r154;
-	mov.u32 	%r273, %r154;
-	mov.u32 	%r274, %r154;
-	mov.u32 	%r276, %r154;
+$L__BB0_36:
+	add.s32 	%r424, %r37, %r36;
+	cvt.u32.u64 	%r123, %rd9;
+	setp.lt.s32 	%p40, %r123, 2;
+	add.s32 	%r387, %r424, %r1;
+	add.s32 	%r388, %r387, 1;
+	cvt.u64.u32 	%rd98, %r388;
+	shr.u64 	%rd99, %rd8, 32;
+	mul.lo.s64 	%rd100, %rd99, %rd98;
+	cvt.u32.u64 	%r389, %rd8;
+	mul.hi.u32 	%r390, %r389, %r388;
+	cvt.u64.u32 	%rd101, %r390;
+	add.s64 	%rd102, %rd100, %rd101;
+	shr.u64 	%rd103, %rd102, 32;
+	cvt.u32.u64 	%r488, %rd103;
+	cvt.u32.u64 	%r486, %rd6;
+	mul.lo.s32 	%r391, %r488, %r486;
+	sub.s32 	%r442, %r387, %r391;
+	cvt.u32.u64 	%r392, %rd7;
+	add.s32 	%r443, %r387, %r392;
+	@%p40 bra 	$L__BB0_38;
+
+	add.s32 	%r393, %r488, 1;
+	cvt.u64.u32 	%rd104, %r393;
+	shr.u64 	%rd105, %rd12, 32;
+	mul.lo.s64 	%rd106, %rd105, %rd104;
+	cvt.u32.u64 	%r394, %rd12;
+	mul.hi.u32 	%r395, %r394, %r393;
+	cvt.u64.u32 	%rd107, %r395;
+	add.s64 	%rd108, %rd106, %rd107;
+	shr.u64 	%rd109, %rd108, 32;
+	cvt.u32.u64 	%r128, %rd109;
+	cvt.u32.u64 	%r396, %rd10;
+	mul.lo.s32 	%r397, %r128, %r396;
+	sub.s32 	%r398, %r488, %r397;
+	cvt.u32.u64 	%r399, %rd11;
+	sub.s32 	%r400, %r396, %r399;
+	setp.ge.s32 	%p41, %r398, %r400;
+	selp.b32 	%r401, %r396, 0, %p41;
+	sub.s32 	%r402, %r399, %r401;
+	cvt.u32.u64 	%r403, %rd6;
+	mad.lo.s32 	%r443, %r402, %r403, %r443;
+	neg.s32 	%r404, %r399;
+	selp.b32 	%r405, 0, %r404, %p41;
+	sub.s32 	%r406, %r396, %r398;
+	add.s32 	%r407, %r406, %r405;
+	mul.lo.s32 	%r408, %r407, %r403;
+	sub.s32 	%r444, %r408, %r442;
+	mul.lo.s32 	%r486, %r396, %r403;
+	mov.u32 	%r488, %r128;
+
+$L__BB0_38:
+	add.s32 	%r445, %r37, %r36;
+	setp.lt.s32 	%p42, %r123, 3;
+	@%p42 bra 	$L__BB0_10;
+
+	mov.b64 	%rd119, _Z5shiftIiEvPKvPvT_8Rotation_param_3;
+	mov.u64 	%rd21, %rd119;
+	mov.u32 	%r485, 2;
+
+$L__BB0_40:
+	.pragma "nounroll";
+	add.s32 	%r445, %r37, %r36;
+	mul.wide.s32 	%rd110, %r485, 24;
+	add.s64 	%rd111, %rd21, %rd110;
+	ld.param.u32 	%r411, [%rd111+8];
+	ld.param.u32 	%r412, [%rd111+24];
+	ld.param.u64 	%rd112, [%rd111+16];
+	shr.u64 	%rd113, %rd112, 32;
+	add.s32 	%r413, %r488, 1;
+	cvt.u64.u32 	%rd114, %r413;
+	mul.lo.s64 	%rd115, %rd113, %rd114;
+	cvt.u32.u64 	%r414, %rd112;
+	mul.hi.u32 	%r415, %r414, %r413;
+	cvt.u64.u32 	%rd116, %r415;
+	add.s64 	%rd117, %rd115, %rd116;
+	shr.u64 	%rd118, %rd117, 32;
+	cvt.u32.u64 	%r140, %rd118;
+	mul.lo.s32 	%r416, %r140, %r411;
+	sub.s32 	%r417, %r488, %r416;
+	sub.s32 	%r418, %r411, %r412;
+	setp.lt.s32 	%p43, %r417, %r418;
+	selp.b32 	%r419, 0, %r411, %p43;
+	sub.s32 	%r420, %r412, %r419;
+	mad.lo.s32 	%r443, %r420, %r486, %r443;
+	mul.lo.s32 	%r486, %r486, %r411;
+	add.s32 	%r485, %r485, 1;
+	setp.lt.s32 	%p44, %r485, %r123;
+	mov.u32 	%r488, %r140;
+	@%p44 bra 	$L__BB0_40;
 
 $L__BB0_10:
-	cvt.s64.s32 	%rd45, %r270;
-	add.s64 	%rd46, %rd15, %rd45;
-	cvt.u32.u64 	%r156, %rd46;
-	and.b32  	%r157, %r156, 3;
-	and.b64  	%rd9, %rd46, 3;
-	sub.s64 	%rd47, %rd45, %rd9;
-	add.s64 	%rd10, %rd3, %rd47;
-	ld.global.u32 	%r41, [%rd10];
-	ld.global.u32 	%r42, [%rd10+4];
-	ld.global.u32 	%r43, [%rd10+8];
-	ld.global.u32 	%r44, [%rd10+12];
-	setp.eq.s32 	%p15, %r157, 0;
-	mov.u32 	%r278, %r154;
-	@%p15 bra 	$L__BB0_12;
+	mov.u32 	%r37, %r445;
+	mov.u32 	%r36, %r444;
+	add.s32 	%r38, %r37, %r36;
+	max.s32 	%r199, %r38, 0;
+	min.s32 	%r200, %r199, 16;
+	mov.u32 	%r201, -1;
+	shl.b32 	%r202, %r201, %r200;
+	not.b32 	%r203, %r202;
+	max.s32 	%r204, %r37, 0;
+	min.s32 	%r205, %r204, 16;
+	shl.b32 	%r206, %r201, %r205;
+	and.b32  	%r39, %r206, %r203;
+	sub.s32 	%r447, %r37, %r442;
+	add.s32 	%r446, %r447, %r209;
+	setp.gt.s32 	%p14, %r446, 15;
+	mov.u32 	%r449, %r197;
+	@%p14 bra 	$L__BB0_13;
 
-	ld.global.u32 	%r278, [%rd10+16];
+	mov.u32 	%r449, 0;
 
 $L__BB0_12:
-	cvt.u32.u64 	%r190, %rd9;
-	shl.b32 	%r189, %r190, 3;
-	shl.b32 	%r191, %r276, 3;
-	mov.u32 	%r183, 0;
-	max.s32 	%r161, %r191, 0;
-	mov.u32 	%r184, -1;
-	// begin inline asm
-	shf.l.clamp.b32 %r158, %r183, %r184, %r161;
-	// end inline asm
-	not.b32 	%r192, %r158;
-	and.b32  	%r193, %r274, %r192;
-	// begin inline asm
-	shf.r.wrap.b32 %r162, %r41, %r42, %r189;
-	// end inline asm
-	and.b32  	%r194, %r162, %r158;
-	or.b32  	%r274, %r194, %r193;
-	add.s32 	%r195, %r191, -32;
-	max.s32 	%r169, %r195, 0;
-	// begin inline asm
-	shf.l.clamp.b32 %r166, %r183, %r184, %r169;
-	// end inline asm
-	not.b32 	%r196, %r166;
-	and.b32  	%r197, %r273, %r196;
-	// begin inline asm
-	shf.r.wrap.b32 %r170, %r42, %r43, %r189;
-	// end inline asm
-	and.b32  	%r198, %r170, %r166;
-	or.b32  	%r273, %r198, %r197;
-	add.s32 	%r199, %r191, -64;
-	max.s32 	%r177, %r199, 0;
-	// begin inline asm
-	shf.l.clamp.b32 %r174, %r183, %r184, %r177;
-	// end inline asm
-	not.b32 	%r200, %r174;
-	and.b32  	%r201, %r272, %r200;
-	// begin inline asm
-	shf.r.wrap.b32 %r178, %r43, %r44, %r189;
-	// end inline asm
-	and.b32  	%r202, %r178, %r174;
-	or.b32  	%r272, %r202, %r201;
-	add.s32 	%r203, %r191, -96;
-	max.s32 	%r185, %r203, 0;
-	// begin inline asm
-	shf.l.clamp.b32 %r182, %r183, %r184, %r185;
-	// end inline asm
-	not.b32 	%r204, %r182;
-	and.b32  	%r205, %r271, %r204;
-	// begin inline asm
-	shf.r.wrap.b32 %r186, %r44, %r278, %r189;
-	// end inline asm
-	and.b32  	%r206, %r186, %r182;
-	or.b32  	%r271, %r206, %r205;
-	mov.u32 	%r207, 16;
-	sub.s32 	%r208, %r207, %r276;
-	setp.ge.s32 	%p16, %r277, %r208;
-	@%p16 bra 	$L__BB0_28;
+	.pragma "nounroll";
+	add.s32 	%r447, %r447, %r208;
+	max.s32 	%r212, %r447, 0;
+	min.s32 	%r213, %r212, 16;
+	mov.u32 	%r214, -1;
+	shl.b32 	%r215, %r214, %r213;
+	not.b32 	%r216, %r215;
+	and.b32  	%r217, %r39, %r216;
+	max.s32 	%r218, %r446, 0;
+	min.s32 	%r219, %r218, 16;
+	shl.b32 	%r220, %r214, %r219;
+	and.b32  	%r221, %r217, %r220;
+	or.b32  	%r449, %r221, %r449;
+	add.s32 	%r446, %r447, %r209;
+	setp.lt.s32 	%p15, %r446, 16;
+	@%p15 bra 	$L__BB0_12;
 
-	setp.lt.s32 	%p17, %r28, 2;
-	add.s32 	%r276, %r276, %r277;
-	add.s32 	%r209, %r276, %r1;
-	add.s32 	%r210, %r209, 1;
-	cvt.u64.u32 	%rd48, %r210;
-	mul.lo.s64 	%rd49, %rd7, %rd48;
-	mul.hi.u32 	%r211, %r25, %r210;
-	cvt.u64.u32 	%rd50, %r211;
-	add.s64 	%rd51, %rd49, %rd50;
-	shr.u64 	%rd52, %rd51, 32;
-	cvt.u32.u64 	%r285, %rd52;
-	mul.lo.s32 	%r212, %r285, %r23;
-	sub.s32 	%r213, %r209, %r212;
-	setp.ge.s32 	%p18, %r213, %r26;
-	selp.b32 	%r214, %r23, 0, %p18;
-	sub.s32 	%r215, %r24, %r214;
-	add.s32 	%r286, %r215, %r209;
-	selp.b32 	%r216, 0, %r27, %p18;
-	sub.s32 	%r217, %r23, %r213;
-	add.s32 	%r277, %r217, %r216;
-	mov.u32 	%r283, %r23;
-	@%p17 bra 	$L__BB0_15;
+$L__BB0_13:
+	setp.eq.s32 	%p16, %r449, %r39;
+	@%p16 bra 	$L__BB0_19;
 
-	add.s32 	%r218, %r285, 1;
-	cvt.u64.u32 	%rd53, %r218;
-	mul.lo.s64 	%rd54, %rd8, %rd53;
-	mul.hi.u32 	%r219, %r31, %r218;
-	cvt.u64.u32 	%rd55, %r219;
-	add.s64 	%rd56, %rd54, %rd55;
-	shr.u64 	%rd57, %rd56, 32;
-	cvt.u32.u64 	%r55, %rd57;
-	mul.lo.s32 	%r220, %r55, %r29;
-	sub.s32 	%r221, %r285, %r220;
-	setp.lt.s32 	%p19, %r221, %r32;
-	selp.b32 	%r222, 0, %r29, %p19;
-	sub.s32 	%r223, %r30, %r222;
-	mad.lo.s32 	%r286, %r223, %r23, %r286;
-	mov.u32 	%r285, %r55;
-	mov.u32 	%r283, %r33;
-
-$L__BB0_15:
-	setp.lt.s32 	%p20, %r28, 3;
+	sub.s32 	%r222, %r443, %r37;
+	setp.lt.s32 	%p18, %r222, 3;
+	add.s32 	%r223, %r222, 19;
+	setp.gt.s32 	%p19, %r223, %r144;
+	or.pred  	%p20, %p18, %p19;
+	mov.pred 	%p45, -1;
 	@%p20 bra 	$L__BB0_18;
 
-	mov.u32 	%r282, 2;
+	sub.s32 	%r426, %r443, %r37;
+	cvt.s64.s32 	%rd52, %r426;
+	add.s64 	%rd53, %rd22, %rd52;
+	cvt.u32.u64 	%r226, %rd53;
+	and.b32  	%r227, %r226, 3;
+	and.b64  	%rd54, %rd53, 3;
+	sub.s64 	%rd55, %rd52, %rd54;
+	cvta.to.global.u64 	%rd56, %rd22;
+	add.s64 	%rd57, %rd56, %rd55;
+	ld.global.u32 	%r51, [%rd57];
+	ld.global.u32 	%r52, [%rd57+4];
+	ld.global.u32 	%r53, [%rd57+8];
+	ld.global.u32 	%r54, [%rd57+12];
+	setp.eq.s32 	%p21, %r227, 0;
+	mov.u32 	%r450, 0;
+	@%p21 bra 	$L__BB0_17;
+
+	ld.global.u32 	%r450, [%rd57+16];
 
 $L__BB0_17:
-	.pragma "nounroll";
-	mul.wide.s32 	%rd58, %r282, 24;
-	add.s64 	%rd59, %rd4, %rd58;
-	ld.param.u32 	%r225, [%rd59+8];
-	ld.param.u32 	%r226, [%rd59+24];
-	ld.param.u64 	%rd60, [%rd59+16];
-	shr.u64 	%rd61, %rd60, 32;
-	add.s32 	%r227, %r285, 1;
-	cvt.u64.u32 	%rd62, %r227;
-	mul.lo.s64 	%rd63, %rd61, %rd62;
-	cvt.u32.u64 	%r228, %rd60;
-	mul.hi.u32 	%r229, %r228, %r227;
-	cvt.u64.u32 	%rd64, %r229;
-	add.s64 	%rd65, %rd63, %rd64;
-	shr.u64 	%rd66, %rd65, 32;
-	cvt.u32.u64 	%r64, %rd66;
-	mul.lo.s32 	%r230, %r64, %r225;
-	sub.s32 	%r231, %r285, %r230;
-	sub.s32 	%r232, %r225, %r226;
-	setp.lt.s32 	%p21, %r231, %r232;
-	selp.b32 	%r233, 0, %r225, %p21;
-	sub.s32 	%r234, %r226, %r233;
-	mad.lo.s32 	%r286, %r234, %r283, %r286;
-	mul.lo.s32 	%r283, %r283, %r225;
-	add.s32 	%r282, %r282, 1;
-	setp.lt.s32 	%p22, %r282, %r28;
-	mov.u32 	%r285, %r64;
-	@%p22 bra 	$L__BB0_17;
+	max.s32 	%r423, %r37, 0;
+	min.s32 	%r422, %r423, 16;
+	sub.s32 	%r421, %r443, %r37;
+	cvt.u64.u32 	%rd64, %r421;
+	add.s64 	%rd65, %rd22, %rd64;
+	cvt.u32.u64 	%r246, %rd65;
+	shl.b32 	%r247, %r246, 3;
+	and.b32  	%r232, %r247, 24;
+	mov.u32 	%r250, -1;
+	shl.b32 	%r251, %r250, %r422;
+	add.s32 	%r252, %r37, %r36;
+	max.s32 	%r253, %r252, 0;
+	min.s32 	%r254, %r253, 16;
+	shl.b32 	%r255, %r250, %r254;
+	not.b32 	%r256, %r255;
+	and.b32  	%r257, %r251, %r256;
+	xor.b32  	%r258, %r449, %r257;
+	and.b32  	%r259, %r258, 15;
+	mul.lo.s32 	%r260, %r259, 2113665;
+	and.b32  	%r261, %r260, 16843009;
+	mul.lo.s32 	%r262, %r261, 255;
+	not.b32 	%r263, %r262;
+	and.b32  	%r264, %r441, %r263;
+	// begin inline asm
+	shf.r.wrap.b32 %r229, %r51, %r52, %r232;
+	// end inline asm
+	and.b32  	%r265, %r229, %r262;
+	or.b32  	%r441, %r265, %r264;
+	bfe.u32 	%r266, %r258, 4, 4;
+	mul.lo.s32 	%r267, %r266, 2113665;
+	and.b32  	%r268, %r267, 16843009;
+	mul.lo.s32 	%r269, %r268, 255;
+	not.b32 	%r270, %r269;
+	and.b32  	%r271, %r440, %r270;
+	// begin inline asm
+	shf.r.wrap.b32 %r233, %r52, %r53, %r232;
+	// end inline asm
+	and.b32  	%r272, %r233, %r269;
+	or.b32  	%r440, %r272, %r271;
+	bfe.u32 	%r273, %r258, 8, 4;
+	mul.lo.s32 	%r274, %r273, 2113665;
+	and.b32  	%r275, %r274, 16843009;
+	mul.lo.s32 	%r276, %r275, 255;
+	not.b32 	%r277, %r276;
+	and.b32  	%r278, %r439, %r277;
+	// begin inline asm
+	shf.r.wrap.b32 %r237, %r53, %r54, %r232;
+	// end inline asm
+	and.b32  	%r279, %r237, %r276;
+	or.b32  	%r439, %r279, %r278;
+	bfe.u32 	%r280, %r258, 12, 4;
+	mul.lo.s32 	%r281, %r280, 2113665;
+	and.b32  	%r282, %r281, 16843009;
+	mul.lo.s32 	%r283, %r282, 255;
+	not.b32 	%r284, %r283;
+	and.b32  	%r285, %r438, %r284;
+	// begin inline asm
+	shf.r.wrap.b32 %r241, %r54, %r450, %r232;
+	// end inline asm
+	and.b32  	%r286, %r241, %r283;
+	or.b32  	%r438, %r286, %r285;
+	mov.pred 	%p45, 0;
 
 $L__BB0_18:
-	sub.s32 	%r270, %r286, %r276;
-	setp.gt.s32 	%p23, %r270, 2;
-	add.s32 	%r235, %r270, 19;
-	setp.le.s32 	%p24, %r235, %r108;
-	and.pred  	%p25, %p23, %p24;
-	@%p25 bra 	$L__BB0_10;
+	@%p45 bra 	$L__BB0_25;
 
 $L__BB0_19:
-	max.s32 	%r287, %r1, 0;
-	min.s32 	%r71, %r2, %r108;
-	setp.ge.s32 	%p26, %r287, %r71;
-	@%p26 bra 	$L__BB0_29;
+	setp.eq.s32 	%p23, %r449, 0;
+	@%p23 bra 	$L__BB0_33;
 
-	ld.param.u32 	%r72, [%rd4+8];
-	ld.param.u32 	%r73, [%rd4+24];
-	ld.param.u64 	%rd67, [%rd4+16];
-	shr.u64 	%rd11, %rd67, 32;
-	cvt.u32.u64 	%r74, %rd67;
-	sub.s32 	%r75, %r72, %r73;
-	ld.param.u32 	%r76, [%rd4];
-	ld.param.u32 	%r77, [%rd4+32];
-	ld.param.u32 	%r78, [%rd4+48];
-	ld.param.u64 	%rd68, [%rd4+40];
-	shr.u64 	%rd12, %rd68, 32;
-	cvt.u32.u64 	%r79, %rd68;
-	sub.s32 	%r80, %r77, %r78;
-	mul.lo.s32 	%r81, %r77, %r72;
+	sub.s32 	%r288, %r443, %r208;
+	sub.s32 	%r69, %r288, %r37;
+	setp.lt.s32 	%p25, %r69, 3;
+	add.s32 	%r289, %r69, 19;
+	setp.gt.s32 	%p26, %r289, %r144;
+	or.pred  	%p27, %p25, %p26;
+	mov.pred 	%p46, -1;
+	@%p27 bra 	$L__BB0_24;
 
-$L__BB0_21:
-	.pragma "nounroll";
-	add.s32 	%r236, %r287, 1;
-	cvt.u64.u32 	%rd69, %r236;
-	mul.lo.s64 	%rd70, %rd11, %rd69;
-	mul.hi.u32 	%r237, %r74, %r236;
-	cvt.u64.u32 	%rd71, %r237;
-	add.s64 	%rd72, %rd70, %rd71;
-	shr.u64 	%rd73, %rd72, 32;
-	cvt.u32.u64 	%r294, %rd73;
-	mul.lo.s32 	%r238, %r294, %r72;
-	sub.s32 	%r239, %r287, %r238;
-	setp.lt.s32 	%p27, %r239, %r75;
-	selp.b32 	%r240, 0, %r72, %p27;
-	sub.s32 	%r241, %r73, %r240;
-	add.s32 	%r295, %r241, %r287;
-	setp.lt.s32 	%p28, %r76, 2;
-	mov.u32 	%r292, %r72;
+	cvt.s64.s32 	%rd66, %r69;
+	add.s64 	%rd67, %rd22, %rd66;
+	cvt.u32.u64 	%r291, %rd67;
+	and.b32  	%r70, %r291, 3;
+	and.b64  	%rd68, %rd67, 3;
+	sub.s64 	%rd69, %rd66, %rd68;
+	cvta.to.global.u64 	%rd70, %rd22;
+	add.s64 	%rd13, %rd70, %rd69;
+	ld.global.u32 	%r71, [%rd13];
+	ld.global.u32 	%r72, [%rd13+4];
+	ld.global.u32 	%r73, [%rd13+8];
+	ld.global.u32 	%r74, [%rd13+12];
+	setp.eq.s32 	%p28, %r70, 0;
+	mov.u32 	%r459, 0;
 	@%p28 bra 	$L__BB0_23;
 
-	add.s32 	%r242, %r294, 1;
-	cvt.u64.u32 	%rd74, %r242;
-	mul.lo.s64 	%rd75, %rd12, %rd74;
-	mul.hi.u32 	%r243, %r79, %r242;
-	cvt.u64.u32 	%rd76, %r243;
-	add.s64 	%rd77, %rd75, %rd76;
-	shr.u64 	%rd78, %rd77, 32;
-	cvt.u32.u64 	%r85, %rd78;
-	mul.lo.s32 	%r244, %r85, %r77;
-	sub.s32 	%r245, %r294, %r244;
-	setp.lt.s32 	%p29, %r245, %r80;
-	selp.b32 	%r246, 0, %r77, %p29;
-	sub.s32 	%r247, %r78, %r246;
-	mad.lo.s32 	%r295, %r247, %r72, %r295;
-	mov.u32 	%r294, %r85;
-	mov.u32 	%r292, %r81;
+	ld.global.u32 	%r459, [%rd13+16];
 
 $L__BB0_23:
-	setp.lt.s32 	%p30, %r76, 3;
-	@%p30 bra 	$L__BB0_26;
+	and.b32  	%r308, %r449, 15;
+	mul.lo.s32 	%r309, %r308, 2113665;
+	and.b32  	%r310, %r309, 16843009;
+	mul.lo.s32 	%r311, %r310, 255;
+	not.b32 	%r312, %r311;
+	and.b32  	%r313, %r441, %r312;
+	shl.b32 	%r307, %r70, 3;
+	// begin inline asm
+	shf.r.wrap.b32 %r292, %r71, %r72, %r307;
+	// end inline asm
+	and.b32  	%r314, %r292, %r311;
+	or.b32  	%r441, %r314, %r313;
+	bfe.u32 	%r315, %r449, 4, 4;
+	mul.lo.s32 	%r316, %r315, 2113665;
+	and.b32  	%r317, %r316, 16843009;
+	mul.lo.s32 	%r318, %r317, 255;
+	not.b32 	%r319, %r318;
+	and.b32  	%r320, %r440, %r319;
+	// begin inline asm
+	shf.r.wrap.b32 %r296, %r72, %r73, %r307;
+	// end inline asm
+	and.b32  	%r321, %r296, %r318;
+	or.b32  	%r440, %r321, %r320;
+	bfe.u32 	%r322, %r449, 8, 4;
+	mul.lo.s32 	%r323, %r322, 2113665;
+	and.b32  	%r324, %r323, 16843009;
+	mul.lo.s32 	%r325, %r324, 255;
+	not.b32 	%r326, %r325;
+	and.b32  	%r327, %r439, %r326;
+	// begin inline asm
+	shf.r.wrap.b32 %r300, %r73, %r74, %r307;
+	// end inline asm
+	and.b32  	%r328, %r300, %r325;
+	or.b32  	%r439, %r328, %r327;
+	bfe.u32 	%r329, %r449, 12, 4;
+	mul.lo.s32 	%r330, %r329, 2113665;
+	and.b32  	%r331, %r330, 16843009;
+	mul.lo.s32 	%r332, %r331, 255;
+	not.b32 	%r333, %r332;
+	and.b32  	%r334, %r438, %r333;
+	// begin inline asm
+	shf.r.wrap.b32 %r304, %r74, %r459, %r307;
+	// end inline asm
+	and.b32  	%r335, %r304, %r332;
+	or.b32  	%r438, %r335, %r334;
+	mov.pred 	%p46, 0;
 
-	mov.u32 	%r291, 2;
-	mov.u64 	%rd93, %rd4;
+$L__BB0_24:
+	not.pred 	%p30, %p46;
+	@%p30 bra 	$L__BB0_33;
+	bra.uni 	$L__BB0_25;
+
+$L__BB0_33:
+	mov.u32 	%r444, 16;
+	sub.s32 	%r369, %r444, %r37;
+	setp.lt.s32 	%p39, %r36, %r369;
+	@%p39 bra 	$L__BB0_36;
+	bra.uni 	$L__BB0_34;
 
 $L__BB0_25:
-	.pragma "nounroll";
-	ld.param.u32 	%r249, [%rd93+56];
-	ld.param.u32 	%r250, [%rd93+72];
-	ld.param.u64 	%rd79, [%rd93+64];
-	shr.u64 	%rd80, %rd79, 32;
-	add.s32 	%r251, %r294, 1;
-	cvt.u64.u32 	%rd81, %r251;
-	mul.lo.s64 	%rd82, %rd80, %rd81;
-	cvt.u32.u64 	%r252, %rd79;
-	mul.hi.u32 	%r253, %r252, %r251;
-	cvt.u64.u32 	%rd83, %r253;
-	add.s64 	%rd84, %rd82, %rd83;
-	shr.u64 	%rd85, %rd84, 32;
-	cvt.u32.u64 	%r94, %rd85;
-	mul.lo.s32 	%r254, %r94, %r249;
-	sub.s32 	%r255, %r294, %r254;
-	sub.s32 	%r256, %r249, %r250;
-	setp.lt.s32 	%p31, %r255, %r256;
-	selp.b32 	%r257, 0, %r249, %p31;
-	sub.s32 	%r258, %r250, %r257;
-	mad.lo.s32 	%r295, %r258, %r292, %r295;
-	mul.lo.s32 	%r292, %r292, %r249;
-	add.s64 	%rd93, %rd93, 24;
-	add.s32 	%r291, %r291, 1;
-	setp.lt.s32 	%p32, %r291, %r76;
-	mov.u32 	%r294, %r94;
-	@%p32 bra 	$L__BB0_25;
+	add.s32 	%r428, %r1, 16;
+	max.s32 	%r464, %r1, 0;
+	min.s32 	%r86, %r428, %r144;
+	setp.ge.s32 	%p31, %r464, %r86;
+	@%p31 bra 	$L__BB0_35;
 
-$L__BB0_26:
-	cvt.s64.s32 	%rd86, %r295;
-	add.s64 	%rd87, %rd3, %rd86;
-	ld.global.u8 	%rs1, [%rd87];
-	cvt.s64.s32 	%rd88, %r287;
-	add.s64 	%rd89, %rd2, %rd88;
-	st.global.u8 	[%rd89], %rs1;
-	setp.lt.s32 	%p33, %r236, %r71;
-	mov.u32 	%r287, %r236;
-	@%p33 bra 	$L__BB0_21;
-	bra.uni 	$L__BB0_29;
+	ld.param.u64 	%rd121, [_Z5shiftIiEvPKvPvT_8Rotation_param_1];
+	ld.param.u32 	%r87, [%rd1+8];
+	ld.param.u32 	%r88, [%rd1+24];
+	ld.param.u64 	%rd72, [%rd1+16];
+	shr.u64 	%rd14, %rd72, 32;
+	cvt.u32.u64 	%r89, %rd72;
+	ld.param.u32 	%r90, [%rd1];
+	ld.param.u32 	%r91, [%rd1+32];
+	ld.param.u32 	%r92, [%rd1+48];
+	ld.param.u64 	%rd73, [%rd1+40];
+	shr.u64 	%rd15, %rd73, 32;
+	cvt.u32.u64 	%r93, %rd73;
+	sub.s32 	%r94, %r91, %r92;
+	mul.lo.s32 	%r95, %r91, %r87;
+	sub.s32 	%r96, %r87, %r88;
+	cvta.to.global.u64 	%rd16, %rd121;
+	cvta.to.global.u64 	%rd17, %rd22;
 
 $L__BB0_27:
-	add.s64 	%rd90, %rd3, %rd6;
-	ld.global.v4.u32 	{%r274, %r273, %r272, %r271}, [%rd90];
+	.pragma "nounroll";
+	add.s32 	%r345, %r464, 1;
+	cvt.u64.u32 	%rd74, %r345;
+	mul.lo.s64 	%rd75, %rd14, %rd74;
+	mul.hi.u32 	%r346, %r89, %r345;
+	cvt.u64.u32 	%rd76, %r346;
+	add.s64 	%rd77, %rd75, %rd76;
+	shr.u64 	%rd78, %rd77, 32;
+	cvt.u32.u64 	%r98, %rd78;
+	add.s32 	%r472, %r464, %r88;
+	setp.lt.s32 	%p32, %r90, 2;
+	mov.u32 	%r471, %r98;
+	mov.u32 	%r469, %r87;
+	@%p32 bra 	$L__BB0_29;
 
-$L__BB0_28:
-	cvt.s64.s32 	%rd91, %r1;
-	add.s64 	%rd92, %rd2, %rd91;
-	st.global.v4.u32 	[%rd92], {%r274, %r273, %r272, %r271};
+	add.s32 	%r347, %r98, 1;
+	cvt.u64.u32 	%rd79, %r347;
+	mul.lo.s64 	%rd80, %rd15, %rd79;
+	mul.hi.u32 	%r348, %r93, %r347;
+	cvt.u64.u32 	%rd81, %r348;
+	add.s64 	%rd82, %rd80, %rd81;
+	shr.u64 	%rd83, %rd82, 32;
+	cvt.u32.u64 	%r471, %rd83;
+	mul.lo.s32 	%r349, %r471, %r91;
+	sub.s32 	%r350, %r98, %r349;
+	setp.lt.s32 	%p33, %r350, %r94;
+	selp.b32 	%r351, 0, %r91, %p33;
+	sub.s32 	%r352, %r92, %r351;
+	mad.lo.s32 	%r472, %r352, %r87, %r472;
+	mov.u32 	%r469, %r95;
 
 $L__BB0_29:
+	setp.lt.s32 	%p34, %r90, 3;
+	@%p34 bra 	$L__BB0_32;
+
+	mov.u32 	%r468, 2;
+	mov.u64 	%rd122, %rd1;
+
+$L__BB0_31:
+	.pragma "nounroll";
+	ld.param.u32 	%r354, [%rd122+56];
+	ld.param.u32 	%r355, [%rd122+72];
+	ld.param.u64 	%rd84, [%rd122+64];
+	shr.u64 	%rd85, %rd84, 32;
+	add.s32 	%r356, %r471, 1;
+	cvt.u64.u32 	%rd86, %r356;
+	mul.lo.s64 	%rd87, %rd85, %rd86;
+	cvt.u32.u64 	%r357, %rd84;
+	mul.hi.u32 	%r358, %r357, %r356;
+	cvt.u64.u32 	%rd88, %r358;
+	add.s64 	%rd89, %rd87, %rd88;
+	shr.u64 	%rd90, %rd89, 32;
+	cvt.u32.u64 	%r109, %rd90;
+	mul.lo.s32 	%r359, %r109, %r354;
+	sub.s32 	%r360, %r471, %r359;
+	sub.s32 	%r361, %r354, %r355;
+	setp.lt.s32 	%p35, %r360, %r361;
+	selp.b32 	%r362, 0, %r354, %p35;
+	sub.s32 	%r363, %r355, %r362;
+	mad.lo.s32 	%r472, %r363, %r469, %r472;
+	mul.lo.s32 	%r469, %r469, %r354;
+	add.s64 	%rd122, %rd122, 24;
+	add.s32 	%r468, %r468, 1;
+	setp.lt.s32 	%p36, %r468, %r90;
+	mov.u32 	%r471, %r109;
+	@%p36 bra 	$L__BB0_31;
+
+$L__BB0_32:
+	mul.lo.s32 	%r364, %r98, %r87;
+	sub.s32 	%r365, %r464, %r364;
+	setp.lt.s32 	%p37, %r365, %r96;
+	selp.b32 	%r366, 0, %r87, %p37;
+	sub.s32 	%r367, %r472, %r366;
+	cvt.s64.s32 	%rd91, %r367;
+	add.s64 	%rd92, %rd17, %rd91;
+	ld.global.u8 	%rs1, [%rd92];
+	cvt.s64.s32 	%rd93, %r464;
+	add.s64 	%rd94, %rd16, %rd93;
+	st.global.u8 	[%rd94], %rs1;
+	setp.lt.s32 	%p38, %r345, %r86;
+	mov.u32 	%r464, %r345;
+	@%p38 bra 	$L__BB0_27;
+	bra.uni 	$L__BB0_35;
+
+$L__BB0_8:
+	cvta.to.global.u64 	%rd50, %rd22;
+	add.s64 	%rd51, %rd50, %rd5;
+	ld.global.v4.u32 	{%r441, %r440, %r439, %r438}, [%rd51];
+
+$L__BB0_34:
+	ld.param.u64 	%rd120, [_Z5shiftIiEvPKvPvT_8Rotation_param_1];
+	cvt.s64.s32 	%rd95, %r1;
+	cvta.to.global.u64 	%rd96, %rd120;
+	add.s64 	%rd97, %rd96, %rd95;
+	st.global.v4.u32 	[%rd97], {%r441, %r440, %r439, %r438};
+
+$L__BB0_35:
 	ret;
 
 }
@@ -479,407 +644,563 @@ $L__BB0_29:
 	.param .u64 _Z5shiftIxEvPKvPvT_8Rotation_param_2,
 	.param .align 8 .b8 _Z5shiftIxEvPKvPvT_8Rotation_param_3[200]
 )
+.maxntid 256, 1, 1
+.minnctapersm 8
 {
-	.reg .pred 	%p<43>;
+	.reg .pred 	%p<56>;
 	.reg .b16 	%rs<2>;
-	.reg .b32 	%r<118>;
-	.reg .b64 	%rd<238>;
+	.reg .b32 	%r<252>;
+	.reg .b64 	%rd<324>;
 
 
-	ld.param.u64 	%rd85, [_Z5shiftIxEvPKvPvT_8Rotation_param_0];
-	ld.param.u64 	%rd87, [_Z5shiftIxEvPKvPvT_8Rotation_param_1];
-	ld.param.u64 	%rd86, [_Z5shiftIxEvPKvPvT_8Rotation_param_2];
-	mov.b64 	%rd88, _Z5shiftIxEvPKvPvT_8Rotation_param_3;
-	mov.u64 	%rd6, %rd88;
-	cvta.to.global.u64 	%rd2, %rd87;
-	cvta.to.global.u64 	%rd3, %rd85;
-	mov.u32 	%r34, %ctaid.x;
-	mov.u32 	%r35, %ntid.x;
-	mul.wide.u32 	%rd89, %r34, %r35;
-	mov.u32 	%r36, %tid.x;
-	cvt.u64.u32 	%rd90, %r36;
-	add.s64 	%rd91, %rd89, %rd90;
-	shl.b64 	%rd92, %rd91, 4;
-	and.b64  	%rd93, %rd87, 127;
-	sub.s64 	%rd4, %rd92, %rd93;
-	setp.lt.s64 	%p1, %rd4, 0;
-	add.s64 	%rd5, %rd4, 16;
-	setp.gt.s64 	%p2, %rd5, %rd86;
-	or.pred  	%p3, %p1, %p2;
-	@%p3 bra 	$L__BB1_19;
+	ld.param.u64 	%rd97, [_Z5shiftIxEvPKvPvT_8Rotation_param_0];
+	ld.param.u64 	%rd98, [_Z5shiftIxEvPKvPvT_8Rotation_param_1];
+	ld.param.u64 	%rd99, [_Z5shiftIxEvPKvPvT_8Rotation_param_2];
+	mov.b64 	%rd100, _Z5shiftIxEvPKvPvT_8Rotation_param_3;
+	mov.u64 	%rd1, %rd100;
+	mov.u32 	%r65, %ctaid.x;
+	mov.u32 	%r66, %ntid.x;
+	mul.wide.u32 	%rd101, %r65, %r66;
+	mov.u32 	%r67, %tid.x;
+	cvt.u64.u32 	%rd102, %r67;
+	add.s64 	%rd103, %rd101, %rd102;
+	shl.b64 	%rd104, %rd103, 4;
+	and.b64  	%rd105, %rd98, 127;
+	sub.s64 	%rd2, %rd104, %rd105;
+	setp.lt.s64 	%p3, %rd2, 0;
+	add.s64 	%rd106, %rd2, 16;
+	setp.gt.s64 	%p4, %rd106, %rd99;
+	or.pred  	%p5, %p3, %p4;
+	@%p5 bra 	$L__BB1_25;
 
-	ld.param.u64 	%rd94, [%rd6+16];
-	mul.hi.u64 	%rd95, %rd4, %rd94;
-	ld.param.u64 	%rd216, [%rd6+8];
-	mul.lo.s64 	%rd96, %rd95, %rd216;
-	sub.s64 	%rd97, %rd4, %rd96;
-	setp.ge.s64 	%p4, %rd97, %rd216;
-	selp.u64 	%rd98, 1, 0, %p4;
-	add.s64 	%rd218, %rd95, %rd98;
-	mul.lo.s64 	%rd99, %rd218, %rd216;
-	sub.s64 	%rd100, %rd4, %rd99;
-	ld.param.u64 	%rd101, [%rd6+24];
-	sub.s64 	%rd102, %rd216, %rd101;
-	setp.ge.s64 	%p5, %rd100, %rd102;
-	selp.b64 	%rd103, %rd216, 0, %p5;
-	sub.s64 	%rd104, %rd101, %rd103;
-	add.s64 	%rd219, %rd104, %rd4;
-	selp.b64 	%rd105, 0, %rd101, %p5;
-	sub.s64 	%rd106, %rd216, %rd105;
-	sub.s64 	%rd221, %rd106, %rd100;
-	ld.param.u32 	%r37, [%rd6];
-	setp.lt.s32 	%p6, %r37, 2;
-	@%p6 bra 	$L__BB1_3;
+	ld.param.u64 	%rd4, [%rd1+24];
+	ld.param.u64 	%rd5, [%rd1+8];
+	sub.s64 	%rd6, %rd5, %rd4;
+	mov.u64 	%rd35, 16;
+	ld.param.u64 	%rd108, [%rd1+16];
+	mul.hi.u64 	%rd109, %rd2, %rd108;
+	mul.lo.s64 	%rd110, %rd5, %rd109;
+	sub.s64 	%rd111, %rd2, %rd110;
+	setp.ge.s64 	%p6, %rd111, %rd5;
+	selp.u64 	%rd112, 1, 0, %p6;
+	add.s64 	%rd301, %rd109, %rd112;
+	mul.lo.s64 	%rd113, %rd301, %rd5;
+	sub.s64 	%rd303, %rd2, %rd113;
+	add.s64 	%rd304, %rd4, %rd2;
+	ld.param.u32 	%r68, [%rd1];
+	setp.lt.s32 	%p7, %r68, 2;
+	mov.u64 	%rd299, %rd5;
+	@%p7 bra 	$L__BB1_3;
 
-	ld.param.u64 	%rd107, [%rd6+40];
-	mul.hi.u64 	%rd108, %rd218, %rd107;
-	ld.param.u64 	%rd109, [%rd6+32];
-	mul.lo.s64 	%rd110, %rd108, %rd109;
-	sub.s64 	%rd111, %rd218, %rd110;
-	setp.ge.s64 	%p7, %rd111, %rd109;
-	selp.u64 	%rd112, 1, 0, %p7;
-	add.s64 	%rd12, %rd108, %rd112;
-	mul.lo.s64 	%rd113, %rd12, %rd109;
-	sub.s64 	%rd114, %rd218, %rd113;
-	ld.param.u64 	%rd115, [%rd6+48];
-	sub.s64 	%rd116, %rd109, %rd115;
-	setp.lt.s64 	%p8, %rd114, %rd116;
-	selp.b64 	%rd117, 0, %rd109, %p8;
-	sub.s64 	%rd118, %rd115, %rd117;
-	mul.lo.s64 	%rd119, %rd118, %rd216;
-	add.s64 	%rd219, %rd119, %rd219;
-	mul.lo.s64 	%rd216, %rd109, %rd216;
-	mov.u64 	%rd218, %rd12;
+	ld.param.u64 	%rd114, [%rd1+40];
+	mul.hi.u64 	%rd115, %rd301, %rd114;
+	ld.param.u64 	%rd116, [%rd1+32];
+	mul.lo.s64 	%rd117, %rd115, %rd116;
+	sub.s64 	%rd118, %rd301, %rd117;
+	setp.ge.s64 	%p8, %rd118, %rd116;
+	selp.u64 	%rd119, 1, 0, %p8;
+	add.s64 	%rd10, %rd115, %rd119;
+	mul.lo.s64 	%rd120, %rd10, %rd116;
+	sub.s64 	%rd121, %rd301, %rd120;
+	ld.param.u64 	%rd122, [%rd1+48];
+	sub.s64 	%rd123, %rd116, %rd122;
+	setp.ge.s64 	%p9, %rd121, %rd123;
+	selp.b64 	%rd124, %rd116, 0, %p9;
+	sub.s64 	%rd125, %rd122, %rd124;
+	mul.lo.s64 	%rd126, %rd125, %rd5;
+	add.s64 	%rd304, %rd126, %rd304;
+	mul.lo.s64 	%rd299, %rd116, %rd5;
+	neg.s64 	%rd127, %rd122;
+	selp.b64 	%rd128, 0, %rd127, %p9;
+	sub.s64 	%rd129, %rd116, %rd121;
+	add.s64 	%rd130, %rd129, %rd128;
+	mul.lo.s64 	%rd131, %rd130, %rd5;
+	sub.s64 	%rd35, %rd131, %rd303;
+	mov.u64 	%rd301, %rd10;
 
 $L__BB1_3:
-	ld.param.u32 	%r1, [%rd6];
-	setp.lt.s32 	%p9, %r1, 3;
-	@%p9 bra 	$L__BB1_6;
+	ld.param.u32 	%r1, [%rd1];
+	setp.lt.s32 	%p10, %r1, 3;
+	@%p10 bra 	$L__BB1_6;
 
-	mov.u32 	%r105, 2;
+	mov.u32 	%r220, 2;
 
 $L__BB1_5:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd120, %r105, 24;
-	add.s64 	%rd121, %rd6, %rd120;
-	ld.param.u64 	%rd122, [%rd121+16];
-	mul.hi.u64 	%rd123, %rd218, %rd122;
-	ld.param.u64 	%rd124, [%rd121+8];
-	mul.lo.s64 	%rd125, %rd123, %rd124;
-	sub.s64 	%rd126, %rd218, %rd125;
-	setp.ge.s64 	%p10, %rd126, %rd124;
-	selp.u64 	%rd127, 1, 0, %p10;
-	add.s64 	%rd21, %rd123, %rd127;
-	mul.lo.s64 	%rd128, %rd21, %rd124;
-	sub.s64 	%rd129, %rd218, %rd128;
-	ld.param.u64 	%rd130, [%rd121+24];
-	sub.s64 	%rd131, %rd124, %rd130;
-	setp.lt.s64 	%p11, %rd129, %rd131;
-	selp.b64 	%rd132, 0, %rd124, %p11;
-	sub.s64 	%rd133, %rd130, %rd132;
-	mul.lo.s64 	%rd134, %rd133, %rd216;
-	add.s64 	%rd219, %rd134, %rd219;
-	mul.lo.s64 	%rd216, %rd124, %rd216;
-	add.s32 	%r105, %r105, 1;
-	setp.lt.s32 	%p12, %r105, %r1;
-	mov.u64 	%rd218, %rd21;
-	@%p12 bra 	$L__BB1_5;
+	mul.wide.s32 	%rd132, %r220, 24;
+	add.s64 	%rd133, %rd1, %rd132;
+	ld.param.u64 	%rd134, [%rd133+16];
+	mul.hi.u64 	%rd135, %rd301, %rd134;
+	ld.param.u64 	%rd136, [%rd133+8];
+	mul.lo.s64 	%rd137, %rd135, %rd136;
+	sub.s64 	%rd138, %rd301, %rd137;
+	setp.ge.s64 	%p11, %rd138, %rd136;
+	selp.u64 	%rd139, 1, 0, %p11;
+	add.s64 	%rd21, %rd135, %rd139;
+	mul.lo.s64 	%rd140, %rd21, %rd136;
+	sub.s64 	%rd141, %rd301, %rd140;
+	ld.param.u64 	%rd142, [%rd133+24];
+	sub.s64 	%rd143, %rd136, %rd142;
+	setp.lt.s64 	%p12, %rd141, %rd143;
+	selp.b64 	%rd144, 0, %rd136, %p12;
+	sub.s64 	%rd145, %rd142, %rd144;
+	mul.lo.s64 	%rd146, %rd145, %rd299;
+	add.s64 	%rd304, %rd146, %rd304;
+	mul.lo.s64 	%rd299, %rd136, %rd299;
+	add.s32 	%r220, %r220, 1;
+	setp.lt.s32 	%p13, %r220, %r1;
+	mov.u64 	%rd301, %rd21;
+	@%p13 bra 	$L__BB1_5;
 
 $L__BB1_6:
-	setp.lt.s64 	%p13, %rd221, 16;
-	@%p13 bra 	$L__BB1_8;
+	setp.lt.s64 	%p14, %rd303, %rd6;
+	selp.b64 	%rd147, 0, %rd5, %p14;
+	sub.s64 	%rd25, %rd304, %rd147;
+	selp.b64 	%rd148, %rd6, %rd5, %p14;
+	add.s64 	%rd149, %rd303, 16;
+	setp.gt.s64 	%p15, %rd149, %rd148;
+	@%p15 bra 	$L__BB1_9;
 
-	add.s64 	%rd135, %rd85, %rd219;
-	and.b64  	%rd136, %rd135, 15;
-	setp.eq.s64 	%p14, %rd136, 0;
-	@%p14 bra 	$L__BB1_27;
+	add.s64 	%rd150, %rd97, %rd25;
+	and.b64  	%rd151, %rd150, 15;
+	setp.ne.s64 	%p16, %rd151, 0;
+	@%p16 bra 	$L__BB1_9;
+	bra.uni 	$L__BB1_8;
 
-$L__BB1_8:
-	setp.lt.s64 	%p15, %rd219, 3;
-	add.s64 	%rd137, %rd219, 19;
-	setp.gt.s64 	%p16, %rd137, %rd86;
-	or.pred  	%p17, %p15, %p16;
-	@%p17 bra 	$L__BB1_19;
+$L__BB1_9:
+	ld.param.u64 	%rd26, [%rd1+8];
+	ld.param.u64 	%rd27, [%rd1+24];
+	ld.param.u64 	%rd28, [%rd1+16];
+	ld.param.u64 	%rd29, [%rd1];
+	ld.param.u64 	%rd30, [%rd1+32];
+	ld.param.u64 	%rd31, [%rd1+48];
+	ld.param.u64 	%rd32, [%rd1+40];
+	mov.u32 	%r78, 0;
+	mov.u32 	%r221, %r78;
+	mov.u32 	%r222, %r78;
+	mov.u32 	%r223, %r78;
+	mov.u32 	%r224, %r78;
+	mov.u32 	%r12, %r78;
+	bra.uni 	$L__BB1_10;
 
-	ld.param.u64 	%rd25, [%rd6+16];
-	ld.param.u64 	%rd26, [%rd6+24];
-	ld.param.u64 	%rd27, [%rd6+8];
-	sub.s64 	%rd28, %rd27, %rd26;
-	neg.s64 	%rd29, %rd26;
-	ld.param.u32 	%r4, [%rd6];
-	ld.param.u64 	%rd30, [%rd6+40];
-	ld.param.u64 	%rd31, [%rd6+48];
-	ld.param.u64 	%rd32, [%rd6+32];
-	sub.s64 	%rd33, %rd32, %rd31;
-	mul.lo.s64 	%rd34, %rd32, %rd27;
-	mov.u32 	%r43, 0;
-	mov.u32 	%r106, %r43;
-	mov.u32 	%r107, %r43;
-	mov.u32 	%r108, %r43;
-	mov.u32 	%r109, %r43;
-	mov.u32 	%r110, %r43;
+$L__BB1_36:
+	cvt.u32.u64 	%r61, %rd29;
+	setp.lt.s32 	%p46, %r61, 2;
+	cvt.u32.u64 	%r209, %rd35;
+	add.s32 	%r12, %r12, %r209;
+	cvt.s64.s32 	%rd240, %r12;
+	add.s64 	%rd247, %rd2, %rd240;
+	mul.hi.u64 	%rd248, %rd247, %rd28;
+	mul.lo.s64 	%rd249, %rd248, %rd26;
+	sub.s64 	%rd250, %rd247, %rd249;
+	setp.ge.s64 	%p47, %rd250, %rd26;
+	selp.u64 	%rd251, 1, 0, %p47;
+	add.s64 	%rd323, %rd248, %rd251;
+	mul.lo.s64 	%rd252, %rd323, %rd26;
+	sub.s64 	%rd303, %rd247, %rd252;
+	add.s64 	%rd304, %rd27, %rd247;
+	mov.u64 	%rd35, 16;
+	mov.u64 	%rd321, %rd26;
+	@%p46 bra 	$L__BB1_38;
+
+	mul.hi.u64 	%rd253, %rd323, %rd32;
+	mul.lo.s64 	%rd254, %rd253, %rd30;
+	sub.s64 	%rd255, %rd323, %rd254;
+	setp.ge.s64 	%p48, %rd255, %rd30;
+	selp.u64 	%rd256, 1, 0, %p48;
+	add.s64 	%rd82, %rd253, %rd256;
+	mul.lo.s64 	%rd257, %rd82, %rd30;
+	sub.s64 	%rd258, %rd323, %rd257;
+	sub.s64 	%rd259, %rd30, %rd31;
+	setp.ge.s64 	%p49, %rd258, %rd259;
+	selp.b64 	%rd260, %rd30, 0, %p49;
+	sub.s64 	%rd261, %rd31, %rd260;
+	mul.lo.s64 	%rd262, %rd261, %rd26;
+	add.s64 	%rd304, %rd262, %rd304;
+	neg.s64 	%rd263, %rd31;
+	selp.b64 	%rd264, 0, %rd263, %p49;
+	sub.s64 	%rd265, %rd30, %rd258;
+	add.s64 	%rd266, %rd265, %rd264;
+	mul.lo.s64 	%rd267, %rd266, %rd26;
+	sub.s64 	%rd35, %rd267, %rd303;
+	mul.lo.s64 	%rd321, %rd30, %rd26;
+	mov.u64 	%rd323, %rd82;
+
+$L__BB1_38:
+	cvt.u32.u64 	%r215, %rd29;
+	setp.lt.s32 	%p50, %r215, 3;
+	@%p50 bra 	$L__BB1_10;
+
+	mov.u32 	%r251, 2;
+
+$L__BB1_40:
+	.pragma "nounroll";
+	mov.b64 	%rd294, _Z5shiftIxEvPKvPvT_8Rotation_param_3;
+	mov.u64 	%rd293, %rd294;
+	cvt.u32.u64 	%r216, %rd29;
+	mul.wide.s32 	%rd268, %r251, 24;
+	add.s64 	%rd269, %rd293, %rd268;
+	ld.param.u64 	%rd270, [%rd269+16];
+	mul.hi.u64 	%rd271, %rd323, %rd270;
+	ld.param.u64 	%rd272, [%rd269+8];
+	mul.lo.s64 	%rd273, %rd271, %rd272;
+	sub.s64 	%rd274, %rd323, %rd273;
+	setp.ge.s64 	%p51, %rd274, %rd272;
+	selp.u64 	%rd275, 1, 0, %p51;
+	add.s64 	%rd94, %rd271, %rd275;
+	mul.lo.s64 	%rd276, %rd94, %rd272;
+	sub.s64 	%rd277, %rd323, %rd276;
+	ld.param.u64 	%rd278, [%rd269+24];
+	sub.s64 	%rd279, %rd272, %rd278;
+	setp.lt.s64 	%p52, %rd277, %rd279;
+	selp.b64 	%rd280, 0, %rd272, %p52;
+	sub.s64 	%rd281, %rd278, %rd280;
+	mul.lo.s64 	%rd282, %rd281, %rd321;
+	add.s64 	%rd304, %rd282, %rd304;
+	mul.lo.s64 	%rd321, %rd272, %rd321;
+	add.s32 	%r251, %r251, 1;
+	setp.lt.s32 	%p53, %r251, %r216;
+	mov.u64 	%rd323, %rd94;
+	@%p53 bra 	$L__BB1_40;
 
 $L__BB1_10:
-	add.s64 	%rd138, %rd85, %rd219;
-	cvt.u32.u64 	%r45, %rd138;
-	and.b32  	%r46, %r45, 3;
-	and.b64  	%rd37, %rd138, 3;
-	sub.s64 	%rd139, %rd219, %rd37;
-	add.s64 	%rd38, %rd3, %rd139;
-	ld.global.u32 	%r10, [%rd38];
-	ld.global.u32 	%r11, [%rd38+4];
-	ld.global.u32 	%r12, [%rd38+8];
-	ld.global.u32 	%r13, [%rd38+12];
-	setp.eq.s32 	%p18, %r46, 0;
-	mov.u32 	%r111, %r43;
-	@%p18 bra 	$L__BB1_12;
+	cvt.s64.s32 	%rd154, %r12;
+	add.s64 	%rd155, %rd35, %rd154;
+	max.s64 	%rd156, %rd155, 0;
+	min.s64 	%rd157, %rd156, 16;
+	cvt.u32.u64 	%r80, %rd157;
+	mov.u32 	%r81, -1;
+	shl.b32 	%r82, %r81, %r80;
+	not.b32 	%r83, %r82;
+	max.s32 	%r84, %r12, 0;
+	min.s32 	%r85, %r84, 16;
+	shl.b32 	%r86, %r81, %r85;
+	and.b32  	%r13, %r86, %r83;
+	sub.s64 	%rd307, %rd154, %rd303;
+	add.s64 	%rd306, %rd307, %rd6;
+	setp.gt.s64 	%p17, %rd306, 15;
+	mov.u32 	%r227, %r78;
+	@%p17 bra 	$L__BB1_13;
 
-	ld.global.u32 	%r111, [%rd38+16];
+	mov.u32 	%r227, 0;
 
 $L__BB1_12:
-	cvt.u32.u64 	%r79, %rd37;
-	shl.b32 	%r78, %r79, 3;
-	shl.b32 	%r80, %r110, 3;
-	mov.u32 	%r72, 0;
-	max.s32 	%r50, %r80, 0;
-	mov.u32 	%r73, -1;
-	// begin inline asm
-	shf.l.clamp.b32 %r47, %r72, %r73, %r50;
-	// end inline asm
-	not.b32 	%r81, %r47;
-	and.b32  	%r82, %r109, %r81;
-	// begin inline asm
-	shf.r.wrap.b32 %r51, %r10, %r11, %r78;
-	// end inline asm
-	and.b32  	%r83, %r51, %r47;
-	or.b32  	%r109, %r83, %r82;
-	add.s32 	%r84, %r80, -32;
-	max.s32 	%r58, %r84, 0;
-	// begin inline asm
-	shf.l.clamp.b32 %r55, %r72, %r73, %r58;
-	// end inline asm
-	not.b32 	%r85, %r55;
-	and.b32  	%r86, %r108, %r85;
-	// begin inline asm
-	shf.r.wrap.b32 %r59, %r11, %r12, %r78;
-	// end inline asm
-	and.b32  	%r87, %r59, %r55;
-	or.b32  	%r108, %r87, %r86;
-	add.s32 	%r88, %r80, -64;
-	max.s32 	%r66, %r88, 0;
-	// begin inline asm
-	shf.l.clamp.b32 %r63, %r72, %r73, %r66;
-	// end inline asm
-	not.b32 	%r89, %r63;
-	and.b32  	%r90, %r107, %r89;
-	// begin inline asm
-	shf.r.wrap.b32 %r67, %r12, %r13, %r78;
-	// end inline asm
-	and.b32  	%r91, %r67, %r63;
-	or.b32  	%r107, %r91, %r90;
-	add.s32 	%r92, %r80, -96;
-	max.s32 	%r74, %r92, 0;
-	// begin inline asm
-	shf.l.clamp.b32 %r71, %r72, %r73, %r74;
-	// end inline asm
-	not.b32 	%r93, %r71;
-	and.b32  	%r94, %r106, %r93;
-	// begin inline asm
-	shf.r.wrap.b32 %r75, %r13, %r111, %r78;
-	// end inline asm
-	and.b32  	%r95, %r75, %r71;
-	or.b32  	%r106, %r95, %r94;
-	mov.u32 	%r96, 16;
-	sub.s32 	%r97, %r96, %r110;
-	cvt.s64.s32 	%rd140, %r97;
-	setp.ge.s64 	%p19, %rd221, %rd140;
-	@%p19 bra 	$L__BB1_28;
+	.pragma "nounroll";
+	add.s64 	%rd307, %rd307, %rd5;
+	max.s64 	%rd159, %rd307, 0;
+	min.s64 	%rd160, %rd159, 16;
+	cvt.u32.u64 	%r88, %rd160;
+	mov.u32 	%r89, -1;
+	shl.b32 	%r90, %r89, %r88;
+	not.b32 	%r91, %r90;
+	and.b32  	%r92, %r13, %r91;
+	max.s64 	%rd161, %rd306, 0;
+	min.s64 	%rd162, %rd161, 16;
+	cvt.u32.u64 	%r93, %rd162;
+	shl.b32 	%r94, %r89, %r93;
+	and.b32  	%r95, %r92, %r94;
+	or.b32  	%r227, %r95, %r227;
+	add.s64 	%rd306, %rd307, %rd6;
+	setp.lt.s64 	%p18, %rd306, 16;
+	@%p18 bra 	$L__BB1_12;
 
-	setp.lt.s32 	%p20, %r4, 2;
-	cvt.u32.u64 	%r98, %rd221;
-	add.s32 	%r110, %r110, %r98;
-	cvt.s64.s32 	%rd39, %r110;
-	add.s64 	%rd141, %rd4, %rd39;
-	mul.hi.u64 	%rd142, %rd141, %rd25;
-	mul.lo.s64 	%rd143, %rd142, %rd27;
-	sub.s64 	%rd144, %rd141, %rd143;
-	setp.ge.s64 	%p21, %rd144, %rd27;
-	selp.u64 	%rd145, 1, 0, %p21;
-	add.s64 	%rd227, %rd142, %rd145;
-	mul.lo.s64 	%rd146, %rd227, %rd27;
-	sub.s64 	%rd147, %rd141, %rd146;
-	setp.ge.s64 	%p22, %rd147, %rd28;
-	selp.b64 	%rd148, %rd27, 0, %p22;
-	sub.s64 	%rd149, %rd26, %rd148;
-	add.s64 	%rd228, %rd149, %rd141;
-	selp.b64 	%rd150, 0, %rd29, %p22;
-	sub.s64 	%rd151, %rd27, %rd147;
-	add.s64 	%rd221, %rd151, %rd150;
-	mov.u64 	%rd225, %rd27;
-	@%p20 bra 	$L__BB1_15;
+$L__BB1_13:
+	setp.eq.s32 	%p19, %r227, %r13;
+	@%p19 bra 	$L__BB1_19;
 
-	mul.hi.u64 	%rd152, %rd227, %rd30;
-	mul.lo.s64 	%rd153, %rd152, %rd32;
-	sub.s64 	%rd154, %rd227, %rd153;
-	setp.ge.s64 	%p23, %rd154, %rd32;
-	selp.u64 	%rd155, 1, 0, %p23;
-	add.s64 	%rd43, %rd152, %rd155;
-	mul.lo.s64 	%rd156, %rd43, %rd32;
-	sub.s64 	%rd157, %rd227, %rd156;
-	setp.lt.s64 	%p24, %rd157, %rd33;
-	selp.b64 	%rd158, 0, %rd32, %p24;
-	sub.s64 	%rd159, %rd31, %rd158;
-	mul.lo.s64 	%rd160, %rd159, %rd27;
-	add.s64 	%rd228, %rd160, %rd228;
-	mov.u64 	%rd227, %rd43;
-	mov.u64 	%rd225, %rd34;
+	cvt.s64.s32 	%rd291, %r12;
+	sub.s64 	%rd163, %rd304, %rd291;
+	setp.lt.s64 	%p21, %rd163, 3;
+	add.s64 	%rd164, %rd163, 19;
+	setp.gt.s64 	%p22, %rd164, %rd99;
+	or.pred  	%p23, %p21, %p22;
+	mov.pred 	%p54, -1;
+	@%p23 bra 	$L__BB1_18;
 
-$L__BB1_15:
-	setp.lt.s32 	%p25, %r4, 3;
-	@%p25 bra 	$L__BB1_18;
+	add.s64 	%rd166, %rd97, %rd163;
+	cvt.u32.u64 	%r97, %rd166;
+	and.b32  	%r98, %r97, 3;
+	and.b64  	%rd167, %rd166, 3;
+	sub.s64 	%rd168, %rd163, %rd167;
+	cvta.to.global.u64 	%rd169, %rd97;
+	add.s64 	%rd170, %rd169, %rd168;
+	ld.global.u32 	%r17, [%rd170];
+	ld.global.u32 	%r18, [%rd170+4];
+	ld.global.u32 	%r19, [%rd170+8];
+	ld.global.u32 	%r20, [%rd170+12];
+	setp.eq.s32 	%p24, %r98, 0;
+	mov.u32 	%r228, 0;
+	@%p24 bra 	$L__BB1_17;
 
-	mov.u32 	%r112, 2;
+	ld.global.u32 	%r228, [%rd170+16];
 
 $L__BB1_17:
-	.pragma "nounroll";
-	mul.wide.s32 	%rd161, %r112, 24;
-	add.s64 	%rd162, %rd6, %rd161;
-	ld.param.u64 	%rd163, [%rd162+16];
-	mul.hi.u64 	%rd164, %rd227, %rd163;
-	ld.param.u64 	%rd165, [%rd162+8];
-	mul.lo.s64 	%rd166, %rd164, %rd165;
-	sub.s64 	%rd167, %rd227, %rd166;
-	setp.ge.s64 	%p26, %rd167, %rd165;
-	selp.u64 	%rd168, 1, 0, %p26;
-	add.s64 	%rd51, %rd164, %rd168;
-	mul.lo.s64 	%rd169, %rd51, %rd165;
-	sub.s64 	%rd170, %rd227, %rd169;
-	ld.param.u64 	%rd171, [%rd162+24];
-	sub.s64 	%rd172, %rd165, %rd171;
-	setp.lt.s64 	%p27, %rd170, %rd172;
-	selp.b64 	%rd173, 0, %rd165, %p27;
-	sub.s64 	%rd174, %rd171, %rd173;
-	mul.lo.s64 	%rd175, %rd174, %rd225;
-	add.s64 	%rd228, %rd175, %rd228;
-	mul.lo.s64 	%rd225, %rd165, %rd225;
-	add.s32 	%r112, %r112, 1;
-	setp.lt.s32 	%p28, %r112, %r4;
-	mov.u64 	%rd227, %rd51;
-	@%p28 bra 	$L__BB1_17;
+	cvt.s64.s32 	%rd288, %r12;
+	add.s64 	%rd287, %rd35, %rd288;
+	max.s64 	%rd286, %rd287, 0;
+	min.s64 	%rd285, %rd286, 16;
+	cvt.u32.u64 	%r219, %rd285;
+	max.s32 	%r218, %r12, 0;
+	min.s32 	%r217, %r218, 16;
+	shl.b32 	%r116, %r97, 3;
+	and.b32  	%r102, %r116, 24;
+	mov.u32 	%r119, -1;
+	shl.b32 	%r120, %r119, %r217;
+	shl.b32 	%r122, %r119, %r219;
+	not.b32 	%r123, %r122;
+	and.b32  	%r124, %r120, %r123;
+	xor.b32  	%r125, %r227, %r124;
+	and.b32  	%r126, %r125, 15;
+	mul.lo.s32 	%r127, %r126, 2113665;
+	and.b32  	%r128, %r127, 16843009;
+	mul.lo.s32 	%r129, %r128, 255;
+	not.b32 	%r130, %r129;
+	and.b32  	%r131, %r224, %r130;
+	// begin inline asm
+	shf.r.wrap.b32 %r99, %r17, %r18, %r102;
+	// end inline asm
+	and.b32  	%r132, %r99, %r129;
+	or.b32  	%r224, %r132, %r131;
+	bfe.u32 	%r133, %r125, 4, 4;
+	mul.lo.s32 	%r134, %r133, 2113665;
+	and.b32  	%r135, %r134, 16843009;
+	mul.lo.s32 	%r136, %r135, 255;
+	not.b32 	%r137, %r136;
+	and.b32  	%r138, %r223, %r137;
+	// begin inline asm
+	shf.r.wrap.b32 %r103, %r18, %r19, %r102;
+	// end inline asm
+	and.b32  	%r139, %r103, %r136;
+	or.b32  	%r223, %r139, %r138;
+	bfe.u32 	%r140, %r125, 8, 4;
+	mul.lo.s32 	%r141, %r140, 2113665;
+	and.b32  	%r142, %r141, 16843009;
+	mul.lo.s32 	%r143, %r142, 255;
+	not.b32 	%r144, %r143;
+	and.b32  	%r145, %r222, %r144;
+	// begin inline asm
+	shf.r.wrap.b32 %r107, %r19, %r20, %r102;
+	// end inline asm
+	and.b32  	%r146, %r107, %r143;
+	or.b32  	%r222, %r146, %r145;
+	bfe.u32 	%r147, %r125, 12, 4;
+	mul.lo.s32 	%r148, %r147, 2113665;
+	and.b32  	%r149, %r148, 16843009;
+	mul.lo.s32 	%r150, %r149, 255;
+	not.b32 	%r151, %r150;
+	and.b32  	%r152, %r221, %r151;
+	// begin inline asm
+	shf.r.wrap.b32 %r111, %r20, %r228, %r102;
+	// end inline asm
+	and.b32  	%r153, %r111, %r150;
+	or.b32  	%r221, %r153, %r152;
+	mov.pred 	%p54, 0;
 
 $L__BB1_18:
-	cvt.s64.s32 	%rd212, %r110;
-	sub.s64 	%rd219, %rd228, %rd212;
-	setp.gt.s64 	%p29, %rd219, 2;
-	add.s64 	%rd176, %rd219, 19;
-	setp.le.s64 	%p30, %rd176, %rd86;
-	and.pred  	%p31, %p29, %p30;
-	@%p31 bra 	$L__BB1_10;
+	@%p54 bra 	$L__BB1_25;
 
 $L__BB1_19:
-	add.s64 	%rd211, %rd4, 16;
-	max.s64 	%rd229, %rd4, 0;
-	min.s64 	%rd57, %rd211, %rd86;
-	setp.ge.s64 	%p32, %rd229, %rd57;
-	@%p32 bra 	$L__BB1_29;
+	setp.eq.s32 	%p26, %r227, 0;
+	@%p26 bra 	$L__BB1_33;
 
-	ld.param.u64 	%rd58, [%rd6+16];
-	ld.param.u64 	%rd59, [%rd6+24];
-	ld.param.u64 	%rd60, [%rd6+8];
-	sub.s64 	%rd61, %rd60, %rd59;
-	ld.param.u32 	%r23, [%rd6];
-	ld.param.u64 	%rd62, [%rd6+40];
-	ld.param.u64 	%rd63, [%rd6+48];
-	ld.param.u64 	%rd64, [%rd6+32];
-	sub.s64 	%rd65, %rd64, %rd63;
-	mul.lo.s64 	%rd66, %rd64, %rd60;
+	cvt.s64.s32 	%rd292, %r12;
+	sub.s64 	%rd184, %rd304, %rd5;
+	sub.s64 	%rd44, %rd184, %rd292;
+	setp.lt.s64 	%p28, %rd44, 3;
+	add.s64 	%rd186, %rd44, 19;
+	setp.gt.s64 	%p29, %rd186, %rd99;
+	or.pred  	%p30, %p28, %p29;
+	mov.pred 	%p55, -1;
+	@%p30 bra 	$L__BB1_24;
 
-$L__BB1_21:
-	.pragma "nounroll";
-	mul.hi.u64 	%rd177, %rd229, %rd58;
-	mul.lo.s64 	%rd178, %rd177, %rd60;
-	sub.s64 	%rd179, %rd229, %rd178;
-	setp.ge.s64 	%p33, %rd179, %rd60;
-	selp.u64 	%rd180, 1, 0, %p33;
-	add.s64 	%rd236, %rd177, %rd180;
-	mul.lo.s64 	%rd181, %rd236, %rd60;
-	sub.s64 	%rd182, %rd229, %rd181;
-	setp.lt.s64 	%p34, %rd182, %rd61;
-	selp.b64 	%rd183, 0, %rd60, %p34;
-	sub.s64 	%rd184, %rd59, %rd183;
-	add.s64 	%rd237, %rd184, %rd229;
-	setp.lt.s32 	%p35, %r23, 2;
-	mov.u64 	%rd234, %rd60;
-	@%p35 bra 	$L__BB1_23;
+	add.s64 	%rd187, %rd97, %rd44;
+	cvt.u32.u64 	%r155, %rd187;
+	and.b32  	%r35, %r155, 3;
+	and.b64  	%rd188, %rd187, 3;
+	sub.s64 	%rd189, %rd44, %rd188;
+	cvta.to.global.u64 	%rd190, %rd97;
+	add.s64 	%rd45, %rd190, %rd189;
+	ld.global.u32 	%r36, [%rd45];
+	ld.global.u32 	%r37, [%rd45+4];
+	ld.global.u32 	%r38, [%rd45+8];
+	ld.global.u32 	%r39, [%rd45+12];
+	setp.eq.s32 	%p31, %r35, 0;
+	mov.u32 	%r237, 0;
+	@%p31 bra 	$L__BB1_23;
 
-	mul.hi.u64 	%rd185, %rd236, %rd62;
-	mul.lo.s64 	%rd186, %rd185, %rd64;
-	sub.s64 	%rd187, %rd236, %rd186;
-	setp.ge.s64 	%p36, %rd187, %rd64;
-	selp.u64 	%rd188, 1, 0, %p36;
-	add.s64 	%rd70, %rd185, %rd188;
-	mul.lo.s64 	%rd189, %rd70, %rd64;
-	sub.s64 	%rd190, %rd236, %rd189;
-	setp.lt.s64 	%p37, %rd190, %rd65;
-	selp.b64 	%rd191, 0, %rd64, %p37;
-	sub.s64 	%rd192, %rd63, %rd191;
-	mul.lo.s64 	%rd193, %rd192, %rd60;
-	add.s64 	%rd237, %rd193, %rd237;
-	mov.u64 	%rd236, %rd70;
-	mov.u64 	%rd234, %rd66;
+	ld.global.u32 	%r237, [%rd45+16];
 
 $L__BB1_23:
-	setp.lt.s32 	%p38, %r23, 3;
-	@%p38 bra 	$L__BB1_26;
+	and.b32  	%r172, %r227, 15;
+	mul.lo.s32 	%r173, %r172, 2113665;
+	and.b32  	%r174, %r173, 16843009;
+	mul.lo.s32 	%r175, %r174, 255;
+	not.b32 	%r176, %r175;
+	and.b32  	%r177, %r224, %r176;
+	shl.b32 	%r171, %r35, 3;
+	// begin inline asm
+	shf.r.wrap.b32 %r156, %r36, %r37, %r171;
+	// end inline asm
+	and.b32  	%r178, %r156, %r175;
+	or.b32  	%r224, %r178, %r177;
+	bfe.u32 	%r179, %r227, 4, 4;
+	mul.lo.s32 	%r180, %r179, 2113665;
+	and.b32  	%r181, %r180, 16843009;
+	mul.lo.s32 	%r182, %r181, 255;
+	not.b32 	%r183, %r182;
+	and.b32  	%r184, %r223, %r183;
+	// begin inline asm
+	shf.r.wrap.b32 %r160, %r37, %r38, %r171;
+	// end inline asm
+	and.b32  	%r185, %r160, %r182;
+	or.b32  	%r223, %r185, %r184;
+	bfe.u32 	%r186, %r227, 8, 4;
+	mul.lo.s32 	%r187, %r186, 2113665;
+	and.b32  	%r188, %r187, 16843009;
+	mul.lo.s32 	%r189, %r188, 255;
+	not.b32 	%r190, %r189;
+	and.b32  	%r191, %r222, %r190;
+	// begin inline asm
+	shf.r.wrap.b32 %r164, %r38, %r39, %r171;
+	// end inline asm
+	and.b32  	%r192, %r164, %r189;
+	or.b32  	%r222, %r192, %r191;
+	bfe.u32 	%r193, %r227, 12, 4;
+	mul.lo.s32 	%r194, %r193, 2113665;
+	and.b32  	%r195, %r194, 16843009;
+	mul.lo.s32 	%r196, %r195, 255;
+	not.b32 	%r197, %r196;
+	and.b32  	%r198, %r221, %r197;
+	// begin inline asm
+	shf.r.wrap.b32 %r168, %r39, %r237, %r171;
+	// end inline asm
+	and.b32  	%r199, %r168, %r196;
+	or.b32  	%r221, %r199, %r198;
+	mov.pred 	%p55, 0;
 
-	mov.u32 	%r113, 2;
-	mov.u64 	%rd233, %rd6;
+$L__BB1_24:
+	not.pred 	%p33, %p55;
+	@%p33 bra 	$L__BB1_33;
+	bra.uni 	$L__BB1_25;
+
+$L__BB1_33:
+	mov.u32 	%r204, 16;
+	sub.s32 	%r205, %r204, %r12;
+	cvt.s64.s32 	%rd230, %r205;
+	setp.lt.s64 	%p45, %rd35, %rd230;
+	@%p45 bra 	$L__BB1_36;
+	bra.uni 	$L__BB1_34;
 
 $L__BB1_25:
-	.pragma "nounroll";
-	ld.param.u64 	%rd194, [%rd233+64];
-	mul.hi.u64 	%rd195, %rd236, %rd194;
-	ld.param.u64 	%rd196, [%rd233+56];
-	mul.lo.s64 	%rd197, %rd195, %rd196;
-	sub.s64 	%rd198, %rd236, %rd197;
-	setp.ge.s64 	%p39, %rd198, %rd196;
-	selp.u64 	%rd199, 1, 0, %p39;
-	add.s64 	%rd79, %rd195, %rd199;
-	mul.lo.s64 	%rd200, %rd79, %rd196;
-	sub.s64 	%rd201, %rd236, %rd200;
-	ld.param.u64 	%rd202, [%rd233+72];
-	sub.s64 	%rd203, %rd196, %rd202;
-	setp.lt.s64 	%p40, %rd201, %rd203;
-	selp.b64 	%rd204, 0, %rd196, %p40;
-	sub.s64 	%rd205, %rd202, %rd204;
-	mul.lo.s64 	%rd206, %rd205, %rd234;
-	add.s64 	%rd237, %rd206, %rd237;
-	mul.lo.s64 	%rd234, %rd196, %rd234;
-	add.s64 	%rd233, %rd233, 24;
-	add.s32 	%r113, %r113, 1;
-	setp.lt.s32 	%p41, %r113, %r23;
-	mov.u64 	%rd236, %rd79;
-	@%p41 bra 	$L__BB1_25;
+	add.s64 	%rd283, %rd2, 16;
+	max.s64 	%rd308, %rd2, 0;
+	min.s64 	%rd47, %rd283, %rd99;
+	setp.ge.s64 	%p34, %rd308, %rd47;
+	@%p34 bra 	$L__BB1_35;
 
-$L__BB1_26:
-	add.s64 	%rd207, %rd3, %rd237;
-	ld.global.u8 	%rs1, [%rd207];
-	add.s64 	%rd208, %rd2, %rd229;
-	st.global.u8 	[%rd208], %rs1;
-	add.s64 	%rd229, %rd229, 1;
-	setp.lt.s64 	%p42, %rd229, %rd57;
-	@%p42 bra 	$L__BB1_21;
-	bra.uni 	$L__BB1_29;
+	ld.param.u64 	%rd289, [_Z5shiftIxEvPKvPvT_8Rotation_param_1];
+	ld.param.u64 	%rd48, [%rd1+16];
+	ld.param.u32 	%r50, [%rd1];
+	ld.param.u64 	%rd49, [%rd1+40];
+	ld.param.u64 	%rd50, [%rd1+48];
+	ld.param.u64 	%rd51, [%rd1+32];
+	sub.s64 	%rd52, %rd51, %rd50;
+	ld.param.u64 	%rd53, [%rd1+8];
+	mul.lo.s64 	%rd54, %rd51, %rd53;
+	ld.param.u64 	%rd55, [%rd1+24];
+	sub.s64 	%rd56, %rd53, %rd55;
+	cvta.to.global.u64 	%rd57, %rd289;
+	cvta.to.global.u64 	%rd58, %rd97;
 
 $L__BB1_27:
-	add.s64 	%rd209, %rd3, %rd219;
-	ld.global.v4.u32 	{%r109, %r108, %r107, %r106}, [%rd209];
+	.pragma "nounroll";
+	mul.hi.u64 	%rd199, %rd308, %rd48;
+	mul.lo.s64 	%rd200, %rd199, %rd53;
+	sub.s64 	%rd201, %rd308, %rd200;
+	setp.ge.s64 	%p35, %rd201, %rd53;
+	selp.u64 	%rd202, 1, 0, %p35;
+	add.s64 	%rd60, %rd199, %rd202;
+	add.s64 	%rd316, %rd55, %rd308;
+	setp.lt.s32 	%p36, %r50, 2;
+	mov.u64 	%rd315, %rd60;
+	mov.u64 	%rd313, %rd53;
+	@%p36 bra 	$L__BB1_29;
 
-$L__BB1_28:
-	add.s64 	%rd210, %rd2, %rd4;
-	st.global.v4.u32 	[%rd210], {%r109, %r108, %r107, %r106};
+	mul.hi.u64 	%rd203, %rd60, %rd49;
+	mul.lo.s64 	%rd204, %rd203, %rd51;
+	sub.s64 	%rd205, %rd60, %rd204;
+	setp.ge.s64 	%p37, %rd205, %rd51;
+	selp.u64 	%rd206, 1, 0, %p37;
+	add.s64 	%rd315, %rd203, %rd206;
+	mul.lo.s64 	%rd207, %rd315, %rd51;
+	sub.s64 	%rd208, %rd60, %rd207;
+	setp.lt.s64 	%p38, %rd208, %rd52;
+	selp.b64 	%rd209, 0, %rd51, %p38;
+	sub.s64 	%rd210, %rd50, %rd209;
+	mul.lo.s64 	%rd211, %rd210, %rd53;
+	add.s64 	%rd316, %rd211, %rd316;
+	mov.u64 	%rd313, %rd54;
 
 $L__BB1_29:
+	setp.lt.s32 	%p39, %r50, 3;
+	mul.lo.s64 	%rd67, %rd60, %rd53;
+	@%p39 bra 	$L__BB1_32;
+
+	mov.u32 	%r242, 2;
+	mov.u64 	%rd312, %rd1;
+
+$L__BB1_31:
+	.pragma "nounroll";
+	ld.param.u64 	%rd212, [%rd312+64];
+	mul.hi.u64 	%rd213, %rd315, %rd212;
+	ld.param.u64 	%rd214, [%rd312+56];
+	mul.lo.s64 	%rd215, %rd213, %rd214;
+	sub.s64 	%rd216, %rd315, %rd215;
+	setp.ge.s64 	%p40, %rd216, %rd214;
+	selp.u64 	%rd217, 1, 0, %p40;
+	add.s64 	%rd73, %rd213, %rd217;
+	mul.lo.s64 	%rd218, %rd73, %rd214;
+	sub.s64 	%rd219, %rd315, %rd218;
+	ld.param.u64 	%rd220, [%rd312+72];
+	sub.s64 	%rd221, %rd214, %rd220;
+	setp.lt.s64 	%p41, %rd219, %rd221;
+	selp.b64 	%rd222, 0, %rd214, %p41;
+	sub.s64 	%rd223, %rd220, %rd222;
+	mul.lo.s64 	%rd224, %rd223, %rd313;
+	add.s64 	%rd316, %rd224, %rd316;
+	mul.lo.s64 	%rd313, %rd214, %rd313;
+	add.s64 	%rd312, %rd312, 24;
+	add.s32 	%r242, %r242, 1;
+	setp.lt.s32 	%p42, %r242, %r50;
+	mov.u64 	%rd315, %rd73;
+	@%p42 bra 	$L__BB1_31;
+
+$L__BB1_32:
+	sub.s64 	%rd225, %rd308, %rd67;
+	setp.lt.s64 	%p43, %rd225, %rd56;
+	selp.b64 	%rd226, 0, %rd53, %p43;
+	sub.s64 	%rd227, %rd316, %rd226;
+	add.s64 	%rd228, %rd58, %rd227;
+	ld.global.u8 	%rs1, [%rd228];
+	add.s64 	%rd229, %rd57, %rd308;
+	st.global.u8 	[%rd229], %rs1;
+	add.s64 	%rd308, %rd308, 1;
+	setp.lt.s64 	%p44, %rd308, %rd47;
+	@%p44 bra 	$L__BB1_27;
+	bra.uni 	$L__BB1_35;
+
+$L__BB1_8:
+	cvta.to.global.u64 	%rd152, %rd97;
+	add.s64 	%rd153, %rd152, %rd25;
+	ld.global.v4.u32 	{%r224, %r223, %r222, %r221}, [%rd153];
+
+$L__BB1_34:
+	ld.param.u64 	%rd290, [_Z5shiftIxEvPKvPvT_8Rotation_param_1];
+	cvta.to.global.u64 	%rd237, %rd290;
+	add.s64 	%rd238, %rd237, %rd2;
+	st.global.v4.u32 	[%rd238], {%r224, %r223, %r222, %r221};
+
+$L__BB1_35:
 	ret;
 
 }
@@ -901,32 +1222,32 @@ $L__BB1_29:
 	mov.b64 	%rd23, _Z10swapHalvesIiEvPvT_7Divisor8Rotation_param_3;
 	ld.param.u64 	%rd22, [_Z10swapHalvesIiEvPvT_7Divisor8Rotation_param_2+8];
 	ld.param.u64 	%rd21, [_Z10swapHalvesIiEvPvT_7Divisor8Rotation_param_2];
-	ld.param.u32 	%r107, [_Z10swapHalvesIiEvPvT_7Divisor8Rotation_param_1];
+	ld.param.u32 	%r108, [_Z10swapHalvesIiEvPvT_7Divisor8Rotation_param_1];
 	mov.u64 	%rd2, %rd23;
 	ld.param.u64 	%rd3, [_Z10swapHalvesIiEvPvT_7Divisor8Rotation_param_3+24];
-	cvt.u32.u64 	%r108, %rd20;
-	cvt.u32.u64 	%r109, %rd3;
-	or.b32  	%r110, %r109, %r108;
-	or.b32  	%r111, %r110, 16;
-	neg.s32 	%r112, %r111;
-	and.b32  	%r1, %r111, %r112;
-	mov.u32 	%r113, %ntid.x;
-	mul.lo.s32 	%r2, %r1, %r113;
-	shl.b32 	%r114, %r2, 1;
-	cvt.s64.s32 	%rd4, %r114;
-	mov.u32 	%r115, %ctaid.x;
-	cvt.u64.u32 	%rd24, %r115;
+	cvt.u32.u64 	%r109, %rd20;
+	cvt.u32.u64 	%r110, %rd3;
+	or.b32  	%r111, %r110, %r109;
+	or.b32  	%r112, %r111, 16;
+	neg.s32 	%r113, %r112;
+	and.b32  	%r1, %r112, %r113;
+	mov.u32 	%r114, %ntid.x;
+	mul.lo.s32 	%r2, %r1, %r114;
+	shl.b32 	%r115, %r2, 1;
+	cvt.s64.s32 	%rd4, %r115;
+	mov.u32 	%r116, %ctaid.x;
+	cvt.u64.u32 	%rd24, %r116;
 	mul.lo.s64 	%rd78, %rd4, %rd24;
-	shr.u32 	%r116, %r107, 31;
-	add.s32 	%r117, %r107, %r116;
-	shr.s32 	%r118, %r117, 1;
-	cvt.s64.s32 	%rd6, %r118;
+	shr.u32 	%r117, %r108, 31;
+	add.s32 	%r118, %r108, %r117;
+	shr.s32 	%r119, %r118, 1;
+	cvt.s64.s32 	%rd6, %r119;
 	setp.ge.s64 	%p1, %rd78, %rd6;
 	@%p1 bra 	$L__BB2_56;
 
 	cvta.to.global.u64 	%rd7, %rd20;
-	mov.u32 	%r119, %tid.x;
-	mul.lo.s32 	%r3, %r1, %r119;
+	mov.u32 	%r120, %tid.x;
+	mul.lo.s32 	%r3, %r1, %r120;
 	shr.u64 	%rd8, %rd22, 32;
 	cvt.u32.u64 	%r4, %rd22;
 	cvt.u32.u64 	%r5, %rd21;
@@ -934,108 +1255,108 @@ $L__BB1_29:
 	ld.param.u64 	%rd25, [%rd2+16];
 	shr.u64 	%rd9, %rd25, 32;
 	cvt.u32.u64 	%r7, %rd25;
-	sub.s32 	%r9, %r6, %r109;
-	ld.param.u32 	%r10, [%rd2];
-	ld.param.u32 	%r11, [%rd2+32];
-	ld.param.u32 	%r12, [%rd2+48];
+	ld.param.u32 	%r8, [%rd2];
+	ld.param.u32 	%r9, [%rd2+32];
+	ld.param.u32 	%r10, [%rd2+48];
 	ld.param.u64 	%rd26, [%rd2+40];
 	shr.u64 	%rd10, %rd26, 32;
-	cvt.u32.u64 	%r13, %rd26;
-	sub.s32 	%r14, %r11, %r12;
-	mul.lo.s32 	%r15, %r11, %r6;
-	mov.u32 	%r120, %nctaid.x;
-	cvt.u64.u32 	%rd27, %r120;
+	cvt.u32.u64 	%r11, %rd26;
+	sub.s32 	%r12, %r9, %r10;
+	mul.lo.s32 	%r13, %r9, %r6;
+	sub.s32 	%r15, %r6, %r110;
+	mov.u32 	%r121, %nctaid.x;
+	cvt.u64.u32 	%rd27, %r121;
 	mul.lo.s64 	%rd11, %rd4, %rd27;
 
 $L__BB2_2:
-	cvt.u32.u64 	%r121, %rd78;
-	add.s32 	%r16, %r3, %r121;
-	add.s32 	%r122, %r16, 1;
-	cvt.u64.u32 	%rd28, %r122;
+	cvt.u32.u64 	%r122, %rd78;
+	add.s32 	%r16, %r3, %r122;
+	add.s32 	%r123, %r16, 1;
+	cvt.u64.u32 	%rd28, %r123;
 	mul.lo.s64 	%rd29, %rd8, %rd28;
-	mul.hi.u32 	%r123, %r4, %r122;
-	cvt.u64.u32 	%rd30, %r123;
+	mul.hi.u32 	%r124, %r4, %r123;
+	cvt.u64.u32 	%rd30, %r124;
 	add.s64 	%rd31, %rd29, %rd30;
 	shr.u64 	%rd32, %rd31, 32;
-	cvt.u32.u64 	%r124, %rd32;
-	mad.lo.s32 	%r17, %r124, %r5, %r16;
-	add.s32 	%r125, %r17, 1;
-	cvt.u64.u32 	%rd33, %r125;
+	cvt.u32.u64 	%r125, %rd32;
+	mad.lo.s32 	%r17, %r125, %r5, %r16;
+	add.s32 	%r126, %r17, 1;
+	cvt.u64.u32 	%rd33, %r126;
 	mul.lo.s64 	%rd34, %rd9, %rd33;
-	mul.hi.u32 	%r126, %r7, %r125;
-	cvt.u64.u32 	%rd35, %r126;
+	mul.hi.u32 	%r127, %r7, %r126;
+	cvt.u64.u32 	%rd35, %r127;
 	add.s64 	%rd36, %rd34, %rd35;
 	shr.u64 	%rd37, %rd36, 32;
-	cvt.u32.u64 	%r215, %rd37;
-	mul.lo.s32 	%r127, %r215, %r6;
-	sub.s32 	%r128, %r17, %r127;
-	setp.lt.s32 	%p2, %r128, %r9;
-	selp.b32 	%r129, 0, %r6, %p2;
-	sub.s32 	%r130, %r109, %r129;
-	add.s32 	%r216, %r130, %r17;
-	setp.lt.s32 	%p3, %r10, 2;
+	cvt.u32.u64 	%r18, %rd37;
+	add.s32 	%r216, %r17, %r110;
+	setp.lt.s32 	%p2, %r8, 2;
+	mov.u32 	%r215, %r18;
 	mov.u32 	%r213, %r6;
-	@%p3 bra 	$L__BB2_4;
+	@%p2 bra 	$L__BB2_4;
 
-	add.s32 	%r131, %r215, 1;
-	cvt.u64.u32 	%rd38, %r131;
+	add.s32 	%r128, %r18, 1;
+	cvt.u64.u32 	%rd38, %r128;
 	mul.lo.s64 	%rd39, %rd10, %rd38;
-	mul.hi.u32 	%r132, %r13, %r131;
-	cvt.u64.u32 	%rd40, %r132;
+	mul.hi.u32 	%r129, %r11, %r128;
+	cvt.u64.u32 	%rd40, %r129;
 	add.s64 	%rd41, %rd39, %rd40;
 	shr.u64 	%rd42, %rd41, 32;
-	cvt.u32.u64 	%r20, %rd42;
-	mul.lo.s32 	%r133, %r20, %r11;
-	sub.s32 	%r134, %r215, %r133;
-	setp.lt.s32 	%p4, %r134, %r14;
-	selp.b32 	%r135, 0, %r11, %p4;
-	sub.s32 	%r136, %r12, %r135;
-	mad.lo.s32 	%r216, %r136, %r6, %r216;
-	mov.u32 	%r215, %r20;
-	mov.u32 	%r213, %r15;
+	cvt.u32.u64 	%r215, %rd42;
+	mul.lo.s32 	%r130, %r215, %r9;
+	sub.s32 	%r131, %r18, %r130;
+	setp.lt.s32 	%p3, %r131, %r12;
+	selp.b32 	%r132, 0, %r9, %p3;
+	sub.s32 	%r133, %r10, %r132;
+	mad.lo.s32 	%r216, %r133, %r6, %r216;
+	mov.u32 	%r213, %r13;
 
 $L__BB2_4:
-	setp.lt.s32 	%p5, %r10, 3;
-	@%p5 bra 	$L__BB2_7;
+	setp.lt.s32 	%p4, %r8, 3;
+	@%p4 bra 	$L__BB2_7;
 
 	mov.u32 	%r212, 2;
 	mov.u64 	%rd79, %rd2;
 
 $L__BB2_6:
 	.pragma "nounroll";
-	ld.param.u32 	%r138, [%rd79+56];
-	ld.param.u32 	%r139, [%rd79+72];
+	ld.param.u32 	%r135, [%rd79+56];
+	ld.param.u32 	%r136, [%rd79+72];
 	ld.param.u64 	%rd43, [%rd79+64];
 	shr.u64 	%rd44, %rd43, 32;
-	add.s32 	%r140, %r215, 1;
-	cvt.u64.u32 	%rd45, %r140;
+	add.s32 	%r137, %r215, 1;
+	cvt.u64.u32 	%rd45, %r137;
 	mul.lo.s64 	%rd46, %rd44, %rd45;
-	cvt.u32.u64 	%r141, %rd43;
-	mul.hi.u32 	%r142, %r141, %r140;
-	cvt.u64.u32 	%rd47, %r142;
+	cvt.u32.u64 	%r138, %rd43;
+	mul.hi.u32 	%r139, %r138, %r137;
+	cvt.u64.u32 	%rd47, %r139;
 	add.s64 	%rd48, %rd46, %rd47;
 	shr.u64 	%rd49, %rd48, 32;
 	cvt.u32.u64 	%r29, %rd49;
-	mul.lo.s32 	%r143, %r29, %r138;
-	sub.s32 	%r144, %r215, %r143;
-	sub.s32 	%r145, %r138, %r139;
-	setp.lt.s32 	%p6, %r144, %r145;
-	selp.b32 	%r146, 0, %r138, %p6;
-	sub.s32 	%r147, %r139, %r146;
-	mad.lo.s32 	%r216, %r147, %r213, %r216;
-	mul.lo.s32 	%r213, %r213, %r138;
+	mul.lo.s32 	%r140, %r29, %r135;
+	sub.s32 	%r141, %r215, %r140;
+	sub.s32 	%r142, %r135, %r136;
+	setp.lt.s32 	%p5, %r141, %r142;
+	selp.b32 	%r143, 0, %r135, %p5;
+	sub.s32 	%r144, %r136, %r143;
+	mad.lo.s32 	%r216, %r144, %r213, %r216;
+	mul.lo.s32 	%r213, %r213, %r135;
 	add.s64 	%rd79, %rd79, 24;
 	add.s32 	%r212, %r212, 1;
-	setp.lt.s32 	%p7, %r212, %r10;
+	setp.lt.s32 	%p6, %r212, %r8;
 	mov.u32 	%r215, %r29;
-	@%p7 bra 	$L__BB2_6;
+	@%p6 bra 	$L__BB2_6;
 
 $L__BB2_7:
-	setp.lt.s32 	%p48, %r10, 2;
+	setp.lt.s32 	%p47, %r8, 2;
 	mov.u32 	%r208, %tid.x;
 	cvt.u32.u64 	%r207, %rd78;
 	mul.lo.s32 	%r206, %r1, %r208;
 	add.s32 	%r205, %r206, %r207;
+	mul.lo.s32 	%r145, %r18, %r6;
+	sub.s32 	%r146, %r17, %r145;
+	setp.lt.s32 	%p7, %r146, %r15;
+	selp.b32 	%r147, 0, %r6, %p7;
+	sub.s32 	%r34, %r216, %r147;
 	add.s32 	%r148, %r205, %r2;
 	add.s32 	%r149, %r148, 1;
 	cvt.u64.u32 	%rd50, %r149;
@@ -1045,44 +1366,39 @@ $L__BB2_7:
 	add.s64 	%rd53, %rd51, %rd52;
 	shr.u64 	%rd54, %rd53, 32;
 	cvt.u32.u64 	%r151, %rd54;
-	mad.lo.s32 	%r34, %r151, %r5, %r148;
-	add.s32 	%r152, %r34, 1;
+	mad.lo.s32 	%r35, %r151, %r5, %r148;
+	add.s32 	%r152, %r35, 1;
 	cvt.u64.u32 	%rd55, %r152;
 	mul.lo.s64 	%rd56, %rd9, %rd55;
 	mul.hi.u32 	%r153, %r7, %r152;
 	cvt.u64.u32 	%rd57, %r153;
 	add.s64 	%rd58, %rd56, %rd57;
 	shr.u64 	%rd59, %rd58, 32;
-	cvt.u32.u64 	%r223, %rd59;
-	mul.lo.s32 	%r154, %r223, %r6;
-	sub.s32 	%r155, %r34, %r154;
-	setp.lt.s32 	%p8, %r155, %r9;
-	selp.b32 	%r156, 0, %r6, %p8;
-	sub.s32 	%r157, %r109, %r156;
-	add.s32 	%r224, %r157, %r34;
+	cvt.u32.u64 	%r36, %rd59;
+	add.s32 	%r224, %r35, %r110;
+	mov.u32 	%r223, %r36;
 	mov.u32 	%r221, %r6;
-	@%p48 bra 	$L__BB2_9;
+	@%p47 bra 	$L__BB2_9;
 
-	add.s32 	%r158, %r223, 1;
-	cvt.u64.u32 	%rd60, %r158;
+	add.s32 	%r154, %r36, 1;
+	cvt.u64.u32 	%rd60, %r154;
 	mul.lo.s64 	%rd61, %rd10, %rd60;
-	mul.hi.u32 	%r159, %r13, %r158;
-	cvt.u64.u32 	%rd62, %r159;
+	mul.hi.u32 	%r155, %r11, %r154;
+	cvt.u64.u32 	%rd62, %r155;
 	add.s64 	%rd63, %rd61, %rd62;
 	shr.u64 	%rd64, %rd63, 32;
-	cvt.u32.u64 	%r37, %rd64;
-	mul.lo.s32 	%r160, %r37, %r11;
-	sub.s32 	%r161, %r223, %r160;
-	setp.lt.s32 	%p10, %r161, %r14;
-	selp.b32 	%r162, 0, %r11, %p10;
-	sub.s32 	%r163, %r12, %r162;
-	mad.lo.s32 	%r224, %r163, %r6, %r224;
-	mov.u32 	%r223, %r37;
-	mov.u32 	%r221, %r15;
+	cvt.u32.u64 	%r223, %rd64;
+	mul.lo.s32 	%r156, %r223, %r9;
+	sub.s32 	%r157, %r36, %r156;
+	setp.lt.s32 	%p9, %r157, %r12;
+	selp.b32 	%r158, 0, %r9, %p9;
+	sub.s32 	%r159, %r10, %r158;
+	mad.lo.s32 	%r224, %r159, %r6, %r224;
+	mov.u32 	%r221, %r13;
 
 $L__BB2_9:
-	setp.lt.s32 	%p47, %r10, 3;
-	@%p47 bra 	$L__BB2_12;
+	setp.lt.s32 	%p48, %r8, 3;
+	@%p48 bra 	$L__BB2_12;
 
 	mov.u32 	%r220, 2;
 
@@ -1090,40 +1406,45 @@ $L__BB2_11:
 	.pragma "nounroll";
 	mul.wide.s32 	%rd65, %r220, 24;
 	add.s64 	%rd66, %rd2, %rd65;
-	ld.param.u32 	%r165, [%rd66+8];
-	ld.param.u32 	%r166, [%rd66+24];
+	ld.param.u32 	%r161, [%rd66+8];
+	ld.param.u32 	%r162, [%rd66+24];
 	ld.param.u64 	%rd67, [%rd66+16];
 	shr.u64 	%rd68, %rd67, 32;
-	add.s32 	%r167, %r223, 1;
-	cvt.u64.u32 	%rd69, %r167;
+	add.s32 	%r163, %r223, 1;
+	cvt.u64.u32 	%rd69, %r163;
 	mul.lo.s64 	%rd70, %rd68, %rd69;
-	cvt.u32.u64 	%r168, %rd67;
-	mul.hi.u32 	%r169, %r168, %r167;
-	cvt.u64.u32 	%rd71, %r169;
+	cvt.u32.u64 	%r164, %rd67;
+	mul.hi.u32 	%r165, %r164, %r163;
+	cvt.u64.u32 	%rd71, %r165;
 	add.s64 	%rd72, %rd70, %rd71;
 	shr.u64 	%rd73, %rd72, 32;
-	cvt.u32.u64 	%r46, %rd73;
-	mul.lo.s32 	%r170, %r46, %r165;
-	sub.s32 	%r171, %r223, %r170;
-	sub.s32 	%r172, %r165, %r166;
-	setp.lt.s32 	%p12, %r171, %r172;
-	selp.b32 	%r173, 0, %r165, %p12;
-	sub.s32 	%r174, %r166, %r173;
-	mad.lo.s32 	%r224, %r174, %r221, %r224;
-	mul.lo.s32 	%r221, %r221, %r165;
+	cvt.u32.u64 	%r47, %rd73;
+	mul.lo.s32 	%r166, %r47, %r161;
+	sub.s32 	%r167, %r223, %r166;
+	sub.s32 	%r168, %r161, %r162;
+	setp.lt.s32 	%p11, %r167, %r168;
+	selp.b32 	%r169, 0, %r161, %p11;
+	sub.s32 	%r170, %r162, %r169;
+	mad.lo.s32 	%r224, %r170, %r221, %r224;
+	mul.lo.s32 	%r221, %r221, %r161;
 	add.s32 	%r220, %r220, 1;
-	setp.lt.s32 	%p13, %r220, %r10;
-	mov.u32 	%r223, %r46;
-	@%p13 bra 	$L__BB2_11;
+	setp.lt.s32 	%p12, %r220, %r8;
+	mov.u32 	%r223, %r47;
+	@%p12 bra 	$L__BB2_11;
 
 $L__BB2_12:
+	mul.lo.s32 	%r171, %r36, %r6;
+	sub.s32 	%r172, %r35, %r171;
+	setp.lt.s32 	%p13, %r172, %r15;
+	selp.b32 	%r173, 0, %r6, %p13;
+	sub.s32 	%r174, %r224, %r173;
 	cvt.s64.s32 	%rd74, %r17;
 	add.s64 	%rd15, %rd7, %rd74;
-	cvt.s64.s32 	%rd75, %r216;
+	cvt.s64.s32 	%rd75, %r34;
 	add.s64 	%rd16, %rd7, %rd75;
-	cvt.s64.s32 	%rd76, %r34;
+	cvt.s64.s32 	%rd76, %r35;
 	add.s64 	%rd17, %rd7, %rd76;
-	cvt.s64.s32 	%rd77, %r224;
+	cvt.s64.s32 	%rd77, %r174;
 	add.s64 	%rd18, %rd7, %rd77;
 	setp.gt.s32 	%p14, %r1, 3;
 	@%p14 bra 	$L__BB2_15;
@@ -1139,12 +1460,12 @@ $L__BB2_15:
 	setp.ne.s32 	%p17, %r1, 8;
 	@%p17 bra 	$L__BB2_55;
 
-	setp.ge.s32 	%p20, %r17, %r107;
+	setp.ge.s32 	%p20, %r17, %r108;
 	@%p20 bra 	$L__BB2_21;
 
 	ld.global.v2.u32 	{%r228, %r227}, [%rd15];
 	ld.global.v2.u32 	{%r232, %r231}, [%rd16];
-	setp.ge.s32 	%p21, %r34, %r107;
+	setp.ge.s32 	%p21, %r35, %r108;
 	@%p21 bra 	$L__BB2_21;
 
 	ld.global.v2.u32 	{%r226, %r225}, [%rd17];
@@ -1155,7 +1476,7 @@ $L__BB2_21:
 
 	st.global.v2.u32 	[%rd15], {%r232, %r231};
 	st.global.v2.u32 	[%rd16], {%r228, %r227};
-	setp.ge.s32 	%p23, %r34, %r107;
+	setp.ge.s32 	%p23, %r35, %r108;
 	@%p23 bra 	$L__BB2_24;
 
 	st.global.v2.u32 	[%rd17], {%r230, %r229};
@@ -1172,12 +1493,12 @@ $L__BB2_24:
 	@%p26 bra 	$L__BB2_55;
 
 $L__BB2_27:
-	setp.ge.s32 	%p27, %r17, %r107;
+	setp.ge.s32 	%p27, %r17, %r108;
 	@%p27 bra 	$L__BB2_30;
 
 	ld.global.u32 	%r234, [%rd15];
 	ld.global.u32 	%r236, [%rd16];
-	setp.ge.s32 	%p28, %r34, %r107;
+	setp.ge.s32 	%p28, %r35, %r108;
 	@%p28 bra 	$L__BB2_30;
 
 	ld.global.u32 	%r233, [%rd17];
@@ -1188,7 +1509,7 @@ $L__BB2_30:
 
 	st.global.u32 	[%rd15], %r236;
 	st.global.u32 	[%rd16], %r234;
-	setp.ge.s32 	%p30, %r34, %r107;
+	setp.ge.s32 	%p30, %r35, %r108;
 	@%p30 bra 	$L__BB2_33;
 
 	st.global.u32 	[%rd17], %r235;
@@ -1211,12 +1532,12 @@ $L__BB2_13:
 	bra.uni 	$L__BB2_55;
 
 $L__BB2_35:
-	setp.ge.s32 	%p33, %r17, %r107;
+	setp.ge.s32 	%p33, %r17, %r108;
 	@%p33 bra 	$L__BB2_38;
 
 	ld.global.u16 	%rs34, [%rd15];
 	ld.global.u16 	%rs32, [%rd16];
-	setp.ge.s32 	%p34, %r34, %r107;
+	setp.ge.s32 	%p34, %r35, %r108;
 	@%p34 bra 	$L__BB2_38;
 
 	ld.global.u16 	%rs35, [%rd17];
@@ -1227,7 +1548,7 @@ $L__BB2_38:
 
 	st.global.u16 	[%rd15], %rs32;
 	st.global.u16 	[%rd16], %rs34;
-	setp.ge.s32 	%p36, %r34, %r107;
+	setp.ge.s32 	%p36, %r35, %r108;
 	@%p36 bra 	$L__BB2_41;
 
 	st.global.u16 	[%rd17], %rs33;
@@ -1238,12 +1559,12 @@ $L__BB2_41:
 	@%p37 bra 	$L__BB2_55;
 
 $L__BB2_42:
-	setp.ge.s32 	%p38, %r17, %r107;
+	setp.ge.s32 	%p38, %r17, %r108;
 	@%p38 bra 	$L__BB2_45;
 
 	ld.global.u8 	%rs41, [%rd15];
 	ld.global.u8 	%rs43, [%rd16];
-	setp.ge.s32 	%p39, %r34, %r107;
+	setp.ge.s32 	%p39, %r35, %r108;
 	@%p39 bra 	$L__BB2_45;
 
 	ld.global.u8 	%rs40, [%rd17];
@@ -1254,7 +1575,7 @@ $L__BB2_45:
 
 	st.global.u8 	[%rd15], %rs43;
 	st.global.u8 	[%rd16], %rs41;
-	setp.ge.s32 	%p41, %r34, %r107;
+	setp.ge.s32 	%p41, %r35, %r108;
 	@%p41 bra 	$L__BB2_55;
 
 	st.global.u8 	[%rd17], %rs42;
@@ -1262,12 +1583,12 @@ $L__BB2_45:
 	bra.uni 	$L__BB2_55;
 
 $L__BB2_48:
-	setp.ge.s32 	%p42, %r17, %r107;
+	setp.ge.s32 	%p42, %r17, %r108;
 	@%p42 bra 	$L__BB2_51;
 
 	ld.global.v4.u32 	{%r244, %r243, %r242, %r241}, [%rd15];
 	ld.global.v4.u32 	{%r252, %r251, %r250, %r249}, [%rd16];
-	setp.ge.s32 	%p43, %r34, %r107;
+	setp.ge.s32 	%p43, %r35, %r108;
 	@%p43 bra 	$L__BB2_51;
 
 	ld.global.v4.u32 	{%r240, %r239, %r238, %r237}, [%rd17];
@@ -1278,7 +1599,7 @@ $L__BB2_51:
 
 	st.global.v4.u32 	[%rd15], {%r252, %r251, %r250, %r249};
 	st.global.v4.u32 	[%rd16], {%r244, %r243, %r242, %r241};
-	setp.ge.s32 	%p45, %r34, %r107;
+	setp.ge.s32 	%p45, %r35, %r108;
 	@%p45 bra 	$L__BB2_55;
 
 	st.global.v4.u32 	[%rd17], {%r248, %r247, %r246, %r245};
@@ -1304,18 +1625,18 @@ $L__BB2_56:
 	.reg .pred 	%p<57>;
 	.reg .b16 	%rs<44>;
 	.reg .b32 	%r<139>;
-	.reg .b64 	%rd<159>;
+	.reg .b64 	%rd<161>;
 
 
-	ld.param.u64 	%rd59, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_0];
-	mov.b64 	%rd61, _Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_3;
-	ld.param.u64 	%rd60, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_1];
-	ld.param.u64 	%rd2, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_2];
-	ld.param.u64 	%rd3, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_2+8];
-	mov.u64 	%rd1, %rd61;
-	ld.param.u64 	%rd4, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_3+24];
-	cvt.u32.u64 	%r64, %rd59;
-	cvt.u32.u64 	%r65, %rd4;
+	ld.param.u64 	%rd62, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_0];
+	mov.b64 	%rd66, _Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_3;
+	ld.param.u64 	%rd65, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_2+8];
+	ld.param.u64 	%rd64, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_2];
+	ld.param.u64 	%rd63, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_1];
+	mov.u64 	%rd1, %rd66;
+	ld.param.u64 	%rd2, [_Z10swapHalvesIxEvPvT_7Divisor8Rotation_param_3+24];
+	cvt.u32.u64 	%r64, %rd62;
+	cvt.u32.u64 	%r65, %rd2;
 	or.b32  	%r66, %r65, %r64;
 	or.b32  	%r67, %r66, 16;
 	neg.s32 	%r68, %r67;
@@ -1323,193 +1644,193 @@ $L__BB2_56:
 	mov.u32 	%r69, %ntid.x;
 	mul.lo.s32 	%r2, %r1, %r69;
 	shl.b32 	%r70, %r2, 1;
-	cvt.s64.s32 	%rd5, %r70;
+	cvt.s64.s32 	%rd3, %r70;
 	mov.u32 	%r71, %ctaid.x;
-	cvt.u64.u32 	%rd62, %r71;
-	mul.lo.s64 	%rd143, %rd5, %rd62;
-	shr.u64 	%rd63, %rd60, 63;
-	add.s64 	%rd64, %rd60, %rd63;
-	shr.s64 	%rd7, %rd64, 1;
-	setp.ge.s64 	%p1, %rd143, %rd7;
+	cvt.u64.u32 	%rd67, %r71;
+	mul.lo.s64 	%rd145, %rd3, %rd67;
+	shr.u64 	%rd68, %rd63, 63;
+	add.s64 	%rd69, %rd63, %rd68;
+	shr.s64 	%rd5, %rd69, 1;
+	setp.ge.s64 	%p1, %rd145, %rd5;
 	@%p1 bra 	$L__BB3_56;
 
-	cvta.to.global.u64 	%rd8, %rd59;
+	cvta.to.global.u64 	%rd6, %rd62;
 	mov.u32 	%r72, %tid.x;
 	mul.lo.s32 	%r73, %r1, %r72;
 	cvt.s64.s32 	%rd9, %r73;
 	ld.param.u64 	%rd10, [%rd1+16];
-	ld.param.u64 	%rd11, [%rd1+8];
-	sub.s64 	%rd12, %rd11, %rd4;
 	ld.param.u32 	%r3, [%rd1];
-	ld.param.u64 	%rd13, [%rd1+40];
-	ld.param.u64 	%rd14, [%rd1+48];
-	ld.param.u64 	%rd15, [%rd1+32];
-	sub.s64 	%rd16, %rd15, %rd14;
-	mul.lo.s64 	%rd17, %rd15, %rd11;
+	ld.param.u64 	%rd11, [%rd1+40];
+	ld.param.u64 	%rd12, [%rd1+48];
+	ld.param.u64 	%rd13, [%rd1+32];
+	sub.s64 	%rd14, %rd13, %rd12;
+	ld.param.u64 	%rd15, [%rd1+8];
+	mul.lo.s64 	%rd16, %rd13, %rd15;
+	sub.s64 	%rd17, %rd15, %rd2;
 	mov.u32 	%r74, %nctaid.x;
-	cvt.u64.u32 	%rd65, %r74;
-	mul.lo.s64 	%rd18, %rd5, %rd65;
+	cvt.u64.u32 	%rd70, %r74;
+	mul.lo.s64 	%rd18, %rd3, %rd70;
 	cvt.s64.s32 	%rd19, %r2;
 
 $L__BB3_2:
-	add.s64 	%rd21, %rd143, %rd9;
-	mul.hi.u64 	%rd66, %rd21, %rd3;
-	mul.lo.s64 	%rd67, %rd66, %rd2;
-	sub.s64 	%rd68, %rd21, %rd67;
-	setp.ge.s64 	%p2, %rd68, %rd2;
-	selp.u64 	%rd69, 1, 0, %p2;
-	add.s64 	%rd70, %rd66, %rd69;
-	mul.lo.s64 	%rd71, %rd70, %rd2;
-	add.s64 	%rd22, %rd71, %rd21;
-	mul.hi.u64 	%rd72, %rd22, %rd10;
-	mul.lo.s64 	%rd73, %rd72, %rd11;
-	sub.s64 	%rd74, %rd22, %rd73;
-	setp.ge.s64 	%p3, %rd74, %rd11;
-	selp.u64 	%rd75, 1, 0, %p3;
-	add.s64 	%rd150, %rd72, %rd75;
-	mul.lo.s64 	%rd76, %rd150, %rd11;
-	sub.s64 	%rd77, %rd22, %rd76;
-	setp.lt.s64 	%p4, %rd77, %rd12;
-	selp.b64 	%rd78, 0, %rd11, %p4;
-	sub.s64 	%rd79, %rd4, %rd78;
-	add.s64 	%rd151, %rd79, %rd22;
-	setp.lt.s32 	%p5, %r3, 2;
-	mov.u64 	%rd148, %rd11;
-	@%p5 bra 	$L__BB3_4;
+	add.s64 	%rd21, %rd145, %rd9;
+	mul.hi.u64 	%rd71, %rd21, %rd65;
+	mul.lo.s64 	%rd72, %rd71, %rd64;
+	sub.s64 	%rd73, %rd21, %rd72;
+	setp.ge.s64 	%p2, %rd73, %rd64;
+	selp.u64 	%rd74, 1, 0, %p2;
+	add.s64 	%rd75, %rd71, %rd74;
+	mul.lo.s64 	%rd76, %rd75, %rd64;
+	add.s64 	%rd22, %rd76, %rd21;
+	mul.hi.u64 	%rd77, %rd22, %rd10;
+	mul.lo.s64 	%rd78, %rd77, %rd15;
+	sub.s64 	%rd79, %rd22, %rd78;
+	setp.ge.s64 	%p3, %rd79, %rd15;
+	selp.u64 	%rd80, 1, 0, %p3;
+	add.s64 	%rd23, %rd77, %rd80;
+	add.s64 	%rd153, %rd22, %rd2;
+	setp.lt.s32 	%p4, %r3, 2;
+	mov.u64 	%rd152, %rd23;
+	mov.u64 	%rd150, %rd15;
+	@%p4 bra 	$L__BB3_4;
 
-	mul.hi.u64 	%rd80, %rd150, %rd13;
-	mul.lo.s64 	%rd81, %rd80, %rd15;
-	sub.s64 	%rd82, %rd150, %rd81;
-	setp.ge.s64 	%p6, %rd82, %rd15;
-	selp.u64 	%rd83, 1, 0, %p6;
-	add.s64 	%rd25, %rd80, %rd83;
-	mul.lo.s64 	%rd84, %rd25, %rd15;
-	sub.s64 	%rd85, %rd150, %rd84;
-	setp.lt.s64 	%p7, %rd85, %rd16;
-	selp.b64 	%rd86, 0, %rd15, %p7;
-	sub.s64 	%rd87, %rd14, %rd86;
-	mul.lo.s64 	%rd88, %rd87, %rd11;
-	add.s64 	%rd151, %rd88, %rd151;
-	mov.u64 	%rd150, %rd25;
-	mov.u64 	%rd148, %rd17;
+	mul.hi.u64 	%rd81, %rd23, %rd11;
+	mul.lo.s64 	%rd82, %rd81, %rd13;
+	sub.s64 	%rd83, %rd23, %rd82;
+	setp.ge.s64 	%p5, %rd83, %rd13;
+	selp.u64 	%rd84, 1, 0, %p5;
+	add.s64 	%rd152, %rd81, %rd84;
+	mul.lo.s64 	%rd85, %rd152, %rd13;
+	sub.s64 	%rd86, %rd23, %rd85;
+	setp.lt.s64 	%p6, %rd86, %rd14;
+	selp.b64 	%rd87, 0, %rd13, %p6;
+	sub.s64 	%rd88, %rd12, %rd87;
+	mul.lo.s64 	%rd89, %rd88, %rd15;
+	add.s64 	%rd153, %rd89, %rd153;
+	mov.u64 	%rd150, %rd16;
 
 $L__BB3_4:
-	setp.lt.s32 	%p8, %r3, 3;
-	@%p8 bra 	$L__BB3_7;
+	setp.lt.s32 	%p7, %r3, 3;
+	mul.lo.s64 	%rd30, %rd23, %rd15;
+	@%p7 bra 	$L__BB3_7;
 
 	mov.u32 	%r109, 2;
-	mov.u64 	%rd147, %rd1;
+	mov.u64 	%rd149, %rd1;
 
 $L__BB3_6:
 	.pragma "nounroll";
-	ld.param.u64 	%rd89, [%rd147+64];
-	mul.hi.u64 	%rd90, %rd150, %rd89;
-	ld.param.u64 	%rd91, [%rd147+56];
-	mul.lo.s64 	%rd92, %rd90, %rd91;
-	sub.s64 	%rd93, %rd150, %rd92;
-	setp.ge.s64 	%p9, %rd93, %rd91;
-	selp.u64 	%rd94, 1, 0, %p9;
-	add.s64 	%rd34, %rd90, %rd94;
-	mul.lo.s64 	%rd95, %rd34, %rd91;
-	sub.s64 	%rd96, %rd150, %rd95;
-	ld.param.u64 	%rd97, [%rd147+72];
-	sub.s64 	%rd98, %rd91, %rd97;
-	setp.lt.s64 	%p10, %rd96, %rd98;
-	selp.b64 	%rd99, 0, %rd91, %p10;
-	sub.s64 	%rd100, %rd97, %rd99;
-	mul.lo.s64 	%rd101, %rd100, %rd148;
-	add.s64 	%rd151, %rd101, %rd151;
-	mul.lo.s64 	%rd148, %rd91, %rd148;
-	add.s64 	%rd147, %rd147, 24;
+	ld.param.u64 	%rd90, [%rd149+64];
+	mul.hi.u64 	%rd91, %rd152, %rd90;
+	ld.param.u64 	%rd92, [%rd149+56];
+	mul.lo.s64 	%rd93, %rd91, %rd92;
+	sub.s64 	%rd94, %rd152, %rd93;
+	setp.ge.s64 	%p8, %rd94, %rd92;
+	selp.u64 	%rd95, 1, 0, %p8;
+	add.s64 	%rd35, %rd91, %rd95;
+	mul.lo.s64 	%rd96, %rd35, %rd92;
+	sub.s64 	%rd97, %rd152, %rd96;
+	ld.param.u64 	%rd98, [%rd149+72];
+	sub.s64 	%rd99, %rd92, %rd98;
+	setp.lt.s64 	%p9, %rd97, %rd99;
+	selp.b64 	%rd100, 0, %rd92, %p9;
+	sub.s64 	%rd101, %rd98, %rd100;
+	mul.lo.s64 	%rd102, %rd101, %rd150;
+	add.s64 	%rd153, %rd102, %rd153;
+	mul.lo.s64 	%rd150, %rd92, %rd150;
+	add.s64 	%rd149, %rd149, 24;
 	add.s32 	%r109, %r109, 1;
-	setp.lt.s32 	%p11, %r109, %r3;
-	mov.u64 	%rd150, %rd34;
-	@%p11 bra 	$L__BB3_6;
+	setp.lt.s32 	%p10, %r109, %r3;
+	mov.u64 	%rd152, %rd35;
+	@%p10 bra 	$L__BB3_6;
 
 $L__BB3_7:
 	setp.lt.s32 	%p56, %r3, 2;
 	mov.u32 	%r108, %tid.x;
 	mul.lo.s32 	%r107, %r1, %r108;
-	cvt.s64.s32 	%rd142, %r107;
-	add.s64 	%rd141, %rd143, %rd142;
-	add.s64 	%rd102, %rd141, %rd19;
-	mul.hi.u64 	%rd103, %rd102, %rd3;
-	mul.lo.s64 	%rd104, %rd103, %rd2;
-	sub.s64 	%rd105, %rd102, %rd104;
-	setp.ge.s64 	%p12, %rd105, %rd2;
-	selp.u64 	%rd106, 1, 0, %p12;
-	add.s64 	%rd107, %rd103, %rd106;
-	mul.lo.s64 	%rd108, %rd107, %rd2;
-	add.s64 	%rd39, %rd108, %rd102;
-	mul.hi.u64 	%rd109, %rd39, %rd10;
-	mul.lo.s64 	%rd110, %rd109, %rd11;
-	sub.s64 	%rd111, %rd39, %rd110;
-	setp.ge.s64 	%p13, %rd111, %rd11;
-	selp.u64 	%rd112, 1, 0, %p13;
-	add.s64 	%rd157, %rd109, %rd112;
-	mul.lo.s64 	%rd113, %rd157, %rd11;
-	sub.s64 	%rd114, %rd39, %rd113;
-	setp.lt.s64 	%p14, %rd114, %rd12;
-	selp.b64 	%rd115, 0, %rd11, %p14;
-	sub.s64 	%rd116, %rd4, %rd115;
-	add.s64 	%rd158, %rd116, %rd39;
-	mov.u64 	%rd155, %rd11;
+	cvt.s64.s32 	%rd144, %r107;
+	add.s64 	%rd143, %rd145, %rd144;
+	sub.s64 	%rd103, %rd22, %rd30;
+	setp.lt.s64 	%p11, %rd103, %rd17;
+	selp.b64 	%rd104, 0, %rd15, %p11;
+	sub.s64 	%rd40, %rd153, %rd104;
+	add.s64 	%rd105, %rd143, %rd19;
+	mul.hi.u64 	%rd106, %rd105, %rd65;
+	mul.lo.s64 	%rd107, %rd106, %rd64;
+	sub.s64 	%rd108, %rd105, %rd107;
+	setp.ge.s64 	%p12, %rd108, %rd64;
+	selp.u64 	%rd109, 1, 0, %p12;
+	add.s64 	%rd110, %rd106, %rd109;
+	mul.lo.s64 	%rd111, %rd110, %rd64;
+	add.s64 	%rd41, %rd111, %rd105;
+	mul.hi.u64 	%rd112, %rd41, %rd10;
+	mul.lo.s64 	%rd113, %rd112, %rd15;
+	sub.s64 	%rd114, %rd41, %rd113;
+	setp.ge.s64 	%p13, %rd114, %rd15;
+	selp.u64 	%rd115, 1, 0, %p13;
+	add.s64 	%rd42, %rd112, %rd115;
+	add.s64 	%rd160, %rd41, %rd2;
+	mov.u64 	%rd159, %rd42;
+	mov.u64 	%rd157, %rd15;
 	@%p56 bra 	$L__BB3_9;
 
-	mul.hi.u64 	%rd117, %rd157, %rd13;
-	mul.lo.s64 	%rd118, %rd117, %rd15;
-	sub.s64 	%rd119, %rd157, %rd118;
-	setp.ge.s64 	%p16, %rd119, %rd15;
-	selp.u64 	%rd120, 1, 0, %p16;
-	add.s64 	%rd42, %rd117, %rd120;
-	mul.lo.s64 	%rd121, %rd42, %rd15;
-	sub.s64 	%rd122, %rd157, %rd121;
-	setp.lt.s64 	%p17, %rd122, %rd16;
-	selp.b64 	%rd123, 0, %rd15, %p17;
-	sub.s64 	%rd124, %rd14, %rd123;
-	mul.lo.s64 	%rd125, %rd124, %rd11;
-	add.s64 	%rd158, %rd125, %rd158;
-	mov.u64 	%rd157, %rd42;
-	mov.u64 	%rd155, %rd17;
+	mul.hi.u64 	%rd116, %rd42, %rd11;
+	mul.lo.s64 	%rd117, %rd116, %rd13;
+	sub.s64 	%rd118, %rd42, %rd117;
+	setp.ge.s64 	%p15, %rd118, %rd13;
+	selp.u64 	%rd119, 1, 0, %p15;
+	add.s64 	%rd159, %rd116, %rd119;
+	mul.lo.s64 	%rd120, %rd159, %rd13;
+	sub.s64 	%rd121, %rd42, %rd120;
+	setp.lt.s64 	%p16, %rd121, %rd14;
+	selp.b64 	%rd122, 0, %rd13, %p16;
+	sub.s64 	%rd123, %rd12, %rd122;
+	mul.lo.s64 	%rd124, %rd123, %rd15;
+	add.s64 	%rd160, %rd124, %rd160;
+	mov.u64 	%rd157, %rd16;
 
 $L__BB3_9:
 	setp.lt.s32 	%p55, %r3, 3;
+	mul.lo.s64 	%rd49, %rd42, %rd15;
 	@%p55 bra 	$L__BB3_12;
 
 	mov.u32 	%r110, 2;
 
 $L__BB3_11:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd126, %r110, 24;
-	add.s64 	%rd127, %rd1, %rd126;
-	ld.param.u64 	%rd128, [%rd127+16];
-	mul.hi.u64 	%rd129, %rd157, %rd128;
-	ld.param.u64 	%rd130, [%rd127+8];
-	mul.lo.s64 	%rd131, %rd129, %rd130;
-	sub.s64 	%rd132, %rd157, %rd131;
-	setp.ge.s64 	%p19, %rd132, %rd130;
-	selp.u64 	%rd133, 1, 0, %p19;
-	add.s64 	%rd50, %rd129, %rd133;
-	mul.lo.s64 	%rd134, %rd50, %rd130;
-	sub.s64 	%rd135, %rd157, %rd134;
-	ld.param.u64 	%rd136, [%rd127+24];
-	sub.s64 	%rd137, %rd130, %rd136;
-	setp.lt.s64 	%p20, %rd135, %rd137;
-	selp.b64 	%rd138, 0, %rd130, %p20;
-	sub.s64 	%rd139, %rd136, %rd138;
-	mul.lo.s64 	%rd140, %rd139, %rd155;
-	add.s64 	%rd158, %rd140, %rd158;
-	mul.lo.s64 	%rd155, %rd130, %rd155;
+	mul.wide.s32 	%rd125, %r110, 24;
+	add.s64 	%rd126, %rd1, %rd125;
+	ld.param.u64 	%rd127, [%rd126+16];
+	mul.hi.u64 	%rd128, %rd159, %rd127;
+	ld.param.u64 	%rd129, [%rd126+8];
+	mul.lo.s64 	%rd130, %rd128, %rd129;
+	sub.s64 	%rd131, %rd159, %rd130;
+	setp.ge.s64 	%p18, %rd131, %rd129;
+	selp.u64 	%rd132, 1, 0, %p18;
+	add.s64 	%rd53, %rd128, %rd132;
+	mul.lo.s64 	%rd133, %rd53, %rd129;
+	sub.s64 	%rd134, %rd159, %rd133;
+	ld.param.u64 	%rd135, [%rd126+24];
+	sub.s64 	%rd136, %rd129, %rd135;
+	setp.lt.s64 	%p19, %rd134, %rd136;
+	selp.b64 	%rd137, 0, %rd129, %p19;
+	sub.s64 	%rd138, %rd135, %rd137;
+	mul.lo.s64 	%rd139, %rd138, %rd157;
+	add.s64 	%rd160, %rd139, %rd160;
+	mul.lo.s64 	%rd157, %rd129, %rd157;
 	add.s32 	%r110, %r110, 1;
-	setp.lt.s32 	%p21, %r110, %r3;
-	mov.u64 	%rd157, %rd50;
-	@%p21 bra 	$L__BB3_11;
+	setp.lt.s32 	%p20, %r110, %r3;
+	mov.u64 	%rd159, %rd53;
+	@%p20 bra 	$L__BB3_11;
 
 $L__BB3_12:
-	add.s64 	%rd54, %rd8, %rd22;
-	add.s64 	%rd55, %rd8, %rd151;
-	add.s64 	%rd56, %rd8, %rd39;
-	add.s64 	%rd57, %rd8, %rd158;
+	sub.s64 	%rd140, %rd41, %rd49;
+	setp.lt.s64 	%p21, %rd140, %rd17;
+	selp.b64 	%rd141, 0, %rd15, %p21;
+	sub.s64 	%rd142, %rd160, %rd141;
+	add.s64 	%rd57, %rd6, %rd22;
+	add.s64 	%rd58, %rd6, %rd40;
+	add.s64 	%rd59, %rd6, %rd41;
+	add.s64 	%rd60, %rd6, %rd142;
 	setp.gt.s32 	%p22, %r1, 3;
 	@%p22 bra 	$L__BB3_15;
 	bra.uni 	$L__BB3_13;
@@ -1524,27 +1845,27 @@ $L__BB3_15:
 	setp.ne.s32 	%p25, %r1, 8;
 	@%p25 bra 	$L__BB3_55;
 
-	setp.ge.s64 	%p28, %rd22, %rd60;
+	setp.ge.s64 	%p28, %rd22, %rd63;
 	@%p28 bra 	$L__BB3_21;
 
-	ld.global.v2.u32 	{%r114, %r113}, [%rd54];
-	ld.global.v2.u32 	{%r118, %r117}, [%rd55];
-	setp.ge.s64 	%p29, %rd39, %rd60;
+	ld.global.v2.u32 	{%r114, %r113}, [%rd57];
+	ld.global.v2.u32 	{%r118, %r117}, [%rd58];
+	setp.ge.s64 	%p29, %rd41, %rd63;
 	@%p29 bra 	$L__BB3_21;
 
-	ld.global.v2.u32 	{%r112, %r111}, [%rd56];
-	ld.global.v2.u32 	{%r116, %r115}, [%rd57];
+	ld.global.v2.u32 	{%r112, %r111}, [%rd59];
+	ld.global.v2.u32 	{%r116, %r115}, [%rd60];
 
 $L__BB3_21:
 	@%p28 bra 	$L__BB3_24;
 
-	st.global.v2.u32 	[%rd54], {%r118, %r117};
-	st.global.v2.u32 	[%rd55], {%r114, %r113};
-	setp.ge.s64 	%p31, %rd39, %rd60;
+	st.global.v2.u32 	[%rd57], {%r118, %r117};
+	st.global.v2.u32 	[%rd58], {%r114, %r113};
+	setp.ge.s64 	%p31, %rd41, %rd63;
 	@%p31 bra 	$L__BB3_24;
 
-	st.global.v2.u32 	[%rd56], {%r116, %r115};
-	st.global.v2.u32 	[%rd57], {%r112, %r111};
+	st.global.v2.u32 	[%rd59], {%r116, %r115};
+	st.global.v2.u32 	[%rd60], {%r112, %r111};
 
 $L__BB3_24:
 	setp.eq.s32 	%p32, %r1, 1;
@@ -1557,27 +1878,27 @@ $L__BB3_24:
 	@%p34 bra 	$L__BB3_55;
 
 $L__BB3_27:
-	setp.ge.s64 	%p35, %rd22, %rd60;
+	setp.ge.s64 	%p35, %rd22, %rd63;
 	@%p35 bra 	$L__BB3_30;
 
-	ld.global.u32 	%r120, [%rd54];
-	ld.global.u32 	%r122, [%rd55];
-	setp.ge.s64 	%p36, %rd39, %rd60;
+	ld.global.u32 	%r120, [%rd57];
+	ld.global.u32 	%r122, [%rd58];
+	setp.ge.s64 	%p36, %rd41, %rd63;
 	@%p36 bra 	$L__BB3_30;
 
-	ld.global.u32 	%r119, [%rd56];
-	ld.global.u32 	%r121, [%rd57];
+	ld.global.u32 	%r119, [%rd59];
+	ld.global.u32 	%r121, [%rd60];
 
 $L__BB3_30:
 	@%p35 bra 	$L__BB3_33;
 
-	st.global.u32 	[%rd54], %r122;
-	st.global.u32 	[%rd55], %r120;
-	setp.ge.s64 	%p38, %rd39, %rd60;
+	st.global.u32 	[%rd57], %r122;
+	st.global.u32 	[%rd58], %r120;
+	setp.ge.s64 	%p38, %rd41, %rd63;
 	@%p38 bra 	$L__BB3_33;
 
-	st.global.u32 	[%rd56], %r121;
-	st.global.u32 	[%rd57], %r119;
+	st.global.u32 	[%rd59], %r121;
+	st.global.u32 	[%rd60], %r119;
 
 $L__BB3_33:
 	setp.eq.s32 	%p39, %r1, 1;
@@ -1596,82 +1917,82 @@ $L__BB3_13:
 	bra.uni 	$L__BB3_55;
 
 $L__BB3_35:
-	setp.ge.s64 	%p41, %rd22, %rd60;
+	setp.ge.s64 	%p41, %rd22, %rd63;
 	@%p41 bra 	$L__BB3_38;
 
-	ld.global.u16 	%rs34, [%rd54];
-	ld.global.u16 	%rs32, [%rd55];
-	setp.ge.s64 	%p42, %rd39, %rd60;
+	ld.global.u16 	%rs34, [%rd57];
+	ld.global.u16 	%rs32, [%rd58];
+	setp.ge.s64 	%p42, %rd41, %rd63;
 	@%p42 bra 	$L__BB3_38;
 
-	ld.global.u16 	%rs35, [%rd56];
-	ld.global.u16 	%rs33, [%rd57];
+	ld.global.u16 	%rs35, [%rd59];
+	ld.global.u16 	%rs33, [%rd60];
 
 $L__BB3_38:
 	@%p41 bra 	$L__BB3_41;
 
-	st.global.u16 	[%rd54], %rs32;
-	st.global.u16 	[%rd55], %rs34;
-	setp.ge.s64 	%p44, %rd39, %rd60;
+	st.global.u16 	[%rd57], %rs32;
+	st.global.u16 	[%rd58], %rs34;
+	setp.ge.s64 	%p44, %rd41, %rd63;
 	@%p44 bra 	$L__BB3_41;
 
-	st.global.u16 	[%rd56], %rs33;
-	st.global.u16 	[%rd57], %rs35;
+	st.global.u16 	[%rd59], %rs33;
+	st.global.u16 	[%rd60], %rs35;
 
 $L__BB3_41:
 	setp.ne.s32 	%p45, %r1, 1;
 	@%p45 bra 	$L__BB3_55;
 
 $L__BB3_42:
-	setp.ge.s64 	%p46, %rd22, %rd60;
+	setp.ge.s64 	%p46, %rd22, %rd63;
 	@%p46 bra 	$L__BB3_45;
 
-	ld.global.u8 	%rs41, [%rd54];
-	ld.global.u8 	%rs43, [%rd55];
-	setp.ge.s64 	%p47, %rd39, %rd60;
+	ld.global.u8 	%rs41, [%rd57];
+	ld.global.u8 	%rs43, [%rd58];
+	setp.ge.s64 	%p47, %rd41, %rd63;
 	@%p47 bra 	$L__BB3_45;
 
-	ld.global.u8 	%rs40, [%rd56];
-	ld.global.u8 	%rs42, [%rd57];
+	ld.global.u8 	%rs40, [%rd59];
+	ld.global.u8 	%rs42, [%rd60];
 
 $L__BB3_45:
 	@%p46 bra 	$L__BB3_55;
 
-	st.global.u8 	[%rd54], %rs43;
-	st.global.u8 	[%rd55], %rs41;
-	setp.ge.s64 	%p49, %rd39, %rd60;
+	st.global.u8 	[%rd57], %rs43;
+	st.global.u8 	[%rd58], %rs41;
+	setp.ge.s64 	%p49, %rd41, %rd63;
 	@%p49 bra 	$L__BB3_55;
 
-	st.global.u8 	[%rd56], %rs42;
-	st.global.u8 	[%rd57], %rs40;
+	st.global.u8 	[%rd59], %rs42;
+	st.global.u8 	[%rd60], %rs40;
 	bra.uni 	$L__BB3_55;
 
 $L__BB3_48:
-	setp.ge.s64 	%p50, %rd22, %rd60;
+	setp.ge.s64 	%p50, %rd22, %rd63;
 	@%p50 bra 	$L__BB3_51;
 
-	ld.global.v4.u32 	{%r130, %r129, %r128, %r127}, [%rd54];
-	ld.global.v4.u32 	{%r138, %r137, %r136, %r135}, [%rd55];
-	setp.ge.s64 	%p51, %rd39, %rd60;
+	ld.global.v4.u32 	{%r130, %r129, %r128, %r127}, [%rd57];
+	ld.global.v4.u32 	{%r138, %r137, %r136, %r135}, [%rd58];
+	setp.ge.s64 	%p51, %rd41, %rd63;
 	@%p51 bra 	$L__BB3_51;
 
-	ld.global.v4.u32 	{%r126, %r125, %r124, %r123}, [%rd56];
-	ld.global.v4.u32 	{%r134, %r133, %r132, %r131}, [%rd57];
+	ld.global.v4.u32 	{%r126, %r125, %r124, %r123}, [%rd59];
+	ld.global.v4.u32 	{%r134, %r133, %r132, %r131}, [%rd60];
 
 $L__BB3_51:
 	@%p50 bra 	$L__BB3_55;
 
-	st.global.v4.u32 	[%rd54], {%r138, %r137, %r136, %r135};
-	st.global.v4.u32 	[%rd55], {%r130, %r129, %r128, %r127};
-	setp.ge.s64 	%p53, %rd39, %rd60;
+	st.global.v4.u32 	[%rd57], {%r138, %r137, %r136, %r135};
+	st.global.v4.u32 	[%rd58], {%r130, %r129, %r128, %r127};
+	setp.ge.s64 	%p53, %rd41, %rd63;
 	@%p53 bra 	$L__BB3_55;
 
-	st.global.v4.u32 	[%rd56], {%r134, %r133, %r132, %r131};
-	st.global.v4.u32 	[%rd57], {%r126, %r125, %r124, %r123};
+	st.global.v4.u32 	[%rd59], {%r134, %r133, %r132, %r131};
+	st.global.v4.u32 	[%rd60], {%r126, %r125, %r124, %r123};
 
 $L__BB3_55:
-	add.s64 	%rd143, %rd143, %rd18;
-	setp.lt.s64 	%p54, %rd143, %rd7;
+	add.s64 	%rd145, %rd145, %rd18;
+	setp.lt.s64 	%p54, %rd145, %rd5;
 	@%p54 bra 	$L__BB3_2;
 
 $L__BB3_56:
