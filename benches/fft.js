@@ -9,7 +9,6 @@ const { fftshift, rfft, spectrum } = cuda.fft;
 
 const PEERS = ['jax', 'cupy', 'torch'];
 const PEER_NAMES = ['JAX jit', 'CuPy', 'PyTorch'];
-const LIMITS = { calls: 20, milliseconds: 30 };
 
 const LAST_TWO = [-2, -1];
 const SHIFTS = [
@@ -47,16 +46,23 @@ const CONVERSIONS = [
 ];
 
 const onGpu = cuda.device().kind === 'gpu';
+const CALLS = onGpu ? 20 : 1;
 const count = (shape) => shape.reduce((a, b) => a * b);
 const fits = ({ shape }) => onGpu || count(shape) <= 2048 ** 2;
+// A small array's time is the host's, which settles only after thousands of calls.
+const limitsFor = (shape) =>
+  count(shape) < 2 ** 21
+    ? { runs: 1000, warmUp: 1000, milliseconds: 150 }
+    : { runs: 100, warmUp: 2, milliseconds: 15 };
 const describe = (shape, dtype, axes = LAST_TWO) => ({
   name: `${shape.join(' × ')} ${dtype}`,
   shape,
   dtype,
   axes,
+  limits: limitsFor(shape),
 });
-const measure = (work) =>
-  time(work, { ...LIMITS, calls: onGpu ? LIMITS.calls : 1, finish: cuda.synchronizeSync });
+const measure = ({ shape }, work) =>
+  time(work, { ...limitsFor(shape), calls: CALLS, finish: cuda.synchronizeSync });
 const peerTimes = (peers, name) => PEERS.map((peer) => peers[peer]?.[name]);
 
 const noise = cuda
@@ -83,22 +89,14 @@ function withNoise(shape, dtype, use) {
 
 function timeCopy(array) {
   const copy = cuda.alloc(array.shape, array.dtype);
-  const taken = measure(() => copy.copyFrom(array));
+  const taken = measure(array, () => copy.copyFrom(array));
   copy.free();
   return taken;
 }
 
-// The helpers' own JavaScript reaches its full speed only once V8 has optimised it.
-withNoise([64, 64], 'float32', (array) => {
-  for (let i = 0; i < (onGpu ? 10_000 : 0); i++) {
-    spectrum(fftshift(array, { axes: LAST_TWO, out: array })).free();
-    fftshift(array, { axes: LAST_TWO }).free();
-  }
-});
-
 const shifts = SHIFTS.map((row) => describe(...row)).filter(fits);
 const spectra = SPECTRA.map((shape) => describe(shape, 'float32')).filter(fits);
-const peers = runPeer('fft.py', { input: { shifts, spectra, limits: LIMITS } });
+const peers = runPeer('fft.py', { input: { shifts, spectra, calls: CALLS } });
 
 printTable(
   'Quadrant swap (µs)',
@@ -106,8 +104,8 @@ printTable(
   shifts.map(({ name, shape, dtype, axes }) =>
     withNoise(shape, dtype, (array) => {
       const copy = timeCopy(array);
-      const ours = measure(() => fftshift(array, { axes }).free());
-      const inPlace = measure(() => fftshift(array, { axes, out: array }));
+      const ours = measure(array, () => fftshift(array, { axes }).free());
+      const inPlace = measure(array, () => fftshift(array, { axes, out: array }));
       const others = peerTimes(peers, `shift ${name}`);
       return [name, ours, copy, ours / copy, ...others, speedUp(ours, ...others), inPlace];
     }),
@@ -119,9 +117,15 @@ printTable(
   ['image', 'spectrum', 'rfft alone', ...PEER_NAMES, 'speed-up'],
   spectra.map(({ name, shape, dtype, axes }) =>
     withNoise(shape, dtype, (array) => {
-      const ours = measure(() => spectrum(array).free());
+      const ours = measure(array, () => spectrum(array).free());
       const others = peerTimes(peers, `spectrum ${name}`);
-      return [name, ours, measure(() => rfft(array, { axes }).free()), ...others, speedUp(ours, ...others)];
+      return [
+        name,
+        ours,
+        measure(array, () => rfft(array, { axes }).free()),
+        ...others,
+        speedUp(ours, ...others),
+      ];
     }),
   ),
 );
@@ -132,7 +136,7 @@ printTable(
   ['conversion', 'µs', 'GB/s read and written'],
   CONVERSIONS.map(([from, to]) =>
     withNoise([side, side], from, (array) => {
-      const taken = measure(() => array.astype(to).free());
+      const taken = measure(array, () => array.astype(to).free());
       const bytes = array.byteLength + array.length * cuda.alloc(1, to).byteLength;
       return [`${from} to ${to}`, taken, bytes / taken / 1000];
     }),

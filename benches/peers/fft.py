@@ -1,6 +1,7 @@
 """The shifts and spectra of ../fft.js in CuPy, PyTorch and JAX."""
 
 import json
+import math
 import os
 import sys
 
@@ -22,7 +23,8 @@ def measure(library, make, wait, prepare=lambda function: function):
             last[0] = function(array)
 
         work()
-        return time(work, finish=lambda: wait(last[0]), **cases["limits"])
+        runs, warm_up, milliseconds = (case["limits"][name] for name in ("runs", "warmUp", "milliseconds"))
+        return time(work, cases["calls"], lambda: wait(last[0]), None, warm_up, runs, milliseconds)
 
     def spectrum(x):
         return library.log1p(library.abs(library.fft.fftshift(library.fft.fft2(x), (-2, -1))))
@@ -30,7 +32,7 @@ def measure(library, make, wait, prepare=lambda function: function):
     for case in cases["shifts"]:
         yield f"shift {case['name']}", run(case, lambda x: library.fft.fftshift(x, tuple(case["axes"])))
     for case in cases["spectra"]:
-        yield f"spectrum {case['name']}", run(case, lambda x: spectrum(x))
+        yield f"spectrum {case['name']}", run(case, spectrum)
 
 
 def with_cupy():
@@ -55,14 +57,16 @@ def with_torch():
 
 def with_jax():
     import jax
-    import numpy
 
     jax.config.update("jax_enable_x64", True)
-    noise = numpy.random.default_rng(0).integers(0, 256, 1_000_003, dtype="uint8")
 
-    # Made on the host, since JAX would compile its generator again for each shape.
+    # JAX's own generator takes much longer to compile, which it would for each shape.
     def make(shape, dtype):
-        return jax.device_put(numpy.resize(noise.astype(dtype), shape))
+        def noise():
+            i = jax.numpy.arange(math.prod(shape), dtype="uint32")
+            return ((i * i * 40503 + i * 1103515245) >> 24).reshape(shape).astype(dtype)
+
+        return jax.jit(noise)()
 
     yield from measure(jax.numpy, make, lambda result: result.block_until_ready(), jax.jit)
 
