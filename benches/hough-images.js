@@ -14,7 +14,7 @@ const { createCases } = require('./hough-images/cases');
 const { hough } = cuda;
 const device = cuda.device();
 const onGpu = device.kind === 'gpu';
-const LIMITS = { milliseconds: 60, warmUp: 300, runs: 500 };
+const LIMITS = { milliseconds: 60, warmUp: 3000, runs: 1000 };
 
 async function timeOurs({ operation, image, options }) {
   const array = hough.grey(image);
@@ -39,7 +39,9 @@ function timeNativePeers(cases) {
     });
     const args = input.flatMap(({ operation, file, width, height, options }) => {
       const { low, high, threshold, theta = Math.PI / 180 } = options;
-      return [operation, file, width, height, low ?? threshold ?? 0, high ?? theta].map(String);
+      return [operation, file, width, height, low ?? threshold ?? 0, high ?? (theta * 180) / Math.PI].map(
+        String,
+      );
     });
     return {
       npp: runPeer('hough-npp.cu', { args, flags: ['-lcuda', '-lnppif', '-lnppc'] }),

@@ -1,5 +1,6 @@
 // NPP's Canny and Hough lines, for ../hough-images.js. Its results are not OpenCV's.
-// Six arguments a case: operation, file, width, height, and two thresholds or a threshold and an angle step.
+// Six arguments a case: operation, file, width, height, and two thresholds or a threshold and a step in
+// degrees.
 
 #include <npp.h>
 
@@ -69,8 +70,8 @@ int main(int argc, char** argv) {
     const std::string operation = given[0];
     const NppiSize size{atoi(given[2]), atoi(given[3])};
     const double first = atof(given[4]), second = atof(given[5]);
-    // At threshold 0 there are more lines than it is asked for.
-    if (operation != "canny" && (operation != "lines" || first == 0)) continue;
+    // It takes whole degrees, and at threshold 0 there are more lines than it is asked for.
+    if (operation != "canny" && (operation != "lines" || first == 0 || second < 1)) continue;
 
     std::vector<char> pixels(size.width * size.height);
     std::ifstream(given[1], std::ios::binary).read(pixels.data(), pixels.size());

@@ -18,7 +18,8 @@ __device__ inline bool isMaximum(const Slope& above, const Slope& here, const Sl
   return here.magnitude > (down < 13573 * across ? horizontal : down > 79109 * across ? vertical : diagonal);
 }
 
-// Each lane walks down a column with its last rows in registers. Lane n ends up with the bits of row n.
+// Each lane walks down a column with its last rows in registers. Lane n ends up with the bits of row n,
+// where all candidates are still `weak` too.
 __device__ inline RowBits findCandidates(const unsigned char* grey, int width, int height, int low, int high,
                                          bool l2) {
   const int x = tileColumn() * CANNY_TILE_WIDTH + lane() - 1, top = tileRow() * TILE;
@@ -55,63 +56,94 @@ __device__ inline RowBits findCandidates(const unsigned char* grey, int width, i
       here = below;
     }
   }
-  mine.candidates &= 0x7ffffffe;
-  mine.strong &= mine.candidates;
+  mine.weak &= 2 * LAST_PIXEL - FIRST_PIXEL;
+  mine.strong &= mine.weak;
   return mine;
 }
 
-// Visits the runs of this lane's row with their nodes, and waits for the other lanes.
-template <class Visit>
-__device__ inline void forEachRun(unsigned candidates, Visit visit) {
-  unsigned node = lane();
-  for (unsigned run; (run = firstRun(candidates)); candidates ^= run) visit(run, node += TILE);
-  __syncwarp();
+__device__ inline unsigned widened(unsigned bits) { return bits << 1 | bits | bits >> 1; }
+
+// Spreads strength through the tile, a row a round. A carry takes it along a whole run at once.
+__device__ inline RowBits flooded(RowBits row) {
+  const unsigned candidates = row.weak, mirrored = __brev(candidates);
+  const auto carried = [](unsigned seeds, unsigned runs) { return (((runs + seeds) ^ runs) | seeds) & runs; };
+  for (bool grew = true; __any_sync(ALL_LANES, grew);) {
+    const unsigned near =
+        row.strong | __shfl_up_sync(ALL_LANES, row.strong, 1) | __shfl_down_sync(ALL_LANES, row.strong, 1);
+    const unsigned seeds = widened(near) & candidates;
+    grew = seeds != row.strong;
+    row.strong = carried(seeds, candidates) | __brev(carried(__brev(seeds), mirrored));
+  }
+  return {candidates ^ row.strong, row.strong};
 }
 
-// Leaves each run either marked strong, or pointing at the root of its part of the tile.
+// A union-find inside one tile has the slots and then the runs, so what reaches the rim has a slot as its
+// root.
+constexpr int LOCAL_NODES = SLOTS + TILE * MOST_RUNS;
+__device__ inline unsigned localNode(int row, unsigned number) {
+  return SLOTS + row * MOST_RUNS + number - 1;
+}
+
+// Records the slot that each weak run is connected to, and returns the runs that have one.
+__device__ inline unsigned connectToRim(unsigned weak, unsigned* parents, CannyTile* tiles, int tile) {
+  const unsigned shifted = __shfl_up_sync(ALL_LANES, weak, 1), above = lane() ? shifted : 0;
+  const auto nodeAbove = [&](unsigned pixels) { return localNode(lane() - 1, runNumber(above, pixels)); };
+
+  // A run's first link needs no atomic, and most have no other.
+  for (unsigned slot = lane(); slot < SLOTS; slot += 32) parents[slot] = slot;
+  unsigned unlinked = 0;
+  forEachRun(weak, [&](unsigned run, unsigned number) {
+    const unsigned node = localNode(lane(), number), slot = rimSlot(weak, number, lane());
+    const unsigned touched = above & widened(run);
+    parents[node] = slot != NO_SLOT ? slot : touched ? nodeAbove(touched) : node;
+    if (slot != NO_SLOT ? touched : touched ^ firstRun(touched)) unlinked |= run;
+  });
+  __syncwarp();
+  forEachRun(unlinked, [&](unsigned run, unsigned) {
+    const unsigned node = localNode(lane(), runNumber(weak, run));
+    forEachRun(above & widened(run),
+               [&](unsigned touched, unsigned) { unite(parents, node, nodeAbove(touched)); });
+  });
+  __syncwarp();
+
+  const auto root = [&](unsigned node) {
+    while (parents[node] != node) node = parents[node];
+    return node;
+  };
+  for (unsigned slot = lane(); slot < SLOTS; slot += 32) tiles[tile].parents[slot] = nodeOf(tile, root(slot));
+  unsigned connected = 0, count = 0;
+  forEachRun(weak, [&](unsigned run, unsigned number) {
+    const unsigned slot = root(localNode(lane(), number));
+    if (slot >= SLOTS) return;
+    connected |= run;
+    tiles[tile].slotOfRun[lane()][++count] = slot;
+  });
+  return connected;
+}
+
 __global__ void __launch_bounds__(TILE* TILES_PER_BLOCK)
     labelTiles(const unsigned char* __restrict__ grey, int width, int height, int low, int high, bool l2,
-               RowBits* __restrict__ rows, unsigned* __restrict__ parents) {
-  __shared__ unsigned tileParents[TILES_PER_BLOCK][NODES_PER_TILE];
+               CannyTile* __restrict__ tiles) {
+  __shared__ unsigned parents[TILES_PER_BLOCK][LOCAL_NODES];
   if (tileColumn() >= cannyTilesAcross(width)) return;
   const int tile = tileRow() * cannyTilesAcross(width) + tileColumn();
-  RowBits row = findCandidates(grey, width, height, low, high, l2);
-
-  if (__any_sync(ALL_LANES, row.candidates != row.strong)) {
-    const Forest<true> forest{tileParents[threadIdx.y]};
-    const unsigned shifted = __shfl_up_sync(ALL_LANES, row.candidates, 1), above = lane() ? shifted : 0;
-
-    forEachRun(row.candidates,
-               [&](unsigned run, unsigned node) { forest.parents[node] = run & row.strong ? STRONG : node; });
-    forEachRun(row.candidates, [&](unsigned run, unsigned node) {
-      for (unsigned touched = above & (run << 1 | run | run >> 1); touched; touched ^= firstRun(touched)) {
-        forest.unite(node, nodeOf(above, touched, lane() - 1));
-      }
-    });
-    forEachRun(row.candidates, [&](unsigned run, unsigned node) {
-      const unsigned root = forest.root(node);
-      if (root == STRONG) {
-        row.strong |= run;
-      } else {
-        parents[tile * NODES_PER_TILE + node] = tile * NODES_PER_TILE + root;
-      }
-    });
-  }
-  rows[tile * TILE + lane()] = row;
+  RowBits row = flooded(findCandidates(grey, width, height, low, high, l2));
+  if (__any_sync(ALL_LANES, row.weak)) row.weak = connectToRim(row.weak, parents[threadIdx.y], tiles, tile);
+  tiles[tile].rows[lane()] = row;
 }
 
 // Joins each tile to those beside it (z = 0) and above it (z = 1), with a lane for each pixel of the seam.
-__global__ void joinTiles(int width, const RowBits* __restrict__ rows, unsigned* parents) {
+__global__ void joinTiles(int width, CannyTile* tiles) {
   constexpr unsigned NONE = ~0u;
   const int across = cannyTilesAcross(width);
   const auto nodeAt = [&](int x, int y) {
-    if (!isBelow(x, width) || !isBelow(y, gridDim.y * TILE)) return NONE;
+    const bool inside = isBelow(x, width) & isBelow(y, gridDim.y * TILE);
     const unsigned tile = unsigned(y) / TILE * across + unsigned(x) / CANNY_TILE_WIDTH,
                    inTile = unsigned(y) % TILE;
-    const unsigned pixel = 2u << (unsigned(x) % CANNY_TILE_WIDTH);
-    const RowBits row = rows[tile * TILE + inTile];
+    const unsigned pixel = FIRST_PIXEL << (unsigned(x) % CANNY_TILE_WIDTH);
+    const RowBits row = inside ? tiles[tile].rows[inTile] : RowBits{};
     if (row.strong & pixel) return STRONG;
-    return row.candidates & pixel ? tile * NODES_PER_TILE + nodeOf(row.candidates, pixel, inTile) : NONE;
+    return row.weak & pixel ? nodeOf(tile, rimSlot(row.weak, runNumber(row.weak, pixel), inTile)) : NONE;
   };
 
   const int alongX = blockIdx.z, alongY = 1 - alongX;
@@ -123,16 +155,15 @@ __global__ void joinTiles(int width, const RowBits* __restrict__ rows, unsigned*
   // A neighbour straight across is itself joined to the two diagonal ones.
   const unsigned straight = nodeAt(x - alongY, y - alongX);
   const unsigned before = nodeAt(x - 1, y - 1), after = nodeAt(x - alongY + alongX, y - alongX + alongY);
-  const Forest<false> forest{parents};
-  const unsigned first = straight == NONE ? before : straight;
-  if (first != NONE) forest.unite(node, first);
-  if (straight == NONE && after != NONE) forest.unite(node, after);
+  const unsigned first = straight != NONE ? straight : before != NONE ? before : after;
+  unsigned* const parents = reinterpret_cast<unsigned*>(tiles);
+  if (first != NONE) unite(parents, node, first);
+  if (straight == NONE && after != NONE && after != first) unite(parents, node, after);
 }
 
-__global__ void drawEdges(int width, int height, const RowBits* __restrict__ rows, unsigned* parents,
-                          unsigned char* __restrict__ out) {
+__global__ void drawEdges(int width, int height, CannyTile* tiles, unsigned char* __restrict__ out) {
   if (tileColumn() >= cannyTilesAcross(width)) return;
-  const unsigned edges = edgesOfRow(rows, parents, tileRow() * cannyTilesAcross(width) + tileColumn());
+  const unsigned edges = edgesOfRow(tiles, tileRow() * cannyTilesAcross(width) + tileColumn());
   const int x = tileColumn() * CANNY_TILE_WIDTH + lane(), top = tileRow() * TILE;
   const int rowsInside = lane() < CANNY_TILE_WIDTH && x < width ? height - top : 0;
   unsigned char* pixel = out + top * width + x;

@@ -9,8 +9,8 @@ struct TiledList {
   const uint2* ranges;
   int width, height;
 
-  // Visits the index of each point in the tiles within `reach` of (x, y), until a visit returns true.
-  // The tiles are dealt out to `warps` warps.
+  // Visits the points in the tiles within `reach` of (x, y), until a visit returns true. The tiles are dealt
+  // out to `warps` warps. All lanes call `visit(index, isValid)` together, and must agree on the answer.
   template <class Visit>
   __device__ bool someNear(int x, int y, int reach, int warp, int warps, Visit visit) const {
     const int left = clamp(x - reach, 0, width - 1) / TILE_WIDTH,
@@ -24,10 +24,10 @@ struct TiledList {
       for (unsigned filled = __ballot_sync(ALL_LANES, range.x < range.y); filled; filled &= filled - 1) {
         const unsigned begin = __shfl_sync(ALL_LANES, range.x, lowestBit(filled));
         const unsigned end = __shfl_sync(ALL_LANES, range.y, lowestBit(filled));
-        bool found = false;
 #pragma unroll 1
-        for (unsigned i = begin + lane(); i < end; i += 32) found |= visit(i);
-        if (__any_sync(ALL_LANES, found)) return true;
+        for (unsigned i = begin; i < end; i += 32) {
+          if (visit(min(i + lane(), end - 1), i + lane() < end)) return true;
+        }
       }
     }
     return false;
@@ -44,58 +44,106 @@ __device__ inline float squaredDistance(float2 a, float2 b) {
 }
 
 // Takes the place of Canny's last step.
-__global__ void listEdges(int width, const RowBits* __restrict__ rows, unsigned* parents,
-                          unsigned* __restrict__ points, uint2* __restrict__ ranges, Counts* counts) {
+__global__ void listEdges(int width, CannyTile* tiles, unsigned* __restrict__ points,
+                          uint2* __restrict__ ranges, Counts* counts) {
   const bool inside = tileColumn() < cannyTilesAcross(width);
   const int tile = tileRow() * cannyTilesAcross(width) + tileColumn();
   const unsigned origin = pointAt(tileColumn() * CANNY_TILE_WIDTH, tileRow() * TILE + lane());
   const uint2 range =
-      appendTile(inside ? edgesOfRow(rows, parents, tile) : 0, origin, STEP_X, points, &counts->points);
+      appendTile(inside ? edgesOfRow(tiles, tile) : 0, origin, STEP_X, points, &counts->points);
   if (inside && lane() == 0) ranges[tile] = range;
 }
 
-// Each edge pixel votes along its gradient (y = 0) and against it (y = 1), in 10-bit fixed point.
-__global__ void voteForCentres(const unsigned char* __restrict__ grey, int width, int height,
-                               const unsigned* __restrict__ points, const Counts* __restrict__ counts,
-                               int* __restrict__ votes, int columns, int rows, float inverseDp, int minRadius,
-                               int maxRadius) {
-  const auto scaled = [&](int value) { return __fmul_rn(value, inverseDp) * 1024; };
+// Rays are in cells, with this many bits after the point.
+constexpr int FRACTION = 10;
+__device__ inline float toFixed(float pixels, float inverseDp) {
+  return __fmul_rn(pixels, inverseDp) * (1 << FRACTION);
+}
+
+// How far each edge pixel's ray goes for one pixel along its gradient.
+__global__ void aimRays(const unsigned char* __restrict__ grey, int width, int height, float inverseDp,
+                        const unsigned* __restrict__ points, const Counts* __restrict__ counts,
+                        short2* __restrict__ steps) {
   for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < counts->points; i += gridDim.x * blockDim.x) {
-    const int x = xOf(points[i]), y = yOf(points[i]), sign = blockIdx.y ? -1 : 1;
-    const SobelColumn column(grey, width, height, x);
+    const SobelColumn column(grey, width, height, xOf(points[i]));
+    const int y = yOf(points[i]);
     const int2 g = gradient(column.row(y - 1), column.row(y), column.row(y + 1));
     const float length = __fsqrt_rn(g.x * g.x + g.y * g.y);
-    const int stepX = sign * __float2int_rn(__fdiv_rn(scaled(g.x), length));
-    const int stepY = sign * __float2int_rn(__fdiv_rn(scaled(g.y), length));
-    int atX = __float2int_rn(scaled(x)) + minRadius * stepX,
-        atY = __float2int_rn(scaled(y)) + minRadius * stepY;
-#pragma unroll 2
-    for (int radius = minRadius; radius <= maxRadius; radius++, atX += stepX, atY += stepY) {
-      if (!isBelow(atX >> 10, columns) | !isBelow(atY >> 10, rows)) break;
-      atomicAdd(votes + unsigned((atY >> 10) * columns + (atX >> 10)), 1);
-    }
+    steps[i] = make_short2(__float2int_rn(__fdiv_rn(toFixed(g.x, inverseDp), length)),
+                           __float2int_rn(__fdiv_rn(toFixed(g.y, inverseDp), length)));
   }
 }
 
-// Lists the peaks outside row and column 0. A lane takes one column of a tile.
-__global__ void findCentres(const int* __restrict__ votes, int columns, int rows, int threshold,
-                            unsigned* __restrict__ centres, uint2* __restrict__ ranges, Counts* counts) {
-  const int x = tileColumn() * TILE + lane(), top = tileRow() * TILE;
-  const int rowsInside = x > 0 && x < columns ? rows - top : 0;
-  const int* const column = votes + top * columns + x;
+// The radii between which a ray from `start` is inside 0 to `size`, on one axis.
+__device__ inline float2 crossing(int start, int step, unsigned size) {
+  const float inverse = __fdividef(1, step), a = (-0.5f - start) * inverse,
+              b = (size - 0.5f - start) * inverse;
+  return make_float2(fminf(a, b), fmaxf(a, b));
+}
+
+// Scattered atomics are slow in global memory, so the accumulator never goes there. A block counts the votes
+// for a patch of 2 × 2 tiles and one cell around it, from all edge pixels within `reach` of its middle.
+constexpr int PATCH = 2 * TILE, PATCH_STRIDE = PATCH + 3, PATCH_WARPS = 16;
+
+// Lists the peaks outside row and column 0.
+__global__ void __launch_bounds__(32 * PATCH_WARPS)
+    findCentres(const unsigned* __restrict__ points, const short2* __restrict__ steps,
+                const uint2* __restrict__ edgeRanges, int width, int height, int columns, int rows, float dp,
+                float inverseDp, int minRadius, int maxRadius, int reach, int threshold,
+                unsigned* __restrict__ centres, uint2* __restrict__ ranges, Counts* counts) {
+  __shared__ int votes[(PATCH + 2) * PATCH_STRIDE];
+  for (int i = threadIdx.y * 32 + lane(); i < (PATCH + 2) * PATCH_STRIDE; i += 32 * PATCH_WARPS) votes[i] = 0;
+  __syncthreads();
+
+  const int patchX = blockIdx.x * PATCH, patchY = blockIdx.y * PATCH, left = max(patchX - 1, 0),
+            top = max(patchY - 1, 0);
+  const unsigned sizeX = (min(patchX + PATCH + 1, columns) - left) << FRACTION;
+  const unsigned sizeY = (min(patchY + PATCH + 1, rows) - top) << FRACTION;
+  const TiledList<CANNY_TILE_WIDTH> edges{edgeRanges, width, height};
+  const int middleX = fminf((patchX + TILE) * dp, width), middleY = fminf((patchY + TILE) * dp, height);
+  edges.someNear(middleX, middleY, reach, threadIdx.y, PATCH_WARPS, [&](unsigned i, bool isValid) {
+    const float2 point = coordinates(points[i]);
+    const short2 step = steps[i];
+    const int x = __float2int_rn(toFixed(point.x, inverseDp)) - (left << FRACTION);
+    const int y = __float2int_rn(toFixed(point.y, inverseDp)) - (top << FRACTION);
+    const float2 inX = crossing(x, step.x, sizeX), inY = crossing(y, step.y, sizeY);
+    const int enters = floorf(fmaxf(inX.x, inY.x)), leaves = ceilf(fminf(inX.y, inY.y));
+
+    // Few of the rays come through the patch, so the whole warp takes each one that does.
+    const auto cast = [&](int first, int last) {
+      for (unsigned rest = __ballot_sync(ALL_LANES, isValid & (first <= last)); rest; rest &= rest - 1) {
+        const auto ofRay = [&](int value) { return __shfl_sync(ALL_LANES, value, lowestBit(rest)); };
+        const int rayX = ofRay(x), rayY = ofRay(y), stepX = ofRay(step.x), stepY = ofRay(step.y),
+                  end = ofRay(last);
+#pragma unroll 1
+        for (int radius = ofRay(first) + lane(); radius <= end; radius += 32) {
+          const unsigned atX = rayX + radius * stepX, atY = rayY + radius * stepY;
+          if (atX < sizeX && atY < sizeY)
+            atomicAdd(votes + (atY >> FRACTION) * PATCH_STRIDE + (atX >> FRACTION), 1);
+        }
+      }
+    };
+    cast(max(enters, minRadius), min(leaves, maxRadius));
+    cast(max(enters, -maxRadius), min(leaves, -minRadius));
+    return false;
+  });
+  __syncthreads();
+
+  // In the first four warps, a lane takes one column of a tile.
+  const int tileX = 2 * blockIdx.x + threadIdx.y % 2, tileY = 2 * blockIdx.y + threadIdx.y / 2;
+  const int x = tileX * TILE + lane(), y = tileY * TILE;
+  const bool hasTile = threadIdx.y < 4 && tileX * TILE < columns && y < rows;
   unsigned peaks = 0;
-#pragma unroll 16
-  for (int k = 0; k < TILE; k++) peaks |= ((k < rowsInside ? column[k * columns] : 0) > threshold) << k;
-  if (top == 0) peaks &= ~1u;
-  for (unsigned rest = peaks; rest; rest &= rest - 1) {
-    const int k = lowestBit(rest);
-    const int* const cell = column + k * columns;
-    const int next = max(x + 1 < columns ? cell[1] : 0, k + 1 < rowsInside ? cell[columns] : 0);
-    if (*cell <= max(max(cell[-1], cell[-columns]), next - 1)) peaks ^= 1u << k;
+  if (hasTile && x > 0) {
+#pragma unroll 4
+    for (int k = y == 0; k < TILE; k++) {
+      const int* const cell = votes + (y + k - top) * PATCH_STRIDE + x - left;
+      const int before = max(cell[-1], cell[-PATCH_STRIDE]), after = max(cell[1], cell[PATCH_STRIDE]);
+      peaks |= (*cell > max(max(before, after - 1), threshold)) << k;
+    }
   }
-  const uint2 range = appendTile(peaks, pointAt(x, top), STEP_Y, centres, &counts->seeds);
-  const int across = (columns + TILE - 1) / TILE;
-  if (tileColumn() < across && lane() == 0) ranges[tileRow() * across + tileColumn()] = range;
+  const uint2 range = appendTile<PATCH_WARPS>(peaks, pointAt(x, y), STEP_Y, centres, &counts->seeds);
+  if (hasTile && lane() == 0) ranges[tileY * ((columns + TILE - 1) / TILE) + tileX] = range;
 }
 
 // A circle's record is (votes down, radius down, cell). This first word marks one that is out.
@@ -103,27 +151,31 @@ constexpr unsigned DROPPED = ~0u;
 // Histograms of distance have 10 bins a cell, and as many empty ones below bin 0.
 constexpr int WINDOW = 10;
 
-// Steps down the histogram a window at a time, for the most pixels in proportion to the radius.
-// The lanes all do the same, but skip empty bins together.
+// Steps down the histogram a window at a time, for the most pixels in proportion to the radius. Only finding
+// the windows is serial: each lane keeps one and weighs it.
 __device__ inline Record bestRadius(const int* histogram, int bins, float dp, int minRadius, unsigned cell) {
   int bestCount = 0;
   float best = 0;
-  for (int top = bins - 1; top > 0;) {
-    const unsigned filled = __ballot_sync(ALL_LANES, top > lane() && histogram[top - lane()]);
-    if (!filled) {
-      top -= 32;
-      continue;
+  for (int next = bins - 1; next > 0;) {
+    int top = 0, found = 0;
+    while (next > 0 && found < 32) {
+      const unsigned filled =
+          __ballot_sync(ALL_LANES, (next > lane()) & (histogram[max(next - lane(), 0)] > 0));
+      if (filled && lane() == found) top = next - lowestBit(filled);
+      found += filled != 0;
+      next -= filled ? lowestBit(filled) + WINDOW + 1 : 32;
     }
-    top -= lowestBit(filled);
     int count = 0;
     for (int k = 0; k < WINDOW; k++) count += histogram[top - k];
-    const int end = max(top - WINDOW, -1);
-    const float radius = __fadd_rn(__fmul_rn(__fdiv_rn(top + end, 2 * WINDOW), dp), minRadius);
-    if (__fmul_rn(count, best) >= __fmul_rn(bestCount, radius)) {
-      best = radius;
-      bestCount = count;
+    const float middle = __fdiv_rn(top + max(top - WINDOW, -1), 2 * WINDOW);
+    const float radius = __fadd_rn(__fmul_rn(middle, dp), minRadius);
+    for (int winner = -1;;) {
+      const bool wins = __fmul_rn(count, best) >= __fmul_rn(bestCount, radius);
+      winner = lowestBit(__ballot_sync(ALL_LANES, wins & (lane() > winner) & (lane() < found)));
+      if (winner < 0) break;
+      best = __shfl_sync(ALL_LANES, radius, winner);
+      bestCount = __shfl_sync(ALL_LANES, count, winner);
     }
-    top = end - 1;
   }
   return make_uint4(~bestCount, ~__float_as_uint(best), cell, 0);
 }
@@ -139,16 +191,19 @@ __global__ void measureRadii(const unsigned* __restrict__ centres, const Counts*
   extern __shared__ int onChip[];
   int* const histogram = (spills ? spill + blockIdx.x * (WINDOW + bins) : onChip) + WINDOW;
   const float inner = __fmul_rn(minRadius, minRadius), outer = __fmul_rn(maxRadius, maxRadius);
+  const float inverseDp = 1 / dp;
+  const bool inverseIsExact = __float_as_uint(dp) << 9 == 0;  // A power of two has no other bits.
   const TiledList<CANNY_TILE_WIDTH> edges{ranges, width, height};
   for (unsigned i = blockIdx.x; i < counts->seeds; i += gridDim.x) {
     const float2 centre = centreOf(centres[i], dp);
 #pragma unroll 1
     for (int bin = threadIdx.y * 32 + lane() - WINDOW; bin < bins; bin += blockDim.y * 32) histogram[bin] = 0;
     __syncthreads();
-    edges.someNear(centre.x, centre.y, maxRadius + 1, threadIdx.y, blockDim.y, [&](unsigned j) {
-      const float squared = squaredDistance(centre, make_float2(xOf(points[j]), yOf(points[j])));
-      if (squared >= inner && squared <= outer) {
-        const float cells = __fdiv_rn(__fsub_rn(__fsqrt_rn(squared), minRadius), dp);
+    edges.someNear(centre.x, centre.y, maxRadius + 1, threadIdx.y, blockDim.y, [&](unsigned j, bool isValid) {
+      const float squared = squaredDistance(centre, coordinates(points[j]));
+      if (isValid & (squared >= inner) & (squared <= outer)) {
+        const float pixels = __fsub_rn(__fsqrt_rn(squared), minRadius);
+        const float cells = inverseIsExact ? __fmul_rn(pixels, inverseDp) : __fdiv_rn(pixels, dp);
         atomicAdd(histogram + clamp(__float2int_rn(__fmul_rn(cells, WINDOW)), 0, bins - 1), 1);
       }
       return false;
@@ -177,12 +232,12 @@ __global__ void thinCircles(Record* circles, const uint2* __restrict__ ranges, i
     const auto isNear = [&](Record other) {
       return squaredDistance(centreOf(other.z, dp), centreOf(circle.z, dp)) < minDistanceSquared;
     };
-    const bool beaten = list.someNear(xOf(circle.z), yOf(circle.z), reach, 0, 1, [&](unsigned j) {
+    const bool beaten = list.someNear(xOf(circle.z), yOf(circle.z), reach, 0, 1, [&](unsigned j, bool) {
       const Record other = circles[j];
-      return precedes(other, circle) & isNear(other);
+      return __any_sync(ALL_LANES, precedes(other, circle) & isNear(other));
     });
     if (!beaten) {
-      list.someNear(xOf(circle.z), yOf(circle.z), reach, 0, 1, [&](unsigned j) {
+      list.someNear(xOf(circle.z), yOf(circle.z), reach, 0, 1, [&](unsigned j, bool) {
         if (j != i && isNear(circles[j])) circles[j].x = DROPPED;
         return false;
       });

@@ -1,17 +1,33 @@
-// Canny's hysteresis as a union-find, whose time does not grow with the length of an edge.
-// Its nodes are the horizontal runs of candidate pixels in each tile. Node 0 stands for all that is strong.
+// Canny's hysteresis, in a time that does not grow with the length of an edge. A tile settles all that it
+// can by itself. What is left is weak and reaches its rim, and a union-find over all rims settles that.
 #pragma once
 #include "tiles.cuh"
 
 // A tile's pixels are lanes and bits 1 to 30. The outer two lanes only supply neighbours.
 constexpr int CANNY_TILE_WIDTH = 30;
-constexpr int NODES_PER_TILE = 16 * TILE;
-constexpr unsigned STRONG = 0;
+constexpr unsigned FIRST_PIXEL = 1 << 1, LAST_PIXEL = 1 << CANNY_TILE_WIDTH;
+constexpr int MOST_RUNS = CANNY_TILE_WIDTH / 2;
 
-// One row of a tile: the local maxima above the low threshold, and those of them known to be edges.
+// Each side of the rim has 16 slots. They are the nodes of the union-find.
+constexpr unsigned SLOTS = 64, NO_SLOT = ~0u;
+
+// The candidates in one row of a tile: those still in doubt, and those known to be edges.
 struct alignas(8) RowBits {
-  unsigned candidates, strong;
+  unsigned weak, strong;
 };
+
+struct CannyTile {
+  // A node is the index of its word here, counted from the first tile.
+  unsigned parents[SLOTS];
+  RowBits rows[TILE];
+  unsigned char slotOfRun[TILE][MOST_RUNS + 1];
+};
+
+// No run has slot 0, so node 0 can stand for all that is strong.
+constexpr unsigned STRONG = 0;
+__device__ inline unsigned nodeOf(int tile, unsigned slot) {
+  return tile * unsigned(sizeof(CannyTile) / 4) + slot;
+}
 
 __device__ inline int cannyTilesAcross(int width) {
   return (width + CANNY_TILE_WIDTH - 1) / CANNY_TILE_WIDTH;
@@ -20,51 +36,60 @@ __device__ inline int cannyTilesAcross(int width) {
 // The unbroken run of bits that starts at the lowest one.
 __device__ inline unsigned firstRun(unsigned bits) { return bits & ~(bits + (bits & -bits)); }
 
-// The node, within its tile, of the run that holds the lowest bit of `pixels`. Runs count from 1, and rows
-// vary fastest so that each lane has a bank of its own.
-__device__ inline unsigned nodeOf(unsigned candidates, unsigned pixels, int row) {
-  const unsigned runStarts = candidates & ~(candidates << 1);
-  return __popc(runStarts & (pixels ^ (pixels - 1))) * TILE + row;
+// Which run of `bits` holds the lowest bit of `pixels`, from 1.
+__device__ inline unsigned runNumber(unsigned bits, unsigned pixels) {
+  return __popc(bits & ~(bits << 1) & (pixels ^ (pixels - 1)));
 }
 
-// A parent is never greater than its child, so whatever is joined to STRONG has it as its root.
-template <bool inSharedMemory>
-struct Forest {
-  unsigned* parents;
+// Visits each run with its number.
+template <class Visit>
+__device__ inline void forEachRun(unsigned bits, Visit visit) {
+  for (unsigned run, number = 1; (run = firstRun(bits)); bits ^= run) visit(run, number++);
+}
 
-  __device__ unsigned parentOf(unsigned node) const {
-    if (node == STRONG) return STRONG;
-    // Other lanes change it meanwhile. In shared memory only an atomic says that this is meant.
-    return inSharedMemory ? atomicOr(parents + node, 0) : *static_cast<volatile unsigned*>(parents + node);
-  }
+// Two rows can share a slot at the side, since runs that end one above the other touch.
+__device__ inline unsigned rimSlot(unsigned weak, unsigned number, int row) {
+  if (row == 0 || row == TILE - 1) return (row ? 16 : 0) + number;
+  if (number == 1 && weak & FIRST_PIXEL) return 32 + row / 2;
+  return weak & LAST_PIXEL && number == runNumber(weak, LAST_PIXEL) ? 48 + row / 2 : NO_SLOT;
+}
 
-  // Shortens the path as it goes, so threads that climb one chain together take logarithmic time.
-  __device__ unsigned root(unsigned node) const {
-    for (unsigned parent = parentOf(node); parent != node;) {
-      const unsigned grandparent = parentOf(parent);
-      if (grandparent == parent) return parent;
-      atomicMin(parents + node, grandparent);
-      node = parent;
-      parent = grandparent;
-    }
-    return node;
+// A parent is never greater than its child, so whatever is joined to STRONG has it as its root. Giving a
+// node a lower parent cuts it off from the old one, which is therefore joined next.
+__device__ inline void unite(unsigned* parents, unsigned a, unsigned b) {
+  while (a != b) {
+    const unsigned high = max(a, b);
+    b = min(a, b);
+    a = atomicMin(parents + high, b);
+    if (a == high) return;
   }
+}
 
-  __device__ void unite(unsigned a, unsigned b) const {
-    while ((a = root(a)) != (b = root(b))) {
-      const unsigned high = max(a, b), low = min(a, b);
-      if (atomicCAS(parents + high, high, low) == high) return;
-    }
+// Shortens the path as it goes, so threads that climb one chain together take logarithmic time.
+__device__ inline bool isStrong(volatile unsigned* parents, unsigned node) {
+  for (unsigned parent = parents[node]; parent != STRONG;) {
+    const unsigned grandparent = parent == node ? parent : parents[parent];
+    if (grandparent == parent) return false;
+    atomicMin(const_cast<unsigned*>(parents) + node, grandparent);
+    node = parent;
+    parent = grandparent;
   }
-};
+  return true;
+}
 
 // The edges in this lane's row of a tile, from bit 0, once all tiles are joined.
-__device__ inline unsigned edgesOfRow(const RowBits* rows, unsigned* parents, int tile) {
-  const RowBits row = rows[tile * TILE + lane()];
-  unsigned edges = row.strong;
-  for (unsigned rest = row.candidates ^ row.strong, run; (run = firstRun(rest)); rest ^= run) {
-    const unsigned node = tile * NODES_PER_TILE + nodeOf(row.candidates, run, lane());
-    if (Forest<false>{parents}.root(node) == STRONG) edges |= run;
+__device__ inline unsigned edgesOfRow(CannyTile* tiles, int tile) {
+  RowBits row = tiles[tile].rows[lane()];
+  if (__any_sync(ALL_LANES, row.weak)) {
+    unsigned long long strongSlots = 0;
+#pragma unroll 1
+    for (unsigned first = 0; first < SLOTS; first += 32) {
+      const bool strong = isStrong(reinterpret_cast<unsigned*>(tiles), nodeOf(tile, first + lane()));
+      strongSlots |= static_cast<unsigned long long>(__ballot_sync(ALL_LANES, strong)) << first;
+    }
+    forEachRun(strongSlots ? row.weak : 0, [&](unsigned run, unsigned number) {
+      if (strongSlots >> tiles[tile].slotOfRun[lane()][number] & 1) row.strong |= run;
+    });
   }
-  return edges >> 1;
+  return row.strong >> 1;
 }

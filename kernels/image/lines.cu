@@ -43,12 +43,7 @@ __global__ void listPoints(const unsigned char* __restrict__ edges, int width, i
   appendTile(mask, pointAt(x, y), STEP_X, points, &counts->points);
 }
 
-// Conversions run at an eighth of the rate of additions, so these go through a float's low bits instead.
-__device__ inline float2 coordinates(unsigned point) {
-  constexpr unsigned TWO_TO_23 = 0x4b000000;
-  return make_float2(__uint_as_float(TWO_TO_23 | xOf(point)) - 8388608.0f,
-                     __uint_as_float(TWO_TO_23 | yOf(point)) - 8388608.0f);
-}
+// Rounds as a conversion would, and leaves the result in a float's low bits.
 constexpr unsigned ROUNDING_BIAS = 0x4b400000;
 __device__ inline unsigned roundBiased(float value) { return __float_as_uint(__fadd_rn(value, 12582912.0f)); }
 

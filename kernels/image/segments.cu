@@ -14,14 +14,14 @@ __global__ void packEdges(const unsigned char* __restrict__ edges, int width, in
   if (left >= width) return;
   const int rowsInside = x < width ? height - top : 0, start = top * width + x;
   unsigned column = 0, row = 0;
-#pragma unroll 16
-  for (int k = 0; k < TILE; k++) column |= (k < rowsInside && edges[start + k * width]) << k;
-#pragma unroll 4
+#pragma unroll
+  for (int k = 0; k < TILE; k++) column |= ((k < rowsInside ? edges[start + k * width] : 0) != 0) << k;
+#pragma unroll 8
   for (int k = 0; k < TILE; k++) {
     const unsigned bits = __ballot_sync(ALL_LANES, column >> k & 1);
     if (lane() == k) row = bits;
-    if (column >> k & 1) claims[start + k * width] = 0;
   }
+  for (unsigned rest = column; rest; rest &= rest - 1) claims[start + lowestBit(rest) * width] = 0;
   if (x < width) bitmaps[tileRow() * width + x] = column;
   if (top + lane() < height) bitmaps[gridDim.y * width + tileColumn() * height + top + lane()] = row;
 }
@@ -56,45 +56,68 @@ struct Canvas {
   __device__ Bitmap bitmap(bool steep) const { return {bitmaps, width, height, steep}; }
   __device__ Claim* claimOn(unsigned point) const { return claims + (yOf(point) * width + xOf(point)); }
 
-  // Whether `holds(bitmap, t, v)` for most of the edge pixels between the segment's ends.
-  template <class Holds>
-  __device__ bool forMostPixels(const Segment& segment, Holds holds) const {
-    const Bitmap map = bitmap(abs(segment.dy()) > segment.dx());
-    const int t0 = map.steep ? yOf(segment.start) : xOf(segment.start),
-              dt = map.steep ? segment.dy() : segment.dx();
-    const int v0 = map.steep ? xOf(segment.start) : yOf(segment.start),
-              dv = map.steep ? segment.dx() : segment.dy();
+  // The walk from one end of a segment to the other.
+  struct Path {
+    Bitmap bitmap;
+    Line line;
+    int first, last;
+  };
+
+  __device__ Path pathOf(const Segment& segment) const {
+    const bool steep = abs(segment.dy()) > segment.dx();
+    const int t = steep ? yOf(segment.start) : xOf(segment.start), dt = steep ? segment.dy() : segment.dx();
+    const int v = steep ? xOf(segment.start) : yOf(segment.start), dv = steep ? segment.dx() : segment.dy();
     const float slope = float(dv) / dt;
-    int balance = 0;
-#pragma unroll 1
-    for (int t = t0 + min(dt, 0) + lane(); t <= t0 + max(dt, 0); t += 32) {
-      const Step step = stepAt(map, {fmaf(-slope, t0, v0), slope}, t);
-      if (step.hit) balance += holds(map, t, step.v) ? 1 : -1;
-    }
-    return warpSum(balance) > 0;
+    return {bitmap(steep), {fmaf(-slope, t, v), slope}, t + min(dt, 0), t + max(dt, 0)};
   }
 
   // Claims the whole thickness of a stroke, so that a thick one is still found once.
-  // Returns whether the segment can still win.
+  // Returns false if another seed has found just the same segment.
   __device__ bool claim(const Segment& segment) const {
     Claim before = 0;
     if (lane() == 0) before = atomicMax(claimOn(segment.start), segment.claim);
-    if (__any_sync(ALL_LANES, before == segment.claim)) return false;  // Another seed found just the same.
-    return forMostPixels(segment, [&](const Bitmap& map, int t, int v) {
-      const unsigned pixels = map.around<3>(t, v);
+    if (__any_sync(ALL_LANES, before == segment.claim)) return false;
+    const Path path = pathOf(segment);
+    const int across = path.bitmap.steep ? 1 : width;
+#pragma unroll 1
+    for (int t = path.first + lane(); t <= path.last; t += 32) {
+      const int v = __float2int_rn(path.line.at(t));
+      const unsigned pixels = path.bitmap.around<3>(t, v);
       unsigned stroke = 1 << 3;
-      for (int k = 0; k < 3; k++) stroke |= (stroke << 1 | stroke >> 1) & pixels;
-      for (stroke ^= 1 << 3; stroke; stroke &= stroke - 1) {
-        atomicMax(claimOn(map.point(t, v - 3 + lowestBit(stroke))), segment.claim);
+      for (int k = 0; k < 3; k++) stroke = (stroke << 1 | stroke | stroke >> 1) & pixels;
+      Claim* const lowest = claimOn(path.bitmap.point(t, 0)) + (v - 3) * across;
+      for (; stroke; stroke &= stroke - 1) atomicMax(lowest + lowestBit(stroke) * across, segment.claim);
+    }
+    return true;
+  }
+
+  // Whether no better segment has claimed most of its pixels. A long one is judged by evenly spread parts.
+  // Claims only rise, so a segment that fails this early would fail it at the end too.
+  __device__ bool holdsMost(const Segment& segment) const {
+    constexpr int PARTS = 8, BATCH = 4;
+    const Path path = pathOf(segment);
+    const int stride = max(32, (path.last - path.first - 31) / (PARTS - 1));
+    int balance = 0;
+#pragma unroll 1
+    for (int part = 0; part < PARTS && path.first + part * stride <= path.last; part += BATCH) {
+      Claim seen[BATCH];
+      for (int k = 0; k < BATCH; k++) {
+        const int t = path.first + (part + k) * stride + lane();
+        const Step step = stepAt(path.bitmap, path.line, t);
+        const bool counts = step.hit & (t <= path.last);
+        seen[k] = counts ? __ldcg(claimOn(path.bitmap.point(t, step.v))) : 0;
+        balance += counts;
       }
-      return atomicMax(claimOn(map.point(t, v)), segment.claim) <= segment.claim;
-    });
+      for (int k = 0; k < BATCH; k++) balance -= 2 * (seen[k] > segment.claim);
+    }
+    return warpSum(balance) > 0;
   }
 };
 
 // Cuts specks of one or two pixels off the ends of a stretch, as noise or other lines that cross: all of
 // them where it is nearly unbroken, and otherwise those that lie off the line.
 __device__ inline Stretch trim(const Bitmap& bitmap, Line line, Stretch stretch) {
+  if (stretch.hits == stretch.steps()) return stretch;
   // Each round judges the middle 28 of its steps, which have two neighbours on each side.
   constexpr unsigned MIDDLE = 0x3ffffffc;
   Stretch solid, aligned;
@@ -157,7 +180,8 @@ __global__ void __launch_bounds__(128)
                   Segment* __restrict__ candidates, unsigned capacity, Counts* counts) {
   const Canvas canvas{bitmaps, claims, width, height};
   const auto offer = [&](const Segment& segment) {
-    if (sqrtf(segment.lengthSquared()) >= minLength && canvas.claim(segment) && lane() == 0) {
+    if (sqrtf(segment.lengthSquared()) >= minLength && canvas.claim(segment) && canvas.holdsMost(segment) &&
+        lane() == 0) {
       const unsigned place = atomicAdd(&counts->candidates, 1);
       if (place < capacity) candidates[place] = segment;
     }
@@ -201,10 +225,7 @@ __global__ void keepSegments(const Segment* __restrict__ candidates, unsigned ca
   if (count > capacity) return;
   for (unsigned i = warpIndex(); i < count; i += warpCount()) {
     const Segment segment = candidates[i];
-    const bool won = canvas.forMostPixels(segment, [&](const Bitmap& map, int t, int v) {
-      return *canvas.claimOn(map.point(t, v)) == segment.claim;
-    });
-    if (won && lane() == 0) {
+    if (canvas.holdsMost(segment) && lane() == 0) {
       records[atomicAdd(&counts->records, 1)] =
           make_uint4(~segment.lengthSquared(), segment.start, segment.end, i);
     }

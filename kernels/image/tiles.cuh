@@ -32,11 +32,19 @@ __device__ inline unsigned pointAt(int x, int y) { return x * STEP_X + y; }
 __device__ inline int xOf(unsigned point) { return point >> 16; }
 __device__ inline int yOf(unsigned point) { return point & 0xffff; }
 
+// Conversions run at an eighth of the rate of additions, so this goes through a float's low bits instead.
+__device__ inline float2 coordinates(unsigned point) {
+  constexpr unsigned TWO_TO_23 = 0x4b000000;
+  return make_float2(__uint_as_float(TWO_TO_23 | xOf(point)) - 8388608.0f,
+                     __uint_as_float(TWO_TO_23 | yOf(point)) - 8388608.0f);
+}
+
 // Appends `origin + bit * step` for each bit of each lane's mask, and returns the range that the tile's
 // points fill. The whole block must call it: it shares one atomic, since those on one address queue up.
+template <int WARPS = TILES_PER_BLOCK>
 __device__ inline uint2 appendTile(unsigned mask, unsigned origin, unsigned step, unsigned* points,
                                    unsigned* count) {
-  __shared__ unsigned starts[TILES_PER_BLOCK + 1];
+  __shared__ unsigned starts[WARPS + 1];
   unsigned upToHere = __popc(mask);
   for (int distance = 1; distance < 32; distance *= 2) {
     const unsigned earlier = __shfl_up_sync(ALL_LANES, upToHere, distance);
@@ -46,9 +54,9 @@ __device__ inline uint2 appendTile(unsigned mask, unsigned origin, unsigned step
   __syncthreads();
   if (lane() == 0 && threadIdx.y == 0) {
     unsigned total = 0;
-    for (int tile = 1; tile <= TILES_PER_BLOCK; tile++) total += starts[tile];
+    for (int tile = 1; tile <= WARPS; tile++) total += starts[tile];
     starts[0] = total ? atomicAdd(count, total) : 0;
-    for (int tile = 1; tile <= TILES_PER_BLOCK; tile++) starts[tile] += starts[tile - 1];
+    for (int tile = 1; tile <= WARPS; tile++) starts[tile] += starts[tile - 1];
   }
   __syncthreads();
 

@@ -98,6 +98,23 @@ struct Stretch {
   __device__ int steps() const { return last - first + 1; }
 };
 
+// A lone warp on a long segment waits on each instruction in turn. Where the segment is unbroken it can take
+// several words at once, with no gaps to measure. Takes nothing unless all their steps are hits.
+constexpr int SOLID_WORDS = 4;
+__device__ inline bool takeSolid(const Bitmap& bitmap, Line line, int from, int direction, Stretch& stretch,
+                                 Fit& fit) {
+  const auto stepOf = [&](int word) { return from + (32 * word + lane()) * direction; };
+  Step steps[SOLID_WORDS];
+  bool unbroken = true;
+  for (int k = 0; k < SOLID_WORDS; k++) unbroken &= (steps[k] = stepAt(bitmap, line, stepOf(k))).hit;
+  if (!__all_sync(ALL_LANES, unbroken)) return false;
+  for (int k = 0; k < SOLID_WORDS; k++) {
+    fit.add(stepOf(k), steps[k].error);
+    stretch.add(from + 32 * k * direction, ALL_LANES, direction);
+  }
+  return true;
+}
+
 // The stretch through the first hit from the fit's anchor on, as far as it has no gap over `maxGap`.
 // It has no steps if there is no such hit.
 __device__ inline Stretch follow(const Bitmap& bitmap, Line line, int maxGap, Fit& fit) {
@@ -105,8 +122,13 @@ __device__ inline Stretch follow(const Bitmap& bitmap, Line line, int maxGap, Fi
   int sinceHit = 0;
 #pragma unroll 1
   for (int direction = 1; direction >= -1; direction -= 2) {
+    bool solid = false;
     for (int from = fit.anchor - (direction < 0); sinceHit <= maxGap && isBelow(from, bitmap.length);
          from += 32 * direction) {
+      if (solid && takeSolid(bitmap, line, from, direction, stretch, fit)) {
+        from += 32 * (SOLID_WORDS - 1) * direction;
+        continue;
+      }
       const int t = from + lane() * direction;
       const Step step = stepAt(bitmap, line, t);
       unsigned hits = __ballot_sync(ALL_LANES, step.hit);
@@ -114,6 +136,7 @@ __device__ inline Stretch follow(const Bitmap& bitmap, Line line, int maxGap, Fi
       hits &= (breaks & -breaks) - 1;
       if (hits >> lane() & 1) fit.add(t, step.error);
       stretch.add(from, hits, direction);
+      solid = hits == ALL_LANES;
       sinceHit = hits ? __clz(hits) : sinceHit + 32;
     }
     sinceHit = stretch.first - fit.anchor;

@@ -9,14 +9,12 @@ export interface Kernels {
   "drawEdges": [
     number | bigint, // int
     number | bigint, // int
-    Pointer, // const RowBits*
-    Pointer<'uint32'>, // unsigned int*
+    Pointer, // CannyTile*
     Pointer<'uint8'>, // unsigned char*
   ];
   "joinTiles": [
     number | bigint, // int
-    Pointer, // const RowBits*
-    Pointer<'uint32'>, // unsigned int*
+    Pointer, // CannyTile*
   ];
   "labelTiles": [
     Pointer<'uint8'>, // const unsigned char*
@@ -25,8 +23,7 @@ export interface Kernels {
     number | bigint, // int
     number | bigint, // int
     boolean | 0 | 1, // bool
-    Pointer, // RowBits*
-    Pointer<'uint32'>, // unsigned int*
+    Pointer, // CannyTile*
   ];
 }
 

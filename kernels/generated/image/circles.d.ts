@@ -6,8 +6,26 @@ export type Bytes = ArrayBufferView | ArrayBufferLike;
 
 /** The arguments of each kernel. */
 export interface Kernels {
+  "aimRays": [
+    Pointer<'uint8'>, // const unsigned char*
+    number | bigint, // int
+    number | bigint, // int
+    number, // float
+    Pointer<'uint32'>, // const unsigned int*
+    Pointer, // const Counts*
+    Pointer<'int16'>, // short2*
+  ];
   "findCentres": [
-    Pointer<'int32'>, // const int*
+    Pointer<'uint32'>, // const unsigned int*
+    Pointer<'int16'>, // const short2*
+    Pointer<'uint32'>, // const uint2*
+    number | bigint, // int
+    number | bigint, // int
+    number | bigint, // int
+    number | bigint, // int
+    number, // float
+    number, // float
+    number | bigint, // int
     number | bigint, // int
     number | bigint, // int
     number | bigint, // int
@@ -17,8 +35,7 @@ export interface Kernels {
   ];
   "listEdges": [
     number | bigint, // int
-    Pointer, // const RowBits*
-    Pointer<'uint32'>, // unsigned int*
+    Pointer, // CannyTile*
     Pointer<'uint32'>, // unsigned int*
     Pointer<'uint32'>, // uint2*
     Pointer, // Counts*
@@ -63,19 +80,6 @@ export interface Kernels {
     number | bigint, // int
     Pointer<'uint32'>, // uint4*
     Pointer, // Counts*
-  ];
-  "voteForCentres": [
-    Pointer<'uint8'>, // const unsigned char*
-    number | bigint, // int
-    number | bigint, // int
-    Pointer<'uint32'>, // const unsigned int*
-    Pointer, // const Counts*
-    Pointer<'int32'>, // int*
-    number | bigint, // int
-    number | bigint, // int
-    number, // float
-    number | bigint, // int
-    number | bigint, // int
   ];
 }
 

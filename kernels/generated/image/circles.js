@@ -4,12 +4,12 @@
 const compiled = {
   formatVersion: 1,
   kernels: [
-    {"name":"findCentres","aliases":[],"symbol":"_Z11findCentresPKiiiiPjP5uint2P6Counts","params":[{"typeName":"const int*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"int","offset":8,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":12,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":16,"size":4,"kind":{"scalar":"i32"}},{"typeName":"unsigned int*","offset":24,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"uint2*","offset":32,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":false,"align":8}}},{"typeName":"Counts*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}}]},
-    {"name":"listEdges","aliases":[],"symbol":"_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts","params":[{"typeName":"int","offset":0,"size":4,"kind":{"scalar":"i32"}},{"typeName":"const RowBits*","offset":8,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":8}}},{"typeName":"unsigned int*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"unsigned int*","offset":24,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"uint2*","offset":32,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":false,"align":8}}},{"typeName":"Counts*","offset":40,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}}]},
+    {"name":"aimRays","aliases":[],"symbol":"_Z7aimRaysPKhiifPKjPK6CountsP6short2","params":[{"typeName":"const unsigned char*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u8","lanes":1}},"isConst":true,"align":1}}},{"typeName":"int","offset":8,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":12,"size":4,"kind":{"scalar":"i32"}},{"typeName":"float","offset":16,"size":4,"kind":{"scalar":"f32"}},{"typeName":"const unsigned int*","offset":24,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const Counts*","offset":32,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":16}}},{"typeName":"short2*","offset":40,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i16","lanes":2}},"isConst":false,"align":4}}}]},
+    {"name":"findCentres","aliases":[],"symbol":"_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts","params":[{"typeName":"const unsigned int*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const short2*","offset":8,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i16","lanes":2}},"isConst":true,"align":4}}},{"typeName":"const uint2*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":true,"align":8}}},{"typeName":"int","offset":24,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":32,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":36,"size":4,"kind":{"scalar":"i32"}},{"typeName":"float","offset":40,"size":4,"kind":{"scalar":"f32"}},{"typeName":"float","offset":44,"size":4,"kind":{"scalar":"f32"}},{"typeName":"int","offset":48,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":52,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":56,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":60,"size":4,"kind":{"scalar":"i32"}},{"typeName":"unsigned int*","offset":64,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"uint2*","offset":72,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":false,"align":8}}},{"typeName":"Counts*","offset":80,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}}]},
+    {"name":"listEdges","aliases":[],"symbol":"_Z9listEdgesiP9CannyTilePjP5uint2P6Counts","params":[{"typeName":"int","offset":0,"size":4,"kind":{"scalar":"i32"}},{"typeName":"CannyTile*","offset":8,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":8}}},{"typeName":"unsigned int*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"uint2*","offset":24,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":false,"align":8}}},{"typeName":"Counts*","offset":32,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}}]},
     {"name":"measureRadii<false>","aliases":[],"symbol":"_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4","params":[{"typeName":"const unsigned int*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const Counts*","offset":8,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":16}}},{"typeName":"const unsigned int*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const uint2*","offset":24,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":true,"align":8}}},{"typeName":"int","offset":32,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":36,"size":4,"kind":{"scalar":"i32"}},{"typeName":"float","offset":40,"size":4,"kind":{"scalar":"f32"}},{"typeName":"int","offset":44,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":48,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":52,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":56,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int*","offset":64,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"uint4*","offset":72,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":4}},"isConst":false,"align":16}}}]},
     {"name":"measureRadii<true>","aliases":[],"symbol":"_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4","params":[{"typeName":"const unsigned int*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const Counts*","offset":8,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":16}}},{"typeName":"const unsigned int*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const uint2*","offset":24,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":true,"align":8}}},{"typeName":"int","offset":32,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":36,"size":4,"kind":{"scalar":"i32"}},{"typeName":"float","offset":40,"size":4,"kind":{"scalar":"f32"}},{"typeName":"int","offset":44,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":48,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":52,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":56,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int*","offset":64,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"uint4*","offset":72,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":4}},"isConst":false,"align":16}}}]},
     {"name":"thinCircles","aliases":[],"symbol":"_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts","params":[{"typeName":"uint4*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":4}},"isConst":false,"align":16}}},{"typeName":"const uint2*","offset":8,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":2}},"isConst":true,"align":8}}},{"typeName":"int","offset":16,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":20,"size":4,"kind":{"scalar":"i32"}},{"typeName":"float","offset":24,"size":4,"kind":{"scalar":"f32"}},{"typeName":"float","offset":28,"size":4,"kind":{"scalar":"f32"}},{"typeName":"int","offset":32,"size":4,"kind":{"scalar":"i32"}},{"typeName":"uint4*","offset":40,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":4}},"isConst":false,"align":16}}},{"typeName":"Counts*","offset":48,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":16}}}]},
-    {"name":"voteForCentres","aliases":[],"symbol":"_Z14voteForCentresPKhiiPKjPK6CountsPiiifii","params":[{"typeName":"const unsigned char*","offset":0,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u8","lanes":1}},"isConst":true,"align":1}}},{"typeName":"int","offset":8,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":12,"size":4,"kind":{"scalar":"i32"}},{"typeName":"const unsigned int*","offset":16,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"u32","lanes":1}},"isConst":true,"align":4}}},{"typeName":"const Counts*","offset":24,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":16}}},{"typeName":"int*","offset":32,"size":8,"kind":{"pointer":{"pointee":{"elements":{"scalar":"i32","lanes":1}},"isConst":false,"align":4}}},{"typeName":"int","offset":40,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":44,"size":4,"kind":{"scalar":"i32"}},{"typeName":"float","offset":48,"size":4,"kind":{"scalar":"f32"}},{"typeName":"int","offset":52,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":56,"size":4,"kind":{"scalar":"i32"}}]},
   ],
   globals: [
     {"name":"ALL_LANES","symbol":"ALL_LANES","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
@@ -18,8 +18,16 @@ const compiled = {
     {"name":"STEP_X","symbol":"STEP_X","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
     {"name":"STEP_Y","symbol":"STEP_Y","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
     {"name":"CANNY_TILE_WIDTH","symbol":"CANNY_TILE_WIDTH","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
-    {"name":"NODES_PER_TILE","symbol":"NODES_PER_TILE","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
+    {"name":"FIRST_PIXEL","symbol":"FIRST_PIXEL","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
+    {"name":"LAST_PIXEL","symbol":"LAST_PIXEL","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
+    {"name":"MOST_RUNS","symbol":"MOST_RUNS","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
+    {"name":"SLOTS","symbol":"SLOTS","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
+    {"name":"NO_SLOT","symbol":"NO_SLOT","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
     {"name":"STRONG","symbol":"STRONG","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
+    {"name":"FRACTION","symbol":"FRACTION","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
+    {"name":"PATCH","symbol":"PATCH","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
+    {"name":"PATCH_STRIDE","symbol":"PATCH_STRIDE","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
+    {"name":"PATCH_WARPS","symbol":"PATCH_WARPS","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
     {"name":"DROPPED","symbol":"DROPPED","element":{"elements":{"scalar":"u32","lanes":1}},"constant":false},
     {"name":"WINDOW","symbol":"WINDOW","element":{"elements":{"scalar":"i32","lanes":1}},"constant":false},
   ],
@@ -35,1017 +43,1180 @@ const compiled = {
 .target sm_52
 .address_size 64
 
-	// .globl	_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts
+	// .globl	_Z9listEdgesiP9CannyTilePjP5uint2P6Counts
 .global .align 4 .u32 ALL_LANES = -1;
 .global .align 4 .u32 TILE = 32;
 .global .align 4 .u32 TILES_PER_BLOCK = 8;
 .global .align 4 .u32 STEP_X = 65536;
 .global .align 4 .u32 STEP_Y = 1;
 .global .align 4 .u32 CANNY_TILE_WIDTH = 30;
-.global .align 4 .u32 NODES_PER_TILE = 512;
+.global .align 4 .u32 FIRST_PIXEL = 2;
+.global .align 4 .u32 LAST_PIXEL = 1073741824;
+.global .align 4 .u32 MOST_RUNS = 15;
+.global .align 4 .u32 SLOTS = 64;
+.global .align 4 .u32 NO_SLOT = -1;
 .global .align 4 .u32 STRONG;
-.shared .align 4 .b8 _ZZ10appendTilejjjPjS_E6starts[36];
+// _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts has been demoted
+.global .align 4 .u32 FRACTION = 10;
+.global .align 4 .u32 PATCH = 64;
+.global .align 4 .u32 PATCH_STRIDE = 67;
+.global .align 4 .u32 PATCH_WARPS = 16;
+// _ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts has been demoted
 .global .align 4 .u32 DROPPED = -1;
 .global .align 4 .u32 WINDOW = 10;
+// _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes has been demoted
 .extern .shared .align 16 .b8 onChip[];
 
-.visible .entry _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts(
-	.param .u32 _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_0,
-	.param .u64 _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_1,
-	.param .u64 _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_2,
-	.param .u64 _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_3,
-	.param .u64 _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_4,
-	.param .u64 _Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_5
+.visible .entry _Z9listEdgesiP9CannyTilePjP5uint2P6Counts(
+	.param .u32 _Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_0,
+	.param .u64 _Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_1,
+	.param .u64 _Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_2,
+	.param .u64 _Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_3,
+	.param .u64 _Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_4
 )
 {
-	.reg .pred 	%p<27>;
-	.reg .b32 	%r<145>;
-	.reg .b64 	%rd<30>;
+	.reg .pred 	%p<38>;
+	.reg .b32 	%r<147>;
+	.reg .b64 	%rd<49>;
+	// demoted variable
+	.shared .align 4 .b8 _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts[36];
 
-
-	ld.param.u32 	%r55, [_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_0];
-	ld.param.u64 	%rd4, [_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_1];
-	ld.param.u64 	%rd8, [_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_2];
-	ld.param.u64 	%rd5, [_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_3];
-	ld.param.u64 	%rd6, [_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_4];
-	ld.param.u64 	%rd7, [_Z9listEdgesiPK7RowBitsPjS2_P5uint2P6Counts_param_5];
-	cvta.to.global.u64 	%rd1, %rd8;
-	mov.u32 	%r56, %ctaid.x;
-	shl.b32 	%r57, %r56, 3;
+	ld.param.u32 	%r57, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_0];
+	ld.param.u64 	%rd12, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_1];
+	ld.param.u64 	%rd9, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_2];
+	ld.param.u64 	%rd10, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_3];
+	ld.param.u64 	%rd11, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_4];
+	cvta.to.global.u64 	%rd1, %rd12;
+	mov.u32 	%r58, %ctaid.x;
+	shl.b32 	%r59, %r58, 3;
 	mov.u32 	%r1, %tid.y;
-	add.s32 	%r2, %r57, %r1;
-	add.s32 	%r58, %r55, 29;
-	mul.hi.s32 	%r59, %r58, -2004318071;
-	add.s32 	%r60, %r59, %r58;
-	shr.u32 	%r61, %r60, 31;
-	shr.s32 	%r62, %r60, 4;
-	add.s32 	%r3, %r62, %r61;
-	setp.ge.s32 	%p1, %r2, %r3;
+	add.s32 	%r2, %r59, %r1;
+	add.s32 	%r60, %r57, 29;
+	mul.hi.s32 	%r61, %r60, -2004318071;
+	add.s32 	%r62, %r61, %r60;
+	shr.u32 	%r63, %r62, 31;
+	shr.s32 	%r64, %r62, 4;
+	add.s32 	%r3, %r64, %r63;
+	setp.ge.s32 	%p2, %r2, %r3;
 	mov.u32 	%r4, %ctaid.y;
 	mad.lo.s32 	%r5, %r3, %r4, %r2;
-	mov.u32 	%r54, 0;
+	mov.u32 	%r56, 0;
 	mov.u32 	%r6, %tid.x;
-	mov.u32 	%r144, %r54;
-	@%p1 bra 	$L__BB0_13;
+	mov.u32 	%r145, %r56;
+	@%p2 bra 	$L__BB0_15;
 
-	cvta.to.global.u64 	%rd9, %rd4;
-	shl.b32 	%r63, %r5, 5;
-	add.s32 	%r7, %r63, %r6;
-	mul.wide.s32 	%rd10, %r7, 8;
-	add.s64 	%rd11, %rd9, %rd10;
-	ld.global.nc.v2.u32 	{%r64, %r140}, [%rd11];
-	xor.b32  	%r133, %r64, %r140;
-	neg.s32 	%r66, %r133;
-	and.b32  	%r67, %r133, %r66;
-	add.s32 	%r132, %r67, %r133;
-	not.b32 	%r68, %r132;
-	and.b32  	%r131, %r133, %r68;
-	setp.eq.s32 	%p2, %r131, 0;
-	@%p2 bra 	$L__BB0_12;
+	cvt.s64.s32 	%rd3, %r5;
+	cvt.s64.s32 	%rd4, %r6;
+	mul.wide.s32 	%rd14, %r5, 1024;
+	add.s64 	%rd15, %rd1, %rd14;
+	mul.wide.s32 	%rd16, %r6, 8;
+	add.s64 	%rd17, %rd15, %rd16;
+	ld.global.v2.u32 	{%r65, %r141}, [%rd17+256];
+	setp.ne.s32 	%p3, %r65, 0;
+	mov.u32 	%r67, -1;
+	vote.sync.any.pred 	%p4, %p3, %r67;
+	not.pred 	%p5, %p4;
+	@%p5 bra 	$L__BB0_14;
 
-	shl.b32 	%r69, %r64, 1;
-	not.b32 	%r70, %r69;
-	and.b32  	%r13, %r64, %r70;
-	mad.lo.s32 	%r14, %r5, 480, %r7;
+	shl.b32 	%r70, %r5, 8;
+	add.s32 	%r9, %r70, %r6;
+	mov.u64 	%rd48, 0;
+	mov.u32 	%r131, 0;
 
 $L__BB0_3:
-	add.s32 	%r72, %r131, -1;
-	xor.b32  	%r73, %r72, %r131;
-	and.b32  	%r74, %r13, %r73;
-	popc.b32 	%r75, %r74;
-	shl.b32 	%r76, %r75, 5;
-	add.s32 	%r139, %r14, %r76;
-	setp.eq.s32 	%p3, %r139, 0;
-	mov.u32 	%r136, 0;
-	@%p3 bra 	$L__BB0_5;
-
-	mul.wide.u32 	%rd12, %r139, 4;
-	add.s64 	%rd13, %rd1, %rd12;
-	ld.volatile.global.u32 	%r136, [%rd13];
+	.pragma "nounroll";
+	add.s32 	%r133, %r9, %r131;
+	mul.wide.u32 	%rd19, %r133, 4;
+	add.s64 	%rd20, %rd1, %rd19;
+	ld.volatile.global.u32 	%r132, [%rd20];
+	mov.u32 	%r146, %r132;
+	setp.eq.s32 	%p7, %r132, 0;
+	mov.pred 	%p6, -1;
+	mov.pred 	%p37, %p6;
+	@%p7 bra 	$L__BB0_10;
 
 $L__BB0_5:
-	setp.eq.s32 	%p4, %r136, %r139;
-	@%p4 bra 	$L__BB0_11;
-
-	mov.u32 	%r137, %r139;
-	bra.uni 	$L__BB0_7;
-
-$L__BB0_10:
-	mul.wide.u32 	%rd16, %r137, 4;
-	add.s64 	%rd17, %rd1, %rd16;
-	atom.global.min.u32 	%r78, [%rd17], %r136;
-	mov.u32 	%r137, %r139;
+	setp.eq.s32 	%p8, %r132, %r133;
+	@%p8 bra 	$L__BB0_7;
+	bra.uni 	$L__BB0_6;
 
 $L__BB0_7:
-	mov.u32 	%r139, %r136;
-	setp.eq.s32 	%p5, %r139, 0;
-	mov.u32 	%r136, 0;
-	@%p5 bra 	$L__BB0_9;
+	mov.u32 	%r134, %r146;
+	mov.u32 	%r132, %r134;
+	bra.uni 	$L__BB0_8;
 
-	mul.wide.u32 	%rd14, %r139, 4;
-	add.s64 	%rd15, %rd1, %rd14;
-	ld.volatile.global.u32 	%r136, [%rd15];
+$L__BB0_6:
+	mul.wide.u32 	%rd21, %r132, 4;
+	add.s64 	%rd22, %rd1, %rd21;
+	ld.volatile.global.u32 	%r15, [%rd22];
+	mov.u32 	%r134, %r132;
+	mov.u32 	%r132, %r15;
 
-$L__BB0_9:
-	setp.eq.s32 	%p6, %r136, %r139;
-	@%p6 bra 	$L__BB0_11;
-	bra.uni 	$L__BB0_10;
+$L__BB0_8:
+	setp.eq.s32 	%p10, %r132, %r134;
+	mov.pred 	%p37, 0;
+	@%p10 bra 	$L__BB0_10;
 
-$L__BB0_11:
-	setp.eq.s32 	%p7, %r139, 0;
-	selp.b32 	%r79, %r131, 0, %p7;
-	or.b32  	%r140, %r79, %r140;
-	and.b32  	%r133, %r132, %r133;
-	neg.s32 	%r80, %r133;
-	and.b32  	%r81, %r133, %r80;
-	add.s32 	%r132, %r81, %r133;
-	not.b32 	%r82, %r132;
-	and.b32  	%r131, %r133, %r82;
-	setp.ne.s32 	%p8, %r131, 0;
-	@%p8 bra 	$L__BB0_3;
+	mul.wide.u32 	%rd23, %r133, 4;
+	add.s64 	%rd24, %rd1, %rd23;
+	atom.global.min.u32 	%r71, [%rd24], %r132;
+	mov.u32 	%r146, %r132;
+	setp.ne.s32 	%p12, %r132, 0;
+	mov.u32 	%r133, %r134;
+	mov.pred 	%p37, %p6;
+	@%p12 bra 	$L__BB0_5;
 
-$L__BB0_12:
-	shr.u32 	%r144, %r140, 1;
+$L__BB0_10:
+	mov.u32 	%r72, -1;
+	vote.sync.ballot.b32 	%r73, %p37, %r72;
+	cvt.u64.u32 	%rd25, %r73;
+	shl.b64 	%rd26, %rd25, %r131;
+	or.b64  	%rd48, %rd26, %rd48;
+	add.s32 	%r131, %r131, 32;
+	setp.lt.u32 	%p14, %r131, 64;
+	@%p14 bra 	$L__BB0_3;
+
+	setp.eq.s64 	%p15, %rd48, 0;
+	selp.b32 	%r138, 0, %r65, %p15;
+	neg.s32 	%r74, %r138;
+	and.b32  	%r75, %r138, %r74;
+	add.s32 	%r137, %r75, %r138;
+	not.b32 	%r76, %r137;
+	and.b32  	%r136, %r138, %r76;
+	setp.eq.s32 	%p16, %r136, 0;
+	@%p16 bra 	$L__BB0_14;
+
+	mov.u32 	%r139, 1;
+	shl.b64 	%rd28, %rd3, 10;
+	add.s64 	%rd29, %rd1, %rd28;
+	shl.b64 	%rd30, %rd4, 4;
+	add.s64 	%rd31, %rd29, %rd30;
 
 $L__BB0_13:
-	popc.b32 	%r83, %r144;
-	mov.u32 	%r85, 1;
-	mov.u32 	%r86, -1;
-	shfl.sync.up.b32 	%r87|%p9, %r83, %r85, %r54, %r86;
-	setp.lt.s32 	%p10, %r6, 1;
-	selp.b32 	%r88, 0, %r87, %p10;
-	add.s32 	%r89, %r88, %r83;
-	mov.u32 	%r90, 2;
-	shfl.sync.up.b32 	%r91|%p11, %r89, %r90, %r54, %r86;
-	setp.lt.s32 	%p12, %r6, 2;
-	selp.b32 	%r92, 0, %r91, %p12;
-	add.s32 	%r93, %r92, %r89;
-	mov.u32 	%r94, 4;
-	shfl.sync.up.b32 	%r95|%p13, %r93, %r94, %r54, %r86;
-	setp.lt.s32 	%p14, %r6, 4;
-	selp.b32 	%r96, 0, %r95, %p14;
-	add.s32 	%r97, %r96, %r93;
-	mov.u32 	%r98, 8;
-	shfl.sync.up.b32 	%r99|%p15, %r97, %r98, %r54, %r86;
-	setp.lt.s32 	%p16, %r6, 8;
-	selp.b32 	%r100, 0, %r99, %p16;
-	add.s32 	%r101, %r100, %r97;
-	mov.u32 	%r102, 16;
-	shfl.sync.up.b32 	%r103|%p17, %r101, %r102, %r54, %r86;
-	setp.lt.s32 	%p18, %r6, 16;
-	selp.b32 	%r104, 0, %r103, %p18;
-	add.s32 	%r34, %r104, %r101;
-	add.s32 	%r105, %r1, 1;
-	mul.wide.u32 	%rd18, %r105, 4;
-	mov.u64 	%rd19, _ZZ10appendTilejjjPjS_E6starts;
-	add.s64 	%rd2, %rd19, %rd18;
-	setp.ne.s32 	%p19, %r6, 31;
-	@%p19 bra 	$L__BB0_15;
+	add.s32 	%r28, %r139, 1;
+	cvt.u64.u32 	%rd27, %r139;
+	add.s64 	%rd32, %rd31, %rd27;
+	ld.global.u8 	%r78, [%rd32+512];
+	mov.u64 	%rd33, 1;
+	shl.b64 	%rd34, %rd33, %r78;
+	and.b64  	%rd35, %rd34, %rd48;
+	setp.eq.s64 	%p17, %rd35, 0;
+	selp.b32 	%r79, 0, %r136, %p17;
+	or.b32  	%r141, %r79, %r141;
+	and.b32  	%r138, %r137, %r138;
+	neg.s32 	%r80, %r138;
+	and.b32  	%r81, %r138, %r80;
+	add.s32 	%r137, %r81, %r138;
+	not.b32 	%r82, %r137;
+	and.b32  	%r136, %r138, %r82;
+	setp.ne.s32 	%p18, %r136, 0;
+	mov.u32 	%r139, %r28;
+	@%p18 bra 	$L__BB0_13;
 
-	st.shared.u32 	[%rd2], %r34;
+$L__BB0_14:
+	shr.u32 	%r145, %r141, 1;
 
 $L__BB0_15:
+	popc.b32 	%r83, %r145;
+	mov.u32 	%r85, 1;
+	mov.u32 	%r86, -1;
+	shfl.sync.up.b32 	%r87|%p19, %r83, %r85, %r56, %r86;
+	setp.lt.s32 	%p20, %r6, 1;
+	selp.b32 	%r88, 0, %r87, %p20;
+	add.s32 	%r89, %r88, %r83;
+	mov.u32 	%r90, 2;
+	shfl.sync.up.b32 	%r91|%p21, %r89, %r90, %r56, %r86;
+	setp.lt.s32 	%p22, %r6, 2;
+	selp.b32 	%r92, 0, %r91, %p22;
+	add.s32 	%r93, %r92, %r89;
+	mov.u32 	%r94, 4;
+	shfl.sync.up.b32 	%r95|%p23, %r93, %r94, %r56, %r86;
+	setp.lt.s32 	%p24, %r6, 4;
+	selp.b32 	%r96, 0, %r95, %p24;
+	add.s32 	%r97, %r96, %r93;
+	mov.u32 	%r98, 8;
+	shfl.sync.up.b32 	%r99|%p25, %r97, %r98, %r56, %r86;
+	setp.lt.s32 	%p26, %r6, 8;
+	selp.b32 	%r100, 0, %r99, %p26;
+	add.s32 	%r101, %r100, %r97;
+	mov.u32 	%r102, 16;
+	shfl.sync.up.b32 	%r103|%p27, %r101, %r102, %r56, %r86;
+	setp.lt.s32 	%p28, %r6, 16;
+	selp.b32 	%r104, 0, %r103, %p28;
+	add.s32 	%r36, %r104, %r101;
+	add.s32 	%r105, %r1, 1;
+	mul.wide.u32 	%rd36, %r105, 4;
+	mov.u64 	%rd37, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
+	add.s64 	%rd7, %rd37, %rd36;
+	setp.ne.s32 	%p29, %r6, 31;
+	@%p29 bra 	$L__BB0_17;
+
+	st.shared.u32 	[%rd7], %r36;
+
+$L__BB0_17:
 	bar.sync 	0;
 	or.b32  	%r106, %r6, %r1;
-	setp.ne.s32 	%p20, %r106, 0;
-	@%p20 bra 	$L__BB0_19;
+	setp.ne.s32 	%p30, %r106, 0;
+	@%p30 bra 	$L__BB0_21;
 
-	ld.shared.u32 	%r35, [_ZZ10appendTilejjjPjS_E6starts+4];
-	ld.shared.u32 	%r36, [_ZZ10appendTilejjjPjS_E6starts+8];
-	add.s32 	%r108, %r36, %r35;
-	ld.shared.u32 	%r37, [_ZZ10appendTilejjjPjS_E6starts+12];
-	add.s32 	%r109, %r37, %r108;
-	ld.shared.u32 	%r38, [_ZZ10appendTilejjjPjS_E6starts+16];
-	add.s32 	%r110, %r38, %r109;
-	ld.shared.u32 	%r39, [_ZZ10appendTilejjjPjS_E6starts+20];
-	add.s32 	%r111, %r39, %r110;
-	ld.shared.u32 	%r40, [_ZZ10appendTilejjjPjS_E6starts+24];
-	add.s32 	%r112, %r40, %r111;
-	ld.shared.u32 	%r41, [_ZZ10appendTilejjjPjS_E6starts+28];
-	add.s32 	%r113, %r41, %r112;
-	ld.shared.u32 	%r42, [_ZZ10appendTilejjjPjS_E6starts+32];
-	add.s32 	%r43, %r42, %r113;
-	setp.eq.s32 	%p21, %r43, 0;
-	mov.u32 	%r142, 0;
-	@%p21 bra 	$L__BB0_18;
+	ld.shared.u32 	%r37, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r38, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r108, %r38, %r37;
+	ld.shared.u32 	%r39, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r109, %r39, %r108;
+	ld.shared.u32 	%r40, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r110, %r40, %r109;
+	ld.shared.u32 	%r41, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
+	add.s32 	%r111, %r41, %r110;
+	ld.shared.u32 	%r42, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
+	add.s32 	%r112, %r42, %r111;
+	ld.shared.u32 	%r43, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
+	add.s32 	%r113, %r43, %r112;
+	ld.shared.u32 	%r44, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
+	add.s32 	%r45, %r44, %r113;
+	setp.eq.s32 	%p31, %r45, 0;
+	mov.u32 	%r143, 0;
+	@%p31 bra 	$L__BB0_20;
 
-	cvta.to.global.u64 	%rd20, %rd7;
-	add.s64 	%rd21, %rd20, 4;
-	atom.global.add.u32 	%r142, [%rd21], %r43;
+	cvta.to.global.u64 	%rd38, %rd11;
+	add.s64 	%rd39, %rd38, 4;
+	atom.global.add.u32 	%r143, [%rd39], %r45;
 
-$L__BB0_18:
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts], %r142;
-	add.s32 	%r114, %r35, %r142;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+4], %r114;
-	add.s32 	%r115, %r36, %r114;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+8], %r115;
-	add.s32 	%r116, %r37, %r115;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+12], %r116;
-	add.s32 	%r117, %r38, %r116;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+16], %r117;
-	add.s32 	%r118, %r39, %r117;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+20], %r118;
-	add.s32 	%r119, %r40, %r118;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+24], %r119;
-	add.s32 	%r120, %r41, %r119;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+28], %r120;
-	add.s32 	%r121, %r42, %r120;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+32], %r121;
-
-$L__BB0_19:
-	bar.sync 	0;
-	mul.wide.u32 	%rd22, %r1, 4;
-	add.s64 	%rd24, %rd19, %rd22;
-	ld.shared.u32 	%r46, [%rd2];
-	ld.shared.u32 	%r47, [%rd24];
-	setp.eq.s32 	%p22, %r144, 0;
-	@%p22 bra 	$L__BB0_22;
-
-	cvta.to.global.u64 	%rd3, %rd5;
-	shl.b32 	%r122, %r4, 5;
-	add.s32 	%r123, %r122, %r6;
-	mad.lo.s32 	%r48, %r2, 1966080, %r123;
-	add.s32 	%r143, %r47, %r34;
+$L__BB0_20:
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts], %r143;
+	add.s32 	%r114, %r37, %r143;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4], %r114;
+	add.s32 	%r115, %r38, %r114;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8], %r115;
+	add.s32 	%r116, %r39, %r115;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12], %r116;
+	add.s32 	%r117, %r40, %r116;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16], %r117;
+	add.s32 	%r118, %r41, %r117;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20], %r118;
+	add.s32 	%r119, %r42, %r118;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24], %r119;
+	add.s32 	%r120, %r43, %r119;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28], %r120;
+	add.s32 	%r121, %r44, %r120;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32], %r121;
 
 $L__BB0_21:
-	clz.b32 	%r124, %r144;
+	bar.sync 	0;
+	mul.wide.u32 	%rd40, %r1, 4;
+	add.s64 	%rd42, %rd37, %rd40;
+	ld.shared.u32 	%r48, [%rd7];
+	ld.shared.u32 	%r49, [%rd42];
+	setp.eq.s32 	%p32, %r145, 0;
+	@%p32 bra 	$L__BB0_24;
+
+	cvta.to.global.u64 	%rd8, %rd9;
+	shl.b32 	%r122, %r4, 5;
+	add.s32 	%r123, %r122, %r6;
+	mad.lo.s32 	%r50, %r2, 1966080, %r123;
+	add.s32 	%r144, %r49, %r36;
+
+$L__BB0_23:
+	clz.b32 	%r124, %r145;
 	mov.u32 	%r125, 31;
 	sub.s32 	%r126, %r125, %r124;
 	shl.b32 	%r127, %r126, 16;
-	add.s32 	%r128, %r48, %r127;
-	add.s32 	%r143, %r143, -1;
-	mul.wide.u32 	%rd25, %r143, 4;
-	add.s64 	%rd26, %rd3, %rd25;
-	st.global.u32 	[%rd26], %r128;
+	add.s32 	%r128, %r50, %r127;
+	add.s32 	%r144, %r144, -1;
+	mul.wide.u32 	%rd43, %r144, 4;
+	add.s64 	%rd44, %rd8, %rd43;
+	st.global.u32 	[%rd44], %r128;
 	mov.u32 	%r129, 1;
 	shl.b32 	%r130, %r129, %r126;
-	xor.b32  	%r144, %r130, %r144;
-	setp.ne.s32 	%p23, %r144, 0;
-	@%p23 bra 	$L__BB0_21;
-
-$L__BB0_22:
-	setp.ne.s32 	%p25, %r6, 0;
-	or.pred  	%p26, %p25, %p1;
-	@%p26 bra 	$L__BB0_24;
-
-	cvta.to.global.u64 	%rd27, %rd6;
-	mul.wide.s32 	%rd28, %r5, 8;
-	add.s64 	%rd29, %rd27, %rd28;
-	st.global.v2.u32 	[%rd29], {%r47, %r46};
+	xor.b32  	%r145, %r130, %r145;
+	setp.ne.s32 	%p33, %r145, 0;
+	@%p33 bra 	$L__BB0_23;
 
 $L__BB0_24:
+	setp.ne.s32 	%p35, %r6, 0;
+	or.pred  	%p36, %p35, %p2;
+	@%p36 bra 	$L__BB0_26;
+
+	cvta.to.global.u64 	%rd45, %rd10;
+	mul.wide.s32 	%rd46, %r5, 8;
+	add.s64 	%rd47, %rd45, %rd46;
+	st.global.v2.u32 	[%rd47], {%r49, %r48};
+
+$L__BB0_26:
 	ret;
 
 }
-	// .globl	_Z14voteForCentresPKhiiPKjPK6CountsPiiifii
-.visible .entry _Z14voteForCentresPKhiiPKjPK6CountsPiiifii(
-	.param .u64 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_0,
-	.param .u32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_1,
-	.param .u32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_2,
-	.param .u64 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_3,
-	.param .u64 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_4,
-	.param .u64 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_5,
-	.param .u32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_6,
-	.param .u32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_7,
-	.param .f32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_8,
-	.param .u32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_9,
-	.param .u32 _Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_10
+	// .globl	_Z7aimRaysPKhiifPKjPK6CountsP6short2
+.visible .entry _Z7aimRaysPKhiifPKjPK6CountsP6short2(
+	.param .u64 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_0,
+	.param .u32 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_1,
+	.param .u32 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_2,
+	.param .f32 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_3,
+	.param .u64 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_4,
+	.param .u64 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_5,
+	.param .u64 _Z7aimRaysPKhiifPKjPK6CountsP6short2_param_6
 )
 {
-	.reg .pred 	%p<13>;
-	.reg .f32 	%f<18>;
-	.reg .b32 	%r<98>;
-	.reg .b64 	%rd<38>;
+	.reg .pred 	%p<3>;
+	.reg .b16 	%rs<3>;
+	.reg .f32 	%f<12>;
+	.reg .b32 	%r<66>;
+	.reg .b64 	%rd<35>;
 
 
-	ld.param.u64 	%rd3, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_0];
-	ld.param.u32 	%r28, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_1];
-	ld.param.u32 	%r29, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_2];
-	ld.param.u64 	%rd4, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_3];
-	ld.param.u64 	%rd5, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_4];
-	ld.param.u64 	%rd6, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_5];
-	ld.param.u32 	%r30, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_6];
-	ld.param.u32 	%r31, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_7];
-	ld.param.f32 	%f1, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_8];
-	ld.param.u32 	%r32, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_9];
-	ld.param.u32 	%r33, [_Z14voteForCentresPKhiiPKjPK6CountsPiiifii_param_10];
-	cvta.to.global.u64 	%rd1, %rd6;
+	ld.param.u64 	%rd3, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_0];
+	ld.param.u32 	%r9, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_1];
+	ld.param.u32 	%r10, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_2];
+	ld.param.f32 	%f1, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_3];
+	ld.param.u64 	%rd4, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_4];
+	ld.param.u64 	%rd6, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_5];
+	ld.param.u64 	%rd5, [_Z7aimRaysPKhiifPKjPK6CountsP6short2_param_6];
 	mov.u32 	%r1, %ntid.x;
-	mov.u32 	%r34, %ctaid.x;
-	mov.u32 	%r35, %tid.x;
-	mad.lo.s32 	%r94, %r34, %r1, %r35;
-	cvta.to.global.u64 	%rd7, %rd5;
+	mov.u32 	%r11, %ctaid.x;
+	mov.u32 	%r12, %tid.x;
+	mad.lo.s32 	%r65, %r11, %r1, %r12;
+	cvta.to.global.u64 	%rd7, %rd6;
 	ld.global.nc.u32 	%r3, [%rd7+4];
-	setp.ge.u32 	%p1, %r94, %r3;
-	@%p1 bra 	$L__BB1_9;
+	setp.ge.u32 	%p1, %r65, %r3;
+	@%p1 bra 	$L__BB1_3;
 
-	mov.u32 	%r36, %ctaid.y;
-	setp.eq.s32 	%p2, %r36, 0;
-	selp.b32 	%r4, 1, -1, %p2;
-	add.s32 	%r5, %r28, -1;
-	add.s32 	%r6, %r29, -1;
-	mov.u32 	%r37, %nctaid.x;
-	mul.lo.s32 	%r7, %r37, %r1;
-	cvta.to.global.u64 	%rd2, %rd4;
+	add.s32 	%r4, %r9, -1;
+	add.s32 	%r5, %r10, -1;
+	mov.u32 	%r13, %nctaid.x;
+	mul.lo.s32 	%r6, %r13, %r1;
+	cvta.to.global.u64 	%rd1, %rd4;
+	cvta.to.global.u64 	%rd2, %rd5;
 
 $L__BB1_2:
-	mul.wide.u32 	%rd17, %r94, 4;
-	add.s64 	%rd18, %rd2, %rd17;
-	ld.global.nc.u32 	%r47, [%rd18];
-	shr.u32 	%r9, %r47, 16;
-	and.b32  	%r10, %r47, 65535;
-	add.s32 	%r48, %r9, -1;
-	max.s32 	%r49, %r48, 0;
-	min.s32 	%r50, %r49, %r5;
-	cvt.s64.s32 	%rd19, %r50;
-	min.s32 	%r51, %r9, %r5;
-	cvt.s64.s32 	%rd20, %r51;
-	add.s32 	%r52, %r9, 1;
-	min.s32 	%r53, %r52, %r5;
-	cvt.s64.s32 	%rd21, %r53;
-	add.s32 	%r54, %r10, -1;
-	max.s32 	%r55, %r54, 0;
-	min.s32 	%r56, %r55, %r6;
-	mul.lo.s32 	%r57, %r56, %r28;
-	cvt.u64.u32 	%rd22, %r57;
+	mul.wide.u32 	%rd17, %r65, 4;
+	add.s64 	%rd18, %rd1, %rd17;
+	ld.global.nc.u32 	%r23, [%rd18];
+	shr.u32 	%r24, %r23, 16;
+	add.s32 	%r25, %r24, -1;
+	max.s32 	%r26, %r25, 0;
+	min.s32 	%r27, %r26, %r4;
+	cvt.s64.s32 	%rd19, %r27;
+	min.s32 	%r28, %r24, %r4;
+	cvt.s64.s32 	%rd20, %r28;
+	add.s32 	%r29, %r24, 1;
+	min.s32 	%r30, %r29, %r4;
+	cvt.s64.s32 	%rd21, %r30;
+	and.b32  	%r31, %r23, 65535;
+	add.s32 	%r32, %r31, -1;
+	max.s32 	%r33, %r32, 0;
+	min.s32 	%r34, %r33, %r5;
+	mul.lo.s32 	%r35, %r34, %r9;
+	cvt.u64.u32 	%rd22, %r35;
 	add.s64 	%rd23, %rd22, %rd19;
 	add.s64 	%rd8, %rd3, %rd23;
 	// begin inline asm
-	ld.global.nc.u8 %r38, [%rd8];
+	ld.global.nc.u8 %r14, [%rd8];
 	// end inline asm
-	and.b32  	%r58, %r38, 255;
+	and.b32  	%r36, %r14, 255;
 	add.s64 	%rd24, %rd22, %rd20;
 	add.s64 	%rd9, %rd3, %rd24;
 	// begin inline asm
-	ld.global.nc.u8 %r39, [%rd9];
+	ld.global.nc.u8 %r15, [%rd9];
 	// end inline asm
-	and.b32  	%r59, %r39, 255;
+	and.b32  	%r37, %r15, 255;
 	add.s64 	%rd25, %rd22, %rd21;
 	add.s64 	%rd10, %rd3, %rd25;
 	// begin inline asm
-	ld.global.nc.u8 %r40, [%rd10];
+	ld.global.nc.u8 %r16, [%rd10];
 	// end inline asm
-	and.b32  	%r60, %r40, 255;
-	sub.s32 	%r61, %r60, %r58;
-	min.s32 	%r62, %r10, %r6;
-	mul.lo.s32 	%r63, %r62, %r28;
-	cvt.u64.u32 	%rd26, %r63;
+	and.b32  	%r38, %r16, 255;
+	sub.s32 	%r39, %r38, %r36;
+	min.s32 	%r40, %r31, %r5;
+	mul.lo.s32 	%r41, %r40, %r9;
+	cvt.u64.u32 	%rd26, %r41;
 	add.s64 	%rd27, %rd19, %rd26;
 	add.s64 	%rd11, %rd3, %rd27;
 	// begin inline asm
-	ld.global.nc.u8 %r41, [%rd11];
+	ld.global.nc.u8 %r17, [%rd11];
 	// end inline asm
-	and.b32  	%r64, %r41, 255;
+	and.b32  	%r42, %r17, 255;
 	add.s64 	%rd28, %rd26, %rd20;
 	add.s64 	%rd12, %rd3, %rd28;
 	// begin inline asm
-	ld.global.nc.u8 %r42, [%rd12];
+	ld.global.nc.u8 %r18, [%rd12];
 	// end inline asm
-	add.s64 	%rd29, %rd21, %rd26;
+	add.s64 	%rd29, %rd26, %rd21;
 	add.s64 	%rd13, %rd3, %rd29;
 	// begin inline asm
-	ld.global.nc.u8 %r43, [%rd13];
+	ld.global.nc.u8 %r19, [%rd13];
 	// end inline asm
-	and.b32  	%r65, %r43, 255;
-	sub.s32 	%r66, %r65, %r64;
-	add.s32 	%r67, %r10, 1;
-	min.s32 	%r68, %r67, %r6;
-	mul.lo.s32 	%r69, %r68, %r28;
-	cvt.u64.u32 	%rd30, %r69;
+	and.b32  	%r43, %r19, 255;
+	sub.s32 	%r44, %r43, %r42;
+	add.s32 	%r45, %r31, 1;
+	min.s32 	%r46, %r45, %r5;
+	mul.lo.s32 	%r47, %r46, %r9;
+	cvt.u64.u32 	%rd30, %r47;
 	add.s64 	%rd31, %rd19, %rd30;
 	add.s64 	%rd14, %rd3, %rd31;
 	// begin inline asm
-	ld.global.nc.u8 %r44, [%rd14];
+	ld.global.nc.u8 %r20, [%rd14];
 	// end inline asm
-	and.b32  	%r70, %r44, 255;
+	and.b32  	%r48, %r20, 255;
 	add.s64 	%rd32, %rd30, %rd20;
 	add.s64 	%rd15, %rd3, %rd32;
 	// begin inline asm
-	ld.global.nc.u8 %r45, [%rd15];
+	ld.global.nc.u8 %r21, [%rd15];
 	// end inline asm
-	and.b32  	%r71, %r45, 255;
+	and.b32  	%r49, %r21, 255;
 	add.s64 	%rd33, %rd30, %rd21;
 	add.s64 	%rd16, %rd3, %rd33;
 	// begin inline asm
-	ld.global.nc.u8 %r46, [%rd16];
+	ld.global.nc.u8 %r22, [%rd16];
 	// end inline asm
-	and.b32  	%r72, %r46, 255;
-	sub.s32 	%r73, %r72, %r70;
-	shl.b32 	%r74, %r66, 1;
-	add.s32 	%r75, %r61, %r74;
-	add.s32 	%r76, %r75, %r73;
-	sub.s32 	%r77, %r71, %r59;
-	shl.b32 	%r78, %r77, 1;
-	add.s32 	%r79, %r60, %r58;
-	sub.s32 	%r80, %r70, %r79;
-	add.s32 	%r81, %r80, %r72;
-	add.s32 	%r82, %r81, %r78;
-	mul.lo.s32 	%r83, %r76, %r76;
-	mad.lo.s32 	%r84, %r82, %r82, %r83;
-	cvt.rn.f32.s32 	%f2, %r84;
+	and.b32  	%r50, %r22, 255;
+	sub.s32 	%r51, %r50, %r48;
+	shl.b32 	%r52, %r44, 1;
+	add.s32 	%r53, %r39, %r52;
+	add.s32 	%r54, %r53, %r51;
+	sub.s32 	%r55, %r49, %r37;
+	shl.b32 	%r56, %r55, 1;
+	add.s32 	%r57, %r38, %r36;
+	sub.s32 	%r58, %r48, %r57;
+	add.s32 	%r59, %r58, %r50;
+	add.s32 	%r60, %r59, %r56;
+	mul.lo.s32 	%r61, %r54, %r54;
+	mad.lo.s32 	%r62, %r60, %r60, %r61;
+	cvt.rn.f32.s32 	%f2, %r62;
 	sqrt.rn.f32 	%f3, %f2;
-	cvt.rn.f32.s32 	%f4, %r76;
+	cvt.rn.f32.s32 	%f4, %r54;
 	mul.rn.f32 	%f5, %f4, %f1;
 	mul.f32 	%f6, %f5, 0f44800000;
 	div.rn.f32 	%f7, %f6, %f3;
-	cvt.rni.s32.f32 	%r85, %f7;
-	mul.lo.s32 	%r11, %r85, %r4;
-	cvt.rn.f32.s32 	%f8, %r82;
+	cvt.rni.s32.f32 	%r63, %f7;
+	cvt.rn.f32.s32 	%f8, %r60;
 	mul.rn.f32 	%f9, %f8, %f1;
 	mul.f32 	%f10, %f9, 0f44800000;
 	div.rn.f32 	%f11, %f10, %f3;
-	cvt.rni.s32.f32 	%r86, %f11;
-	mul.lo.s32 	%r12, %r86, %r4;
-	setp.gt.s32 	%p3, %r32, %r33;
-	@%p3 bra 	$L__BB1_8;
+	cvt.rni.s32.f32 	%r64, %f11;
+	add.s64 	%rd34, %rd2, %rd17;
+	cvt.u16.u32 	%rs1, %r64;
+	cvt.u16.u32 	%rs2, %r63;
+	st.global.v2.u16 	[%rd34], {%rs2, %rs1};
+	add.s32 	%r65, %r65, %r6;
+	setp.lt.u32 	%p2, %r65, %r3;
+	@%p2 bra 	$L__BB1_2;
 
-	cvt.rn.f32.s32 	%f12, %r10;
-	mul.rn.f32 	%f13, %f12, %f1;
-	mul.f32 	%f14, %f13, 0f44800000;
-	cvt.rni.s32.f32 	%r87, %f14;
-	mad.lo.s32 	%r96, %r12, %r32, %r87;
-	cvt.rn.f32.s32 	%f15, %r9;
-	mul.rn.f32 	%f16, %f15, %f1;
-	mul.f32 	%f17, %f16, 0f44800000;
-	cvt.rni.s32.f32 	%r88, %f17;
-	mad.lo.s32 	%r97, %r11, %r32, %r88;
-	mov.u32 	%r95, %r32;
-
-$L__BB1_4:
-	.pragma "nounroll";
-	shr.s32 	%r18, %r97, 10;
-	setp.ge.u32 	%p4, %r18, %r30;
-	shr.s32 	%r19, %r96, 10;
-	setp.ge.u32 	%p5, %r19, %r31;
-	or.pred  	%p6, %p4, %p5;
-	@%p6 bra 	$L__BB1_8;
-
-	mad.lo.s32 	%r89, %r19, %r30, %r18;
-	mul.wide.u32 	%rd34, %r89, 4;
-	add.s64 	%rd35, %rd1, %rd34;
-	atom.global.add.u32 	%r90, [%rd35], 1;
-	add.s32 	%r20, %r97, %r11;
-	add.s32 	%r21, %r96, %r12;
-	setp.ge.s32 	%p7, %r95, %r33;
-	@%p7 bra 	$L__BB1_8;
-
-	shr.s32 	%r22, %r20, 10;
-	setp.ge.u32 	%p8, %r22, %r30;
-	shr.s32 	%r23, %r21, 10;
-	setp.ge.u32 	%p9, %r23, %r31;
-	or.pred  	%p10, %p8, %p9;
-	@%p10 bra 	$L__BB1_8;
-
-	mad.lo.s32 	%r91, %r23, %r30, %r22;
-	mul.wide.u32 	%rd36, %r91, 4;
-	add.s64 	%rd37, %rd1, %rd36;
-	atom.global.add.u32 	%r92, [%rd37], 1;
-	add.s32 	%r24, %r95, 2;
-	add.s32 	%r97, %r20, %r11;
-	add.s32 	%r96, %r21, %r12;
-	add.s32 	%r93, %r95, 1;
-	setp.lt.s32 	%p11, %r93, %r33;
-	mov.u32 	%r95, %r24;
-	@%p11 bra 	$L__BB1_4;
-
-$L__BB1_8:
-	add.s32 	%r94, %r94, %r7;
-	setp.lt.u32 	%p12, %r94, %r3;
-	@%p12 bra 	$L__BB1_2;
-
-$L__BB1_9:
+$L__BB1_3:
 	ret;
 
 }
-	// .globl	_Z11findCentresPKiiiiPjP5uint2P6Counts
-.visible .entry _Z11findCentresPKiiiiPjP5uint2P6Counts(
-	.param .u64 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_0,
-	.param .u32 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_1,
-	.param .u32 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_2,
-	.param .u32 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_3,
-	.param .u64 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_4,
-	.param .u64 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_5,
-	.param .u64 _Z11findCentresPKiiiiPjP5uint2P6Counts_param_6
+	// .globl	_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts
+.visible .entry _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts(
+	.param .u64 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_0,
+	.param .u64 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_1,
+	.param .u64 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_2,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_3,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_4,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6,
+	.param .f32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_7,
+	.param .f32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_8,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_9,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_10,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_11,
+	.param .u32 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_12,
+	.param .u64 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_13,
+	.param .u64 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_14,
+	.param .u64 _Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_15
 )
+.maxntid 512, 1, 1
 {
-	.reg .pred 	%p<61>;
-	.reg .b32 	%r<303>;
-	.reg .b64 	%rd<97>;
+	.reg .pred 	%p<86>;
+	.reg .b16 	%rs<5>;
+	.reg .f32 	%f<47>;
+	.reg .b32 	%r<461>;
+	.reg .b64 	%rd<59>;
+	// demoted variable
+	.shared .align 4 .b8 _ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts[68];
+	// demoted variable
+	.shared .align 4 .b8 _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes[17688];
 
-
-	ld.param.u64 	%rd10, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_0];
-	ld.param.u32 	%r132, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_1];
-	ld.param.u32 	%r137, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_2];
-	ld.param.u32 	%r133, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_3];
-	ld.param.u64 	%rd11, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_4];
-	ld.param.u64 	%rd8, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_5];
-	ld.param.u64 	%rd9, [_Z11findCentresPKiiiiPjP5uint2P6Counts_param_6];
-	cvta.to.global.u64 	%rd1, %rd11;
-	cvta.to.global.u64 	%rd2, %rd10;
-	mov.u32 	%r138, %ctaid.x;
-	shl.b32 	%r139, %r138, 3;
-	mov.u32 	%r1, %tid.y;
-	add.s32 	%r2, %r139, %r1;
-	shl.b32 	%r140, %r2, 5;
+	ld.param.u64 	%rd4, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_0];
+	ld.param.u64 	%rd5, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_1];
+	ld.param.u64 	%rd6, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_2];
+	ld.param.u32 	%r137, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_3];
+	ld.param.u32 	%r138, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_4];
+	ld.param.u32 	%r139, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	ld.param.u32 	%r140, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
+	ld.param.f32 	%f3, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_7];
+	ld.param.f32 	%f4, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_8];
+	ld.param.u32 	%r141, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_9];
+	ld.param.u32 	%r142, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_10];
+	ld.param.u32 	%r143, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_11];
+	ld.param.u32 	%r144, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_12];
+	ld.param.u64 	%rd7, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_13];
+	ld.param.u64 	%rd8, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_14];
+	mov.u32 	%r438, %tid.y;
+	shl.b32 	%r2, %r438, 5;
 	mov.u32 	%r3, %tid.x;
-	add.s32 	%r4, %r140, %r3;
-	mov.u32 	%r5, %ctaid.y;
-	shl.b32 	%r6, %r5, 5;
-	setp.gt.s32 	%p1, %r4, 0;
-	mov.u32 	%r136, 0;
-	setp.lt.s32 	%p2, %r4, %r132;
-	and.pred  	%p3, %p1, %p2;
-	sub.s32 	%r141, %r137, %r6;
-	selp.b32 	%r7, %r141, 0, %p3;
-	mul.lo.s32 	%r142, %r6, %r132;
-	cvt.s64.s32 	%rd12, %r142;
-	cvt.s64.s32 	%rd13, %r4;
-	add.s64 	%rd3, %rd12, %rd13;
-	mul.lo.s32 	%r276, %r132, 15;
-	shl.b32 	%r9, %r132, 4;
-	mul.lo.s32 	%r275, %r132, 14;
-	mul.lo.s32 	%r274, %r132, 13;
-	mul.lo.s32 	%r273, %r132, 12;
-	mul.lo.s32 	%r13, %r132, 11;
-	mul.lo.s32 	%r14, %r132, 10;
-	mul.lo.s32 	%r15, %r132, 9;
-	shl.b32 	%r16, %r132, 3;
-	mul.lo.s32 	%r17, %r132, 7;
-	mul.lo.s32 	%r18, %r132, 6;
-	mul.lo.s32 	%r19, %r132, 5;
-	shl.b32 	%r20, %r132, 2;
-	mul.lo.s32 	%r21, %r132, 3;
-	shl.b32 	%r22, %r132, 1;
-	mov.u32 	%r272, %r136;
-	mov.u32 	%r277, %r136;
-	mov.u32 	%r278, %r136;
+	add.s32 	%r436, %r2, %r3;
+	setp.gt.s32 	%p10, %r436, 4421;
+	@%p10 bra 	$L__BB2_7;
 
-$L__BB2_1:
-	.pragma "nounroll";
-	setp.ge.s32 	%p4, %r277, %r7;
-	mov.u32 	%r279, %r136;
-	@%p4 bra 	$L__BB2_3;
+	max.s32 	%r145, %r436, 3910;
+	add.s32 	%r146, %r145, 511;
+	sub.s32 	%r147, %r146, %r3;
+	sub.s32 	%r5, %r147, %r2;
+	shr.u32 	%r148, %r5, 9;
+	add.s32 	%r149, %r148, 1;
+	and.b32  	%r435, %r149, 3;
+	setp.eq.s32 	%p11, %r435, 0;
+	@%p11 bra 	$L__BB2_4;
 
-	cvt.s64.s32 	%rd14, %r272;
-	add.s64 	%rd15, %rd3, %rd14;
-	shl.b64 	%rd16, %rd15, 2;
-	add.s64 	%rd17, %rd2, %rd16;
-	ld.global.nc.u32 	%r279, [%rd17];
+	mov.u64 	%rd11, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_3:
-	setp.gt.s32 	%p5, %r279, %r133;
-	selp.u32 	%r145, 1, 0, %p5;
-	shl.b32 	%r146, %r145, %r277;
-	or.b32  	%r32, %r146, %r278;
-	add.s32 	%r33, %r277, 1;
-	setp.ge.s32 	%p6, %r33, %r7;
-	mov.u32 	%r281, 0;
-	mov.u32 	%r280, %r281;
-	@%p6 bra 	$L__BB2_5;
+	.pragma "nounroll";
+	mul.wide.s32 	%rd10, %r436, 4;
+	add.s64 	%rd12, %rd11, %rd10;
+	mov.u32 	%r150, 0;
+	st.shared.u32 	[%rd12], %r150;
+	add.s32 	%r436, %r436, 512;
+	add.s32 	%r435, %r435, -1;
+	setp.ne.s32 	%p12, %r435, 0;
+	@%p12 bra 	$L__BB2_3;
 
-	add.s32 	%r147, %r132, %r272;
-	cvt.s64.s32 	%rd18, %r147;
-	add.s64 	%rd19, %rd3, %rd18;
-	shl.b64 	%rd20, %rd19, 2;
-	add.s64 	%rd21, %rd2, %rd20;
-	ld.global.nc.u32 	%r280, [%rd21];
+$L__BB2_4:
+	setp.lt.u32 	%p13, %r5, 1536;
+	@%p13 bra 	$L__BB2_7;
 
-$L__BB2_5:
-	setp.gt.s32 	%p7, %r280, %r133;
-	selp.u32 	%r149, 1, 0, %p7;
-	shl.b32 	%r150, %r149, %r33;
-	or.b32  	%r36, %r150, %r32;
-	add.s32 	%r37, %r33, 1;
-	setp.ge.s32 	%p8, %r37, %r7;
-	@%p8 bra 	$L__BB2_7;
+	mov.u64 	%rd14, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
-	add.s32 	%r151, %r22, %r272;
-	cvt.s64.s32 	%rd22, %r151;
-	add.s64 	%rd23, %rd3, %rd22;
-	shl.b64 	%rd24, %rd23, 2;
-	add.s64 	%rd25, %rd2, %rd24;
-	ld.global.nc.u32 	%r281, [%rd25];
+$L__BB2_6:
+	mul.wide.s32 	%rd13, %r436, 4;
+	add.s64 	%rd15, %rd14, %rd13;
+	mov.u32 	%r151, 0;
+	st.shared.u32 	[%rd15], %r151;
+	st.shared.u32 	[%rd15+2048], %r151;
+	st.shared.u32 	[%rd15+4096], %r151;
+	st.shared.u32 	[%rd15+6144], %r151;
+	add.s32 	%r13, %r436, 2048;
+	setp.lt.s32 	%p14, %r436, 2374;
+	mov.u32 	%r436, %r13;
+	@%p14 bra 	$L__BB2_6;
 
 $L__BB2_7:
-	setp.gt.s32 	%p9, %r281, %r133;
-	selp.u32 	%r153, 1, 0, %p9;
-	shl.b32 	%r154, %r153, %r37;
-	or.b32  	%r40, %r154, %r36;
-	add.s32 	%r41, %r37, 1;
-	setp.ge.s32 	%p10, %r41, %r7;
-	mov.u32 	%r283, 0;
-	mov.u32 	%r282, %r283;
-	@%p10 bra 	$L__BB2_9;
+	bar.sync 	0;
+	mov.u32 	%r152, %ctaid.x;
+	shl.b32 	%r153, %r152, 6;
+	mov.u32 	%r154, %ctaid.y;
+	shl.b32 	%r155, %r154, 6;
+	add.s32 	%r156, %r153, -1;
+	max.s32 	%r157, %r156, 0;
+	add.s32 	%r158, %r155, -1;
+	max.s32 	%r159, %r158, 0;
+	add.s32 	%r160, %r153, 65;
+	min.s32 	%r161, %r160, %r139;
+	sub.s32 	%r162, %r161, %r157;
+	shl.b32 	%r14, %r162, 10;
+	add.s32 	%r163, %r155, 65;
+	min.s32 	%r164, %r163, %r140;
+	sub.s32 	%r165, %r164, %r159;
+	shl.b32 	%r15, %r165, 10;
+	or.b32  	%r166, %r153, 32;
+	cvt.rn.f32.s32 	%f5, %r166;
+	mul.f32 	%f6, %f5, %f3;
+	cvt.rn.f32.s32 	%f7, %r137;
+	min.f32 	%f8, %f6, %f7;
+	cvt.rzi.s32.f32 	%r167, %f8;
+	or.b32  	%r168, %r155, 32;
+	cvt.rn.f32.s32 	%f9, %r168;
+	mul.f32 	%f10, %f9, %f3;
+	cvt.rn.f32.s32 	%f11, %r138;
+	min.f32 	%f12, %f10, %f11;
+	cvt.rzi.s32.f32 	%r169, %f12;
+	sub.s32 	%r170, %r167, %r143;
+	max.s32 	%r171, %r170, 0;
+	add.s32 	%r172, %r137, -1;
+	min.s32 	%r173, %r171, %r172;
+	mul.hi.s32 	%r174, %r173, -2004318071;
+	add.s32 	%r175, %r174, %r173;
+	shr.u32 	%r176, %r175, 31;
+	shr.s32 	%r177, %r175, 4;
+	add.s32 	%r16, %r177, %r176;
+	sub.s32 	%r178, %r169, %r143;
+	max.s32 	%r179, %r178, 0;
+	add.s32 	%r180, %r138, -1;
+	min.s32 	%r181, %r179, %r180;
+	shr.s32 	%r182, %r181, 31;
+	shr.u32 	%r183, %r182, 27;
+	add.s32 	%r184, %r181, %r183;
+	shr.s32 	%r17, %r184, 5;
+	add.s32 	%r185, %r167, %r143;
+	min.s32 	%r186, %r185, %r172;
+	mul.hi.s32 	%r187, %r186, -2004318071;
+	add.s32 	%r188, %r187, %r186;
+	shr.u32 	%r189, %r188, 31;
+	shr.s32 	%r190, %r188, 4;
+	add.s32 	%r191, %r190, %r189;
+	sub.s32 	%r192, %r191, %r16;
+	add.s32 	%r18, %r192, 1;
+	add.s32 	%r193, %r169, %r143;
+	min.s32 	%r194, %r193, %r180;
+	shr.s32 	%r195, %r194, 31;
+	shr.u32 	%r196, %r195, 27;
+	add.s32 	%r197, %r194, %r196;
+	shr.s32 	%r198, %r197, 5;
+	add.s32 	%r199, %r198, 1;
+	sub.s32 	%r200, %r199, %r17;
+	mul.lo.s32 	%r19, %r200, %r18;
+	setp.ge.s32 	%p15, %r438, %r19;
+	@%p15 bra 	$L__BB2_29;
 
-	add.s32 	%r155, %r21, %r272;
-	cvt.s64.s32 	%rd26, %r155;
-	add.s64 	%rd27, %rd3, %rd26;
-	shl.b64 	%rd28, %rd27, 2;
-	add.s64 	%rd29, %rd2, %rd28;
-	ld.global.nc.u32 	%r282, [%rd29];
+	cvt.rn.f32.u32 	%f13, %r14;
+	add.f32 	%f1, %f13, 0fBF000000;
+	cvt.rn.f32.u32 	%f14, %r15;
+	add.f32 	%f2, %f14, 0fBF000000;
+	add.s32 	%r201, %r137, 29;
+	mul.hi.s32 	%r202, %r201, -2004318071;
+	add.s32 	%r203, %r202, %r201;
+	shr.u32 	%r204, %r203, 31;
+	shr.s32 	%r205, %r203, 4;
+	add.s32 	%r20, %r205, %r204;
+	cvta.to.global.u64 	%rd16, %rd6;
+	cvta.to.global.u64 	%rd19, %rd4;
+	cvta.to.global.u64 	%rd22, %rd5;
+	mov.u64 	%rd25, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_9:
-	setp.gt.s32 	%p11, %r282, %r133;
-	selp.u32 	%r157, 1, 0, %p11;
-	shl.b32 	%r158, %r157, %r41;
-	or.b32  	%r44, %r158, %r40;
-	add.s32 	%r45, %r41, 1;
-	setp.ge.s32 	%p12, %r45, %r7;
-	@%p12 bra 	$L__BB2_11;
+	shl.b32 	%r209, %r3, 4;
+	add.s32 	%r22, %r438, %r209;
+	setp.ge.s32 	%p16, %r22, %r19;
+	mov.u32 	%r439, 0;
+	mov.u32 	%r440, %r439;
+	@%p16 bra 	$L__BB2_11;
 
-	add.s32 	%r159, %r20, %r272;
-	cvt.s64.s32 	%rd30, %r159;
-	add.s64 	%rd31, %rd3, %rd30;
-	shl.b64 	%rd32, %rd31, 2;
-	add.s64 	%rd33, %rd2, %rd32;
-	ld.global.nc.u32 	%r283, [%rd33];
+	div.s32 	%r210, %r22, %r18;
+	add.s32 	%r211, %r210, %r17;
+	mul.lo.s32 	%r212, %r210, %r18;
+	sub.s32 	%r213, %r22, %r212;
+	add.s32 	%r214, %r213, %r16;
+	mad.lo.s32 	%r215, %r211, %r20, %r214;
+	mul.wide.s32 	%rd17, %r215, 8;
+	add.s64 	%rd18, %rd16, %rd17;
+	ld.global.nc.v2.u32 	{%r439, %r440}, [%rd18];
 
 $L__BB2_11:
-	setp.gt.s32 	%p13, %r283, %r133;
-	selp.u32 	%r161, 1, 0, %p13;
-	shl.b32 	%r162, %r161, %r45;
-	or.b32  	%r48, %r162, %r44;
-	add.s32 	%r49, %r45, 1;
-	setp.ge.s32 	%p14, %r49, %r7;
-	mov.u32 	%r285, 0;
-	mov.u32 	%r284, %r285;
-	@%p14 bra 	$L__BB2_13;
+	setp.lt.u32 	%p17, %r439, %r440;
+	mov.u32 	%r218, -1;
+	vote.sync.ballot.b32 	%r441, %p17, %r218;
+	setp.eq.s32 	%p19, %r441, 0;
+	@%p19 bra 	$L__BB2_28;
 
-	add.s32 	%r163, %r19, %r272;
-	cvt.s64.s32 	%rd34, %r163;
-	add.s64 	%rd35, %rd3, %rd34;
-	shl.b64 	%rd36, %rd35, 2;
-	add.s64 	%rd37, %rd2, %rd36;
-	ld.global.nc.u32 	%r284, [%rd37];
+$L__BB2_12:
+	brev.b32 	%r219, %r441;
+	bfind.shiftamt.u32 	%r220, %r219;
+	mov.u32 	%r221, 31;
+	mov.u32 	%r222, -1;
+	shfl.sync.idx.b32 	%r442|%p20, %r439, %r220, %r221, %r222;
+	shfl.sync.idx.b32 	%r30|%p21, %r440, %r220, %r221, %r222;
+	setp.ge.u32 	%p22, %r442, %r30;
+	@%p22 bra 	$L__BB2_27;
 
 $L__BB2_13:
-	setp.gt.s32 	%p15, %r284, %r133;
-	selp.u32 	%r165, 1, 0, %p15;
-	shl.b32 	%r166, %r165, %r49;
-	or.b32  	%r52, %r166, %r48;
-	add.s32 	%r53, %r49, 1;
-	setp.ge.s32 	%p16, %r53, %r7;
-	@%p16 bra 	$L__BB2_15;
+	.pragma "nounroll";
+	add.s32 	%r223, %r30, -1;
+	mov.u32 	%r224, -1;
+	add.s32 	%r32, %r442, %r3;
+	min.u32 	%r225, %r32, %r223;
+	setp.lt.u32 	%p23, %r32, %r30;
+	mul.wide.u32 	%rd20, %r225, 4;
+	add.s64 	%rd21, %rd19, %rd20;
+	ld.global.nc.u32 	%r226, [%rd21];
+	shr.u32 	%r227, %r226, 16;
+	or.b32  	%r228, %r227, 1258291200;
+	mov.b32 	%f15, %r228;
+	add.f32 	%f16, %f15, 0fCB000000;
+	and.b32  	%r229, %r226, 65535;
+	or.b32  	%r230, %r229, 1258291200;
+	mov.b32 	%f17, %r230;
+	add.f32 	%f18, %f17, 0fCB000000;
+	add.s64 	%rd23, %rd22, %rd20;
+	ld.global.nc.v2.u16 	{%rs1, %rs2}, [%rd23];
+	mul.rn.f32 	%f19, %f16, %f4;
+	mul.f32 	%f20, %f19, 0f44800000;
+	cvt.rni.s32.f32 	%r231, %f20;
+	shl.b32 	%r236, %r157, 10;
+	sub.s32 	%r33, %r231, %r236;
+	mul.rn.f32 	%f21, %f18, %f4;
+	mul.f32 	%f22, %f21, 0f44800000;
+	cvt.rni.s32.f32 	%r237, %f22;
+	shl.b32 	%r242, %r159, 10;
+	sub.s32 	%r34, %r237, %r242;
+	cvt.s32.s16 	%r35, %rs1;
+	cvt.rn.f32.s16 	%f23, %rs1;
+	mov.f32 	%f24, 0f3F800000;
+	div.approx.f32 	%f25, %f24, %f23;
+	cvt.rn.f32.s32 	%f26, %r33;
+	mov.f32 	%f27, 0fBF000000;
+	sub.f32 	%f28, %f27, %f26;
+	mul.f32 	%f29, %f28, %f25;
+	sub.f32 	%f30, %f1, %f26;
+	mul.f32 	%f31, %f30, %f25;
+	min.f32 	%f32, %f29, %f31;
+	max.f32 	%f33, %f29, %f31;
+	cvt.s32.s16 	%r36, %rs2;
+	cvt.rn.f32.s16 	%f34, %rs2;
+	div.approx.f32 	%f35, %f24, %f34;
+	cvt.rn.f32.s32 	%f36, %r34;
+	sub.f32 	%f37, %f27, %f36;
+	mul.f32 	%f38, %f37, %f35;
+	sub.f32 	%f39, %f2, %f36;
+	mul.f32 	%f40, %f39, %f35;
+	min.f32 	%f41, %f38, %f40;
+	max.f32 	%f42, %f38, %f40;
+	max.f32 	%f43, %f32, %f41;
+	cvt.rmi.f32.f32 	%f44, %f43;
+	cvt.rzi.s32.f32 	%r37, %f44;
+	min.f32 	%f45, %f33, %f42;
+	cvt.rpi.f32.f32 	%f46, %f45;
+	cvt.rzi.s32.f32 	%r38, %f46;
+	max.s32 	%r39, %r37, %r141;
+	min.s32 	%r40, %r38, %r142;
+	setp.le.s32 	%p24, %r39, %r40;
+	and.pred  	%p25, %p23, %p24;
+	vote.sync.ballot.b32 	%r443, %p25, %r224;
+	setp.eq.s32 	%p27, %r443, 0;
+	@%p27 bra 	$L__BB2_20;
 
-	add.s32 	%r167, %r18, %r272;
-	cvt.s64.s32 	%rd38, %r167;
-	add.s64 	%rd39, %rd3, %rd38;
-	shl.b64 	%rd40, %rd39, 2;
-	add.s64 	%rd41, %rd2, %rd40;
-	ld.global.nc.u32 	%r285, [%rd41];
+$L__BB2_14:
+	brev.b32 	%r243, %r443;
+	bfind.shiftamt.u32 	%r244, %r243;
+	mov.u32 	%r245, 31;
+	mov.u32 	%r246, -1;
+	shfl.sync.idx.b32 	%r43|%p1, %r33, %r244, %r245, %r246;
+	shfl.sync.idx.b32 	%r44|%p2, %r34, %r244, %r245, %r246;
+	shfl.sync.idx.b32 	%r45|%p3, %r35, %r244, %r245, %r246;
+	shfl.sync.idx.b32 	%r46|%p4, %r36, %r244, %r245, %r246;
+	shfl.sync.idx.b32 	%r47|%p28, %r40, %r244, %r245, %r246;
+	shfl.sync.idx.b32 	%r247|%p29, %r39, %r244, %r245, %r246;
+	add.s32 	%r446, %r247, %r3;
+	setp.gt.s32 	%p30, %r446, %r47;
+	@%p30 bra 	$L__BB2_19;
 
-$L__BB2_15:
-	setp.gt.s32 	%p17, %r285, %r133;
-	selp.u32 	%r169, 1, 0, %p17;
-	shl.b32 	%r170, %r169, %r53;
-	or.b32  	%r56, %r170, %r52;
-	add.s32 	%r57, %r53, 1;
-	setp.ge.s32 	%p18, %r57, %r7;
-	mov.u32 	%r287, 0;
-	mov.u32 	%r286, %r287;
-	@%p18 bra 	$L__BB2_17;
+	mad.lo.s32 	%r445, %r45, %r446, %r43;
+	shl.b32 	%r50, %r45, 5;
+	mad.lo.s32 	%r444, %r46, %r446, %r44;
+	shl.b32 	%r52, %r46, 5;
 
-	add.s32 	%r171, %r17, %r272;
-	cvt.s64.s32 	%rd42, %r171;
-	add.s64 	%rd43, %rd3, %rd42;
-	shl.b64 	%rd44, %rd43, 2;
-	add.s64 	%rd45, %rd2, %rd44;
-	ld.global.nc.u32 	%r286, [%rd45];
+$L__BB2_16:
+	.pragma "nounroll";
+	setp.ge.u32 	%p31, %r444, %r15;
+	setp.ge.u32 	%p32, %r445, %r14;
+	or.pred  	%p33, %p32, %p31;
+	@%p33 bra 	$L__BB2_18;
 
-$L__BB2_17:
-	setp.gt.s32 	%p19, %r286, %r133;
-	selp.u32 	%r173, 1, 0, %p19;
-	shl.b32 	%r174, %r173, %r57;
-	or.b32  	%r60, %r174, %r56;
-	add.s32 	%r61, %r57, 1;
-	setp.ge.s32 	%p20, %r61, %r7;
-	@%p20 bra 	$L__BB2_19;
+	shr.u32 	%r248, %r444, 10;
+	shr.u32 	%r249, %r445, 10;
+	mad.lo.s32 	%r250, %r248, 67, %r249;
+	mul.wide.u32 	%rd24, %r250, 4;
+	add.s64 	%rd26, %rd25, %rd24;
+	atom.shared.add.u32 	%r251, [%rd26], 1;
 
-	add.s32 	%r175, %r16, %r272;
-	cvt.s64.s32 	%rd46, %r175;
-	add.s64 	%rd47, %rd3, %rd46;
-	shl.b64 	%rd48, %rd47, 2;
-	add.s64 	%rd49, %rd2, %rd48;
-	ld.global.nc.u32 	%r287, [%rd49];
+$L__BB2_18:
+	add.s32 	%r446, %r446, 32;
+	add.s32 	%r445, %r445, %r50;
+	add.s32 	%r444, %r444, %r52;
+	setp.le.s32 	%p34, %r446, %r47;
+	@%p34 bra 	$L__BB2_16;
 
 $L__BB2_19:
-	setp.gt.s32 	%p21, %r287, %r133;
-	selp.u32 	%r177, 1, 0, %p21;
-	shl.b32 	%r178, %r177, %r61;
-	or.b32  	%r64, %r178, %r60;
-	add.s32 	%r65, %r61, 1;
-	setp.ge.s32 	%p22, %r65, %r7;
-	mov.u32 	%r289, 0;
-	mov.u32 	%r288, %r289;
-	@%p22 bra 	$L__BB2_21;
+	add.s32 	%r252, %r443, -1;
+	and.b32  	%r443, %r252, %r443;
+	setp.ne.s32 	%p35, %r443, 0;
+	@%p35 bra 	$L__BB2_14;
 
-	add.s32 	%r179, %r15, %r272;
-	cvt.s64.s32 	%rd50, %r179;
-	add.s64 	%rd51, %rd3, %rd50;
-	shl.b64 	%rd52, %rd51, 2;
-	add.s64 	%rd53, %rd2, %rd52;
-	ld.global.nc.u32 	%r288, [%rd53];
+$L__BB2_20:
+	neg.s32 	%r253, %r142;
+	max.s32 	%r60, %r37, %r253;
+	neg.s32 	%r254, %r141;
+	min.s32 	%r61, %r38, %r254;
+	setp.le.s32 	%p37, %r60, %r61;
+	and.pred  	%p38, %p23, %p37;
+	vote.sync.ballot.b32 	%r447, %p38, %r224;
+	setp.eq.s32 	%p40, %r447, 0;
+	@%p40 bra 	$L__BB2_26;
 
 $L__BB2_21:
-	setp.gt.s32 	%p23, %r288, %r133;
-	selp.u32 	%r181, 1, 0, %p23;
-	shl.b32 	%r182, %r181, %r65;
-	or.b32  	%r68, %r182, %r64;
-	add.s32 	%r69, %r65, 1;
-	setp.ge.s32 	%p24, %r69, %r7;
-	@%p24 bra 	$L__BB2_23;
+	brev.b32 	%r256, %r447;
+	bfind.shiftamt.u32 	%r257, %r256;
+	mov.u32 	%r258, 31;
+	mov.u32 	%r259, -1;
+	shfl.sync.idx.b32 	%r64|%p5, %r33, %r257, %r258, %r259;
+	shfl.sync.idx.b32 	%r65|%p6, %r34, %r257, %r258, %r259;
+	shfl.sync.idx.b32 	%r66|%p7, %r35, %r257, %r258, %r259;
+	shfl.sync.idx.b32 	%r67|%p8, %r36, %r257, %r258, %r259;
+	shfl.sync.idx.b32 	%r68|%p41, %r61, %r257, %r258, %r259;
+	shfl.sync.idx.b32 	%r260|%p42, %r60, %r257, %r258, %r259;
+	add.s32 	%r448, %r260, %r3;
+	setp.gt.s32 	%p43, %r448, %r68;
+	@%p43 bra 	$L__BB2_25;
 
-	add.s32 	%r183, %r14, %r272;
-	cvt.s64.s32 	%rd54, %r183;
-	add.s64 	%rd55, %rd3, %rd54;
-	shl.b64 	%rd56, %rd55, 2;
-	add.s64 	%rd57, %rd2, %rd56;
-	ld.global.nc.u32 	%r289, [%rd57];
+$L__BB2_22:
+	.pragma "nounroll";
+	mad.lo.s32 	%r75, %r448, %r66, %r64;
+	mad.lo.s32 	%r76, %r448, %r67, %r65;
+	setp.ge.u32 	%p44, %r75, %r14;
+	setp.ge.u32 	%p45, %r76, %r15;
+	or.pred  	%p46, %p44, %p45;
+	@%p46 bra 	$L__BB2_24;
 
-$L__BB2_23:
-	setp.gt.s32 	%p25, %r289, %r133;
-	selp.u32 	%r185, 1, 0, %p25;
-	shl.b32 	%r186, %r185, %r69;
-	or.b32  	%r72, %r186, %r68;
-	add.s32 	%r73, %r69, 1;
-	setp.ge.s32 	%p26, %r73, %r7;
-	mov.u32 	%r291, 0;
-	mov.u32 	%r290, %r291;
-	@%p26 bra 	$L__BB2_25;
+	shr.u32 	%r261, %r76, 10;
+	shr.u32 	%r262, %r75, 10;
+	mad.lo.s32 	%r263, %r261, 67, %r262;
+	mul.wide.u32 	%rd27, %r263, 4;
+	add.s64 	%rd29, %rd25, %rd27;
+	atom.shared.add.u32 	%r264, [%rd29], 1;
 
-	add.s32 	%r187, %r13, %r272;
-	cvt.s64.s32 	%rd58, %r187;
-	add.s64 	%rd59, %rd3, %rd58;
-	shl.b64 	%rd60, %rd59, 2;
-	add.s64 	%rd61, %rd2, %rd60;
-	ld.global.nc.u32 	%r290, [%rd61];
+$L__BB2_24:
+	add.s32 	%r448, %r448, 32;
+	setp.le.s32 	%p47, %r448, %r68;
+	@%p47 bra 	$L__BB2_22;
 
 $L__BB2_25:
-	setp.gt.s32 	%p27, %r290, %r133;
-	selp.u32 	%r189, 1, 0, %p27;
-	shl.b32 	%r190, %r189, %r73;
-	or.b32  	%r76, %r190, %r72;
-	add.s32 	%r77, %r73, 1;
-	setp.ge.s32 	%p28, %r77, %r7;
-	@%p28 bra 	$L__BB2_27;
+	add.s32 	%r265, %r447, -1;
+	and.b32  	%r447, %r265, %r447;
+	setp.ne.s32 	%p48, %r447, 0;
+	@%p48 bra 	$L__BB2_21;
 
-	cvt.s64.s32 	%rd62, %r273;
-	add.s64 	%rd63, %rd3, %rd62;
-	shl.b64 	%rd64, %rd63, 2;
-	add.s64 	%rd65, %rd2, %rd64;
-	ld.global.nc.u32 	%r291, [%rd65];
+$L__BB2_26:
+	add.s32 	%r442, %r442, 32;
+	setp.lt.u32 	%p49, %r442, %r30;
+	@%p49 bra 	$L__BB2_13;
 
 $L__BB2_27:
-	setp.gt.s32 	%p29, %r291, %r133;
-	selp.u32 	%r192, 1, 0, %p29;
-	shl.b32 	%r193, %r192, %r77;
-	or.b32  	%r80, %r193, %r76;
-	add.s32 	%r81, %r77, 1;
-	setp.ge.s32 	%p30, %r81, %r7;
-	mov.u32 	%r293, 0;
-	mov.u32 	%r292, %r293;
-	@%p30 bra 	$L__BB2_29;
+	add.s32 	%r266, %r441, -1;
+	and.b32  	%r441, %r266, %r441;
+	setp.ne.s32 	%p50, %r441, 0;
+	@%p50 bra 	$L__BB2_12;
 
-	cvt.s64.s32 	%rd66, %r274;
-	add.s64 	%rd67, %rd3, %rd66;
-	shl.b64 	%rd68, %rd67, 2;
-	add.s64 	%rd69, %rd2, %rd68;
-	ld.global.nc.u32 	%r292, [%rd69];
+$L__BB2_28:
+	add.s32 	%r438, %r438, 512;
+	setp.lt.s32 	%p51, %r438, %r19;
+	@%p51 bra 	$L__BB2_9;
 
 $L__BB2_29:
-	setp.gt.s32 	%p31, %r292, %r133;
-	selp.u32 	%r195, 1, 0, %p31;
-	shl.b32 	%r196, %r195, %r81;
-	or.b32  	%r84, %r196, %r80;
-	add.s32 	%r85, %r81, 1;
-	setp.ge.s32 	%p32, %r85, %r7;
-	@%p32 bra 	$L__BB2_31;
+	mov.u32 	%r430, %ctaid.y;
+	mov.u32 	%r429, %ctaid.x;
+	ld.param.u32 	%r428, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
+	ld.param.u32 	%r427, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	bar.sync 	0;
+	mov.u32 	%r269, %tid.y;
+	and.b32  	%r270, %r269, 1;
+	bfi.b32 	%r82, %r429, %r270, 1, 31;
+	shl.b32 	%r272, %r430, 1;
+	shr.u32 	%r83, %r269, 1;
+	add.s32 	%r84, %r272, %r83;
+	shl.b32 	%r273, %r82, 5;
+	add.s32 	%r85, %r273, %r3;
+	shl.b32 	%r86, %r84, 5;
+	setp.lt.u32 	%p52, %r269, 4;
+	setp.lt.s32 	%p53, %r273, %r427;
+	and.pred  	%p54, %p52, %p53;
+	setp.lt.s32 	%p55, %r86, %r428;
+	and.pred  	%p9, %p54, %p55;
+	not.pred 	%p56, %p9;
+	setp.lt.s32 	%p57, %r85, 1;
+	mov.u32 	%r267, 0;
+	or.pred  	%p58, %p57, %p56;
+	mov.u32 	%r457, %r267;
+	@%p58 bra 	$L__BB2_34;
 
-	cvt.s64.s32 	%rd70, %r275;
-	add.s64 	%rd71, %rd3, %rd70;
-	shl.b64 	%rd72, %rd71, 2;
-	add.s64 	%rd73, %rd2, %rd72;
-	ld.global.nc.u32 	%r293, [%rd73];
+	mov.u32 	%r433, %ctaid.y;
+	shl.b32 	%r432, %r433, 6;
+	setp.eq.s32 	%p59, %r84, 0;
+	selp.u32 	%r454, 1, 0, %p59;
+	sub.s32 	%r88, %r86, %r159;
+	neg.s32 	%r283, %r157;
+	cvt.s64.s32 	%rd30, %r283;
+	cvt.s64.s32 	%rd31, %r85;
+	add.s64 	%rd1, %rd30, %rd31;
+	selp.b32 	%r284, 31, 32, %p59;
+	and.b32  	%r456, %r284, 3;
+	sub.s32 	%r452, %r284, %r456;
+	shl.b32 	%r285, %r83, 5;
+	add.s32 	%r286, %r432, %r285;
+	or.b32  	%r287, %r286, %r454;
+	or.b32  	%r288, %r287, 4;
+	sub.s32 	%r449, %r288, %r159;
+	mov.u64 	%rd35, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_31:
-	setp.gt.s32 	%p33, %r293, %r133;
-	selp.u32 	%r198, 1, 0, %p33;
-	shl.b32 	%r199, %r198, %r85;
-	or.b32  	%r88, %r199, %r84;
-	add.s32 	%r89, %r85, 1;
-	setp.ge.s32 	%p34, %r89, %r7;
-	mov.u32 	%r294, 0;
-	@%p34 bra 	$L__BB2_33;
+	.pragma "nounroll";
+	mov.u32 	%r453, %r449;
+	add.s32 	%r289, %r88, %r454;
+	mul.lo.s32 	%r290, %r289, 67;
+	cvt.s64.s32 	%rd32, %r290;
+	add.s64 	%rd33, %rd1, %rd32;
+	shl.b64 	%rd34, %rd33, 2;
+	add.s64 	%rd36, %rd35, %rd34;
+	ld.shared.u32 	%r291, [%rd36+-268];
+	ld.shared.u32 	%r292, [%rd36+-4];
+	max.s32 	%r293, %r292, %r291;
+	ld.shared.u32 	%r294, [%rd36+268];
+	ld.shared.u32 	%r295, [%rd36+4];
+	max.s32 	%r296, %r295, %r294;
+	add.s32 	%r297, %r296, -1;
+	max.s32 	%r298, %r293, %r297;
+	max.s32 	%r299, %r298, %r144;
+	ld.shared.u32 	%r300, [%rd36];
+	setp.gt.s32 	%p60, %r300, %r299;
+	selp.u32 	%r301, 1, 0, %p60;
+	shl.b32 	%r302, %r301, %r454;
+	or.b32  	%r303, %r302, %r457;
+	add.s32 	%r304, %r454, 1;
+	add.s32 	%r305, %r88, %r304;
+	mul.lo.s32 	%r306, %r305, 67;
+	cvt.s64.s32 	%rd37, %r306;
+	add.s64 	%rd38, %rd1, %rd37;
+	shl.b64 	%rd39, %rd38, 2;
+	add.s64 	%rd40, %rd35, %rd39;
+	ld.shared.u32 	%r307, [%rd40+-268];
+	ld.shared.u32 	%r308, [%rd40+-4];
+	max.s32 	%r309, %r308, %r307;
+	ld.shared.u32 	%r310, [%rd40+268];
+	ld.shared.u32 	%r311, [%rd40+4];
+	max.s32 	%r312, %r311, %r310;
+	add.s32 	%r313, %r312, -1;
+	max.s32 	%r314, %r309, %r313;
+	max.s32 	%r315, %r314, %r144;
+	ld.shared.u32 	%r316, [%rd40];
+	setp.gt.s32 	%p61, %r316, %r315;
+	selp.u32 	%r317, 1, 0, %p61;
+	shl.b32 	%r318, %r317, %r304;
+	or.b32  	%r319, %r318, %r303;
+	ld.shared.u32 	%r320, [%rd40+264];
+	max.s32 	%r321, %r320, %r316;
+	ld.shared.u32 	%r322, [%rd40+536];
+	ld.shared.u32 	%r323, [%rd40+272];
+	max.s32 	%r324, %r323, %r322;
+	add.s32 	%r325, %r324, -1;
+	max.s32 	%r326, %r321, %r325;
+	max.s32 	%r327, %r326, %r144;
+	setp.gt.s32 	%p62, %r310, %r327;
+	selp.u32 	%r328, 1, 0, %p62;
+	add.s32 	%r329, %r454, 2;
+	shl.b32 	%r330, %r328, %r329;
+	or.b32  	%r331, %r330, %r319;
+	ld.shared.u32 	%r332, [%rd40+532];
+	max.s32 	%r333, %r332, %r310;
+	ld.shared.u32 	%r334, [%rd40+804];
+	ld.shared.u32 	%r335, [%rd40+540];
+	max.s32 	%r336, %r335, %r334;
+	add.s32 	%r337, %r336, -1;
+	max.s32 	%r338, %r333, %r337;
+	max.s32 	%r339, %r338, %r144;
+	setp.gt.s32 	%p63, %r322, %r339;
+	selp.u32 	%r340, 1, 0, %p63;
+	add.s32 	%r341, %r454, 3;
+	shl.b32 	%r342, %r340, %r341;
+	or.b32  	%r457, %r342, %r331;
+	add.s32 	%r454, %r454, 4;
+	add.s32 	%r452, %r452, -4;
+	setp.ne.s32 	%p64, %r452, 0;
+	add.s32 	%r449, %r453, 4;
+	@%p64 bra 	$L__BB2_31;
 
-	cvt.s64.s32 	%rd74, %r276;
-	add.s64 	%rd75, %rd3, %rd74;
-	shl.b64 	%rd76, %rd75, 2;
-	add.s64 	%rd77, %rd2, %rd76;
-	ld.global.nc.u32 	%r294, [%rd77];
+	setp.eq.s32 	%p65, %r456, 0;
+	@%p65 bra 	$L__BB2_34;
 
 $L__BB2_33:
-	setp.gt.s32 	%p35, %r294, %r133;
-	selp.u32 	%r200, 1, 0, %p35;
-	shl.b32 	%r201, %r200, %r89;
-	or.b32  	%r278, %r201, %r88;
-	add.s32 	%r276, %r276, %r9;
-	add.s32 	%r275, %r275, %r9;
-	add.s32 	%r274, %r274, %r9;
-	add.s32 	%r273, %r273, %r9;
-	add.s32 	%r272, %r272, %r9;
-	add.s32 	%r277, %r89, 1;
-	setp.ne.s32 	%p36, %r277, 32;
-	@%p36 bra 	$L__BB2_1;
+	.pragma "nounroll";
+	mul.lo.s32 	%r343, %r453, 67;
+	cvt.s64.s32 	%rd41, %r343;
+	add.s64 	%rd42, %rd1, %rd41;
+	shl.b64 	%rd43, %rd42, 2;
+	add.s64 	%rd45, %rd35, %rd43;
+	ld.shared.u32 	%r344, [%rd45+-268];
+	ld.shared.u32 	%r345, [%rd45+-4];
+	max.s32 	%r346, %r345, %r344;
+	ld.shared.u32 	%r347, [%rd45+268];
+	ld.shared.u32 	%r348, [%rd45+4];
+	max.s32 	%r349, %r348, %r347;
+	add.s32 	%r350, %r349, -1;
+	max.s32 	%r351, %r346, %r350;
+	max.s32 	%r352, %r351, %r144;
+	ld.shared.u32 	%r353, [%rd45];
+	setp.gt.s32 	%p66, %r353, %r352;
+	selp.u32 	%r354, 1, 0, %p66;
+	shl.b32 	%r355, %r354, %r454;
+	or.b32  	%r457, %r355, %r457;
+	add.s32 	%r454, %r454, 1;
+	add.s32 	%r453, %r453, 1;
+	add.s32 	%r456, %r456, -1;
+	setp.ne.s32 	%p67, %r456, 0;
+	@%p67 bra 	$L__BB2_33;
 
-	and.b32  	%r203, %r278, -2;
-	setp.eq.s32 	%p37, %r5, 0;
-	mov.u32 	%r202, 0;
-	selp.b32 	%r295, %r203, %r278, %p37;
-	setp.eq.s32 	%p38, %r295, 0;
-	mov.u32 	%r299, %r202;
-	@%p38 bra 	$L__BB2_41;
+$L__BB2_34:
+	shl.b32 	%r356, %r85, 16;
+	mov.u32 	%r357, 16;
+	add.s32 	%r109, %r356, %r86;
+	popc.b32 	%r358, %r457;
+	mov.u32 	%r360, 1;
+	mov.u32 	%r361, -1;
+	shfl.sync.up.b32 	%r362|%p68, %r358, %r360, %r267, %r361;
+	setp.lt.s32 	%p69, %r3, 1;
+	selp.b32 	%r363, 0, %r362, %p69;
+	add.s32 	%r364, %r363, %r358;
+	mov.u32 	%r365, 2;
+	shfl.sync.up.b32 	%r366|%p70, %r364, %r365, %r267, %r361;
+	setp.lt.s32 	%p71, %r3, 2;
+	selp.b32 	%r367, 0, %r366, %p71;
+	add.s32 	%r368, %r367, %r364;
+	mov.u32 	%r369, 4;
+	shfl.sync.up.b32 	%r370|%p72, %r368, %r369, %r267, %r361;
+	setp.lt.s32 	%p73, %r3, 4;
+	selp.b32 	%r371, 0, %r370, %p73;
+	add.s32 	%r372, %r371, %r368;
+	mov.u32 	%r373, 8;
+	shfl.sync.up.b32 	%r374|%p74, %r372, %r373, %r267, %r361;
+	setp.lt.s32 	%p75, %r3, 8;
+	selp.b32 	%r375, 0, %r374, %p75;
+	add.s32 	%r376, %r375, %r372;
+	shfl.sync.up.b32 	%r377|%p76, %r376, %r357, %r267, %r361;
+	setp.lt.s32 	%p77, %r3, 16;
+	selp.b32 	%r378, 0, %r377, %p77;
+	add.s32 	%r110, %r378, %r376;
+	add.s32 	%r380, %r269, 1;
+	mul.wide.u32 	%rd46, %r380, 4;
+	mov.u64 	%rd47, _ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts;
+	add.s64 	%rd2, %rd47, %rd46;
+	setp.ne.s32 	%p78, %r3, 31;
+	@%p78 bra 	$L__BB2_36;
 
-	add.s32 	%r100, %r4, 1;
-	cvt.s64.s32 	%rd4, %r132;
-	neg.s32 	%r204, %r132;
-	cvt.s64.s32 	%rd5, %r204;
-	shl.b64 	%rd81, %rd4, 2;
-	shl.b64 	%rd83, %rd5, 2;
-	mov.u32 	%r299, %r295;
+	st.shared.u32 	[%rd2], %r110;
 
 $L__BB2_36:
-	brev.b32 	%r206, %r295;
-	bfind.shiftamt.u32 	%r103, %r206;
-	mul.lo.s32 	%r207, %r103, %r132;
-	cvt.s64.s32 	%rd78, %r207;
-	add.s64 	%rd79, %rd3, %rd78;
-	shl.b64 	%rd80, %rd79, 2;
-	add.s64 	%rd6, %rd2, %rd80;
-	setp.ge.s32 	%p39, %r100, %r132;
-	mov.u32 	%r298, 0;
-	mov.u32 	%r297, %r298;
-	@%p39 bra 	$L__BB2_38;
+	bar.sync 	0;
+	or.b32  	%r382, %r3, %r269;
+	setp.ne.s32 	%p79, %r382, 0;
+	@%p79 bra 	$L__BB2_40;
 
-	ld.global.nc.u32 	%r297, [%rd6+4];
+	ld.shared.u32 	%r111, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r112, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r384, %r112, %r111;
+	ld.shared.u32 	%r113, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r385, %r113, %r384;
+	ld.shared.u32 	%r114, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r386, %r114, %r385;
+	ld.shared.u32 	%r115, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+20];
+	add.s32 	%r387, %r115, %r386;
+	ld.shared.u32 	%r116, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+24];
+	add.s32 	%r388, %r116, %r387;
+	ld.shared.u32 	%r117, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+28];
+	add.s32 	%r389, %r117, %r388;
+	ld.shared.u32 	%r118, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+32];
+	add.s32 	%r390, %r118, %r389;
+	ld.shared.u32 	%r119, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+36];
+	add.s32 	%r391, %r119, %r390;
+	ld.shared.u32 	%r120, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+40];
+	add.s32 	%r392, %r120, %r391;
+	ld.shared.u32 	%r121, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+44];
+	add.s32 	%r393, %r121, %r392;
+	ld.shared.u32 	%r122, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+48];
+	add.s32 	%r394, %r122, %r393;
+	ld.shared.u32 	%r123, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+52];
+	add.s32 	%r395, %r123, %r394;
+	ld.shared.u32 	%r124, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+56];
+	add.s32 	%r396, %r124, %r395;
+	ld.shared.u32 	%r125, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+60];
+	add.s32 	%r397, %r125, %r396;
+	ld.shared.u32 	%r126, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+64];
+	add.s32 	%r127, %r126, %r397;
+	setp.eq.s32 	%p80, %r127, 0;
+	mov.u32 	%r458, 0;
+	@%p80 bra 	$L__BB2_39;
 
-$L__BB2_38:
-	add.s32 	%r209, %r103, 1;
-	setp.ge.s32 	%p40, %r209, %r7;
-	@%p40 bra 	$L__BB2_40;
+	ld.param.u64 	%rd58, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_15];
+	cvta.to.global.u64 	%rd48, %rd58;
+	add.s64 	%rd49, %rd48, 8;
+	atom.global.add.u32 	%r458, [%rd49], %r127;
 
-	add.s64 	%rd82, %rd6, %rd81;
-	ld.global.nc.u32 	%r298, [%rd82];
+$L__BB2_39:
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts], %r458;
+	add.s32 	%r398, %r111, %r458;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+4], %r398;
+	add.s32 	%r399, %r112, %r398;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+8], %r399;
+	add.s32 	%r400, %r113, %r399;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+12], %r400;
+	add.s32 	%r401, %r114, %r400;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+16], %r401;
+	add.s32 	%r402, %r115, %r401;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+20], %r402;
+	add.s32 	%r403, %r116, %r402;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+24], %r403;
+	add.s32 	%r404, %r117, %r403;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+28], %r404;
+	add.s32 	%r405, %r118, %r404;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+32], %r405;
+	add.s32 	%r406, %r119, %r405;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+36], %r406;
+	add.s32 	%r407, %r120, %r406;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+40], %r407;
+	add.s32 	%r408, %r121, %r407;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+44], %r408;
+	add.s32 	%r409, %r122, %r408;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+48], %r409;
+	add.s32 	%r410, %r123, %r409;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+52], %r410;
+	add.s32 	%r411, %r124, %r410;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+56], %r411;
+	add.s32 	%r412, %r125, %r411;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+60], %r412;
+	add.s32 	%r413, %r126, %r412;
+	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+64], %r413;
 
 $L__BB2_40:
-	max.s32 	%r210, %r297, %r298;
-	add.s64 	%rd84, %rd6, %rd83;
-	ld.global.nc.u32 	%r211, [%rd84];
-	ld.global.nc.u32 	%r212, [%rd6+-4];
-	max.s32 	%r213, %r212, %r211;
-	add.s32 	%r214, %r210, -1;
-	max.s32 	%r215, %r213, %r214;
-	ld.global.nc.u32 	%r216, [%rd6];
-	setp.gt.s32 	%p41, %r216, %r215;
-	mov.u32 	%r217, 1;
-	shl.b32 	%r218, %r217, %r103;
-	selp.b32 	%r219, 0, %r218, %p41;
-	xor.b32  	%r299, %r219, %r299;
-	add.s32 	%r220, %r295, -1;
-	and.b32  	%r295, %r220, %r295;
-	setp.ne.s32 	%p42, %r295, 0;
-	@%p42 bra 	$L__BB2_36;
+	bar.sync 	0;
+	mul.wide.u32 	%rd50, %r269, 4;
+	add.s64 	%rd52, %rd47, %rd50;
+	ld.shared.u32 	%r130, [%rd2];
+	ld.shared.u32 	%r131, [%rd52];
+	setp.eq.s32 	%p81, %r457, 0;
+	@%p81 bra 	$L__BB2_43;
 
-$L__BB2_41:
-	shl.b32 	%r221, %r4, 16;
-	mov.u32 	%r222, 16;
-	add.s32 	%r111, %r221, %r6;
-	popc.b32 	%r223, %r299;
-	mov.u32 	%r225, 1;
-	mov.u32 	%r226, -1;
-	shfl.sync.up.b32 	%r227|%p43, %r223, %r225, %r202, %r226;
-	setp.lt.s32 	%p44, %r3, 1;
-	selp.b32 	%r228, 0, %r227, %p44;
-	add.s32 	%r229, %r228, %r223;
-	mov.u32 	%r230, 2;
-	shfl.sync.up.b32 	%r231|%p45, %r229, %r230, %r202, %r226;
-	setp.lt.s32 	%p46, %r3, 2;
-	selp.b32 	%r232, 0, %r231, %p46;
-	add.s32 	%r233, %r232, %r229;
-	mov.u32 	%r234, 4;
-	shfl.sync.up.b32 	%r235|%p47, %r233, %r234, %r202, %r226;
-	setp.lt.s32 	%p48, %r3, 4;
-	selp.b32 	%r236, 0, %r235, %p48;
-	add.s32 	%r237, %r236, %r233;
-	mov.u32 	%r238, 8;
-	shfl.sync.up.b32 	%r239|%p49, %r237, %r238, %r202, %r226;
-	setp.lt.s32 	%p50, %r3, 8;
-	selp.b32 	%r240, 0, %r239, %p50;
-	add.s32 	%r241, %r240, %r237;
-	shfl.sync.up.b32 	%r242|%p51, %r241, %r222, %r202, %r226;
-	setp.lt.s32 	%p52, %r3, 16;
-	selp.b32 	%r243, 0, %r242, %p52;
-	add.s32 	%r112, %r243, %r241;
-	add.s32 	%r244, %r1, 1;
-	mul.wide.u32 	%rd85, %r244, 4;
-	mov.u64 	%rd86, _ZZ10appendTilejjjPjS_E6starts;
-	add.s64 	%rd7, %rd86, %rd85;
-	setp.ne.s32 	%p53, %r3, 31;
-	@%p53 bra 	$L__BB2_43;
+	cvta.to.global.u64 	%rd3, %rd7;
+	add.s32 	%r459, %r131, %r110;
 
-	st.shared.u32 	[%rd7], %r112;
+$L__BB2_42:
+	clz.b32 	%r415, %r457;
+	mov.u32 	%r416, 31;
+	sub.s32 	%r417, %r416, %r415;
+	add.s32 	%r418, %r109, %r417;
+	add.s32 	%r459, %r459, -1;
+	mul.wide.u32 	%rd53, %r459, 4;
+	add.s64 	%rd54, %rd3, %rd53;
+	st.global.u32 	[%rd54], %r418;
+	mov.u32 	%r419, 1;
+	shl.b32 	%r420, %r419, %r417;
+	xor.b32  	%r457, %r420, %r457;
+	setp.ne.s32 	%p82, %r457, 0;
+	@%p82 bra 	$L__BB2_42;
 
 $L__BB2_43:
-	bar.sync 	0;
-	or.b32  	%r245, %r3, %r1;
-	setp.ne.s32 	%p54, %r245, 0;
-	@%p54 bra 	$L__BB2_47;
+	setp.ne.s32 	%p83, %r3, 0;
+	or.pred  	%p85, %p83, %p56;
+	@%p85 bra 	$L__BB2_45;
 
-	ld.shared.u32 	%r113, [_ZZ10appendTilejjjPjS_E6starts+4];
-	ld.shared.u32 	%r114, [_ZZ10appendTilejjjPjS_E6starts+8];
-	add.s32 	%r247, %r114, %r113;
-	ld.shared.u32 	%r115, [_ZZ10appendTilejjjPjS_E6starts+12];
-	add.s32 	%r248, %r115, %r247;
-	ld.shared.u32 	%r116, [_ZZ10appendTilejjjPjS_E6starts+16];
-	add.s32 	%r249, %r116, %r248;
-	ld.shared.u32 	%r117, [_ZZ10appendTilejjjPjS_E6starts+20];
-	add.s32 	%r250, %r117, %r249;
-	ld.shared.u32 	%r118, [_ZZ10appendTilejjjPjS_E6starts+24];
-	add.s32 	%r251, %r118, %r250;
-	ld.shared.u32 	%r119, [_ZZ10appendTilejjjPjS_E6starts+28];
-	add.s32 	%r252, %r119, %r251;
-	ld.shared.u32 	%r120, [_ZZ10appendTilejjjPjS_E6starts+32];
-	add.s32 	%r121, %r120, %r252;
-	setp.eq.s32 	%p55, %r121, 0;
-	mov.u32 	%r300, 0;
-	@%p55 bra 	$L__BB2_46;
+	ld.param.u32 	%r431, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	add.s32 	%r421, %r431, 31;
+	shr.s32 	%r422, %r421, 31;
+	shr.u32 	%r423, %r422, 27;
+	add.s32 	%r424, %r421, %r423;
+	shr.s32 	%r425, %r424, 5;
+	mad.lo.s32 	%r426, %r425, %r84, %r82;
+	cvta.to.global.u64 	%rd55, %rd8;
+	mul.wide.s32 	%rd56, %r426, 8;
+	add.s64 	%rd57, %rd55, %rd56;
+	st.global.v2.u32 	[%rd57], {%r131, %r130};
 
-	cvta.to.global.u64 	%rd87, %rd9;
-	add.s64 	%rd88, %rd87, 8;
-	atom.global.add.u32 	%r300, [%rd88], %r121;
-
-$L__BB2_46:
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts], %r300;
-	add.s32 	%r253, %r113, %r300;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+4], %r253;
-	add.s32 	%r254, %r114, %r253;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+8], %r254;
-	add.s32 	%r255, %r115, %r254;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+12], %r255;
-	add.s32 	%r256, %r116, %r255;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+16], %r256;
-	add.s32 	%r257, %r117, %r256;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+20], %r257;
-	add.s32 	%r258, %r118, %r257;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+24], %r258;
-	add.s32 	%r259, %r119, %r258;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+28], %r259;
-	add.s32 	%r260, %r120, %r259;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+32], %r260;
-
-$L__BB2_47:
-	bar.sync 	0;
-	mul.wide.u32 	%rd89, %r1, 4;
-	add.s64 	%rd91, %rd86, %rd89;
-	ld.shared.u32 	%r124, [%rd7];
-	ld.shared.u32 	%r125, [%rd91];
-	setp.eq.s32 	%p56, %r299, 0;
-	@%p56 bra 	$L__BB2_50;
-
-	add.s32 	%r301, %r125, %r112;
-
-$L__BB2_49:
-	clz.b32 	%r261, %r299;
-	mov.u32 	%r262, 31;
-	sub.s32 	%r263, %r262, %r261;
-	add.s32 	%r264, %r111, %r263;
-	add.s32 	%r301, %r301, -1;
-	mul.wide.u32 	%rd92, %r301, 4;
-	add.s64 	%rd93, %rd1, %rd92;
-	st.global.u32 	[%rd93], %r264;
-	mov.u32 	%r265, 1;
-	shl.b32 	%r266, %r265, %r263;
-	xor.b32  	%r299, %r266, %r299;
-	setp.ne.s32 	%p57, %r299, 0;
-	@%p57 bra 	$L__BB2_49;
-
-$L__BB2_50:
-	add.s32 	%r267, %r132, 31;
-	shr.s32 	%r268, %r267, 31;
-	shr.u32 	%r269, %r268, 27;
-	add.s32 	%r270, %r267, %r269;
-	shr.s32 	%r131, %r270, 5;
-	setp.ge.s32 	%p58, %r2, %r131;
-	setp.ne.s32 	%p59, %r3, 0;
-	or.pred  	%p60, %p59, %p58;
-	@%p60 bra 	$L__BB2_52;
-
-	mad.lo.s32 	%r271, %r131, %r5, %r2;
-	cvta.to.global.u64 	%rd94, %rd8;
-	mul.wide.s32 	%rd95, %r271, 8;
-	add.s64 	%rd96, %rd94, %rd95;
-	st.global.v2.u32 	[%rd96], {%r125, %r124};
-
-$L__BB2_52:
+$L__BB2_45:
 	ret;
 
 }
@@ -1062,167 +1233,168 @@ $L__BB2_52:
 	.param .u64 _Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_8
 )
 {
-	.reg .pred 	%p<45>;
+	.reg .pred 	%p<41>;
 	.reg .f32 	%f<37>;
-	.reg .b32 	%r<169>;
+	.reg .b32 	%r<165>;
 	.reg .b64 	%rd<34>;
 
 
 	ld.param.u64 	%rd9, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_0];
 	ld.param.u64 	%rd10, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_1];
-	ld.param.u32 	%r54, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_2];
-	ld.param.u32 	%r55, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_3];
+	ld.param.u32 	%r57, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_2];
+	ld.param.u32 	%r58, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_3];
 	ld.param.f32 	%f7, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_4];
 	ld.param.f32 	%f8, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_5];
-	ld.param.u32 	%r56, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_6];
+	ld.param.u32 	%r59, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_6];
 	ld.param.u64 	%rd8, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_7];
 	ld.param.u64 	%rd11, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_8];
 	cvta.to.global.u64 	%rd1, %rd10;
 	cvta.to.global.u64 	%rd2, %rd9;
 	cvta.to.global.u64 	%rd3, %rd11;
 	mov.u32 	%r1, %ntid.y;
-	mov.u32 	%r57, %ctaid.x;
-	mov.u32 	%r58, %tid.y;
-	mad.lo.s32 	%r156, %r57, %r1, %r58;
+	mov.u32 	%r60, %ctaid.x;
+	mov.u32 	%r61, %tid.y;
+	mad.lo.s32 	%r153, %r60, %r1, %r61;
 	ld.global.u32 	%r3, [%rd3+8];
-	setp.ge.u32 	%p2, %r156, %r3;
-	@%p2 bra 	$L__BB3_33;
+	setp.ge.u32 	%p2, %r153, %r3;
+	@%p2 bra 	$L__BB3_32;
 
-	mov.u32 	%r59, %nctaid.x;
-	mul.lo.s32 	%r4, %r59, %r1;
-	add.s32 	%r5, %r54, -1;
-	add.s32 	%r6, %r55, -1;
-	add.s32 	%r60, %r54, 31;
-	shr.s32 	%r61, %r60, 31;
-	shr.u32 	%r62, %r61, 27;
-	add.s32 	%r63, %r60, %r62;
-	shr.s32 	%r7, %r63, 5;
+	mov.u32 	%r62, %nctaid.x;
+	mul.lo.s32 	%r4, %r62, %r1;
+	add.s32 	%r5, %r57, -1;
+	add.s32 	%r6, %r58, -1;
+	add.s32 	%r63, %r57, 31;
+	shr.s32 	%r64, %r63, 31;
+	shr.u32 	%r65, %r64, 27;
+	add.s32 	%r66, %r63, %r65;
+	shr.s32 	%r7, %r66, 5;
 	mov.u32 	%r8, %tid.x;
 	setp.eq.s32 	%p3, %r8, 0;
 	setp.ne.s64 	%p4, %rd8, 0;
 	and.pred  	%p1, %p3, %p4;
 	cvta.to.global.u64 	%rd4, %rd8;
-	not.pred 	%p43, %p1;
+	not.pred 	%p39, %p1;
 
 $L__BB3_2:
-	mul.wide.u32 	%rd12, %r156, 16;
+	mul.wide.u32 	%rd12, %r153, 16;
 	add.s64 	%rd13, %rd2, %rd12;
-	ld.global.v4.u32 	{%r64, %r65, %r66, %r67}, [%rd13];
-	setp.eq.s32 	%p5, %r64, -1;
-	mov.u32 	%r68, -1;
-	vote.sync.any.pred 	%p6, %p5, %r68;
-	@%p6 bra 	$L__BB3_32;
+	ld.global.v4.u32 	{%r67, %r68, %r69, %r70}, [%rd13];
+	setp.eq.s32 	%p5, %r67, -1;
+	mov.u32 	%r71, -1;
+	vote.sync.any.pred 	%p6, %p5, %r71;
+	@%p6 bra 	$L__BB3_31;
 
-	shr.u32 	%r16, %r66, 16;
-	sub.s32 	%r70, %r16, %r56;
-	max.s32 	%r71, %r70, 0;
-	min.s32 	%r72, %r71, %r5;
-	shr.s32 	%r73, %r72, 31;
-	shr.u32 	%r74, %r73, 27;
-	add.s32 	%r75, %r72, %r74;
-	shr.s32 	%r17, %r75, 5;
-	and.b32  	%r18, %r66, 65535;
-	sub.s32 	%r76, %r18, %r56;
-	max.s32 	%r77, %r76, 0;
-	min.s32 	%r78, %r77, %r6;
-	shr.s32 	%r79, %r78, 31;
-	shr.u32 	%r80, %r79, 27;
-	add.s32 	%r81, %r78, %r80;
-	shr.s32 	%r19, %r81, 5;
-	add.s32 	%r82, %r16, %r56;
-	min.s32 	%r83, %r82, %r5;
-	shr.s32 	%r84, %r83, 31;
-	shr.u32 	%r85, %r84, 27;
-	add.s32 	%r86, %r83, %r85;
-	shr.s32 	%r87, %r86, 5;
-	sub.s32 	%r88, %r87, %r17;
-	add.s32 	%r20, %r88, 1;
-	add.s32 	%r89, %r18, %r56;
-	min.s32 	%r90, %r89, %r6;
-	shr.s32 	%r91, %r90, 31;
-	shr.u32 	%r92, %r91, 27;
-	add.s32 	%r93, %r90, %r92;
-	shr.s32 	%r94, %r93, 5;
-	add.s32 	%r95, %r94, 1;
-	sub.s32 	%r96, %r95, %r19;
-	mul.lo.s32 	%r21, %r20, %r96;
+	shr.u32 	%r16, %r69, 16;
+	sub.s32 	%r73, %r16, %r59;
+	max.s32 	%r74, %r73, 0;
+	min.s32 	%r75, %r74, %r5;
+	shr.s32 	%r76, %r75, 31;
+	shr.u32 	%r77, %r76, 27;
+	add.s32 	%r78, %r75, %r77;
+	shr.s32 	%r17, %r78, 5;
+	and.b32  	%r18, %r69, 65535;
+	sub.s32 	%r79, %r18, %r59;
+	max.s32 	%r80, %r79, 0;
+	min.s32 	%r81, %r80, %r6;
+	shr.s32 	%r82, %r81, 31;
+	shr.u32 	%r83, %r82, 27;
+	add.s32 	%r84, %r81, %r83;
+	shr.s32 	%r19, %r84, 5;
+	add.s32 	%r85, %r16, %r59;
+	min.s32 	%r86, %r85, %r5;
+	shr.s32 	%r87, %r86, 31;
+	shr.u32 	%r88, %r87, 27;
+	add.s32 	%r89, %r86, %r88;
+	shr.s32 	%r90, %r89, 5;
+	sub.s32 	%r91, %r90, %r17;
+	add.s32 	%r20, %r91, 1;
+	add.s32 	%r92, %r18, %r59;
+	min.s32 	%r93, %r92, %r6;
+	shr.s32 	%r94, %r93, 31;
+	shr.u32 	%r95, %r94, 27;
+	add.s32 	%r96, %r93, %r95;
+	shr.s32 	%r97, %r96, 5;
+	add.s32 	%r98, %r97, 1;
+	sub.s32 	%r99, %r98, %r19;
+	mul.lo.s32 	%r21, %r20, %r99;
 	setp.lt.s32 	%p7, %r21, 1;
 	@%p7 bra 	$L__BB3_15;
 
-	cvt.u64.u32 	%rd14, %r64;
-	cvt.u64.u32 	%rd15, %r65;
+	cvt.u64.u32 	%rd14, %r67;
+	cvt.u64.u32 	%rd15, %r68;
 	bfi.b64 	%rd5, %rd14, %rd15, 32, 32;
-	cvt.u64.u32 	%rd16, %r66;
-	cvt.u64.u32 	%rd17, %r67;
+	cvt.u64.u32 	%rd16, %r69;
+	cvt.u64.u32 	%rd17, %r70;
 	bfi.b64 	%rd6, %rd16, %rd17, 32, 32;
 	cvt.rn.f32.s32 	%f9, %r16;
 	add.f32 	%f1, %f9, 0f3F000000;
 	cvt.rn.f32.s32 	%f10, %r18;
 	add.f32 	%f2, %f10, 0f3F000000;
-	mov.u32 	%r97, 0;
-	mov.u32 	%r157, %r97;
+	mov.u32 	%r100, 0;
+	mov.u32 	%r154, %r100;
 
 $L__BB3_5:
-	add.s32 	%r23, %r157, %r8;
+	add.s32 	%r23, %r154, %r8;
 	setp.ge.s32 	%p8, %r23, %r21;
-	mov.u32 	%r158, %r97;
-	mov.u32 	%r159, %r97;
+	mov.u32 	%r155, %r100;
+	mov.u32 	%r156, %r100;
 	@%p8 bra 	$L__BB3_7;
 
-	div.s32 	%r100, %r23, %r20;
-	add.s32 	%r101, %r100, %r19;
-	mul.lo.s32 	%r102, %r100, %r20;
-	sub.s32 	%r103, %r23, %r102;
-	add.s32 	%r104, %r103, %r17;
-	mad.lo.s32 	%r105, %r101, %r7, %r104;
-	mul.wide.s32 	%rd18, %r105, 8;
+	div.s32 	%r103, %r23, %r20;
+	add.s32 	%r104, %r103, %r19;
+	mul.lo.s32 	%r105, %r103, %r20;
+	sub.s32 	%r106, %r23, %r105;
+	add.s32 	%r107, %r106, %r17;
+	mad.lo.s32 	%r108, %r104, %r7, %r107;
+	mul.wide.s32 	%rd18, %r108, 8;
 	add.s64 	%rd19, %rd1, %rd18;
-	ld.global.nc.v2.u32 	{%r158, %r159}, [%rd19];
+	ld.global.nc.v2.u32 	{%r155, %r156}, [%rd19];
 
 $L__BB3_7:
-	setp.lt.u32 	%p9, %r158, %r159;
-	mov.u32 	%r108, -1;
-	vote.sync.ballot.b32 	%r160, %p9, %r108;
-	setp.eq.s32 	%p11, %r160, 0;
+	setp.lt.u32 	%p9, %r155, %r156;
+	mov.u32 	%r111, -1;
+	vote.sync.ballot.b32 	%r157, %p9, %r111;
+	setp.eq.s32 	%p11, %r157, 0;
 	@%p11 bra 	$L__BB3_14;
 
 $L__BB3_9:
-	brev.b32 	%r110, %r160;
-	bfind.shiftamt.u32 	%r111, %r110;
-	mov.u32 	%r163, 0;
-	mov.u32 	%r112, 31;
-	mov.u32 	%r113, -1;
-	shfl.sync.idx.b32 	%r114|%p12, %r158, %r111, %r112, %r113;
-	shfl.sync.idx.b32 	%r31|%p13, %r159, %r111, %r112, %r113;
-	add.s32 	%r161, %r114, %r8;
-	setp.ge.u32 	%p14, %r161, %r31;
-	@%p14 bra 	$L__BB3_12;
+	brev.b32 	%r112, %r157;
+	bfind.shiftamt.u32 	%r113, %r112;
+	mov.u32 	%r114, 31;
+	mov.u32 	%r115, -1;
+	shfl.sync.idx.b32 	%r159|%p12, %r155, %r113, %r114, %r115;
+	shfl.sync.idx.b32 	%r31|%p13, %r156, %r113, %r114, %r115;
+	setp.ge.u32 	%p14, %r159, %r31;
+	@%p14 bra 	$L__BB3_13;
 
+	add.s32 	%r32, %r31, -1;
 	mul.rn.f32 	%f3, %f1, %f7;
 	mul.rn.f32 	%f4, %f2, %f7;
+	add.s32 	%r158, %r8, %r159;
 
 $L__BB3_11:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd20, %r161, 16;
+	min.u32 	%r116, %r158, %r32;
+	mul.wide.u32 	%rd20, %r116, 16;
 	add.s64 	%rd21, %rd2, %rd20;
-	ld.global.v4.u32 	{%r116, %r117, %r118, %r119}, [%rd21];
-	cvt.u64.u32 	%rd22, %r116;
-	cvt.u64.u32 	%rd23, %r117;
+	ld.global.v4.u32 	{%r117, %r118, %r119, %r120}, [%rd21];
+	cvt.u64.u32 	%rd22, %r117;
+	cvt.u64.u32 	%rd23, %r118;
 	bfi.b64 	%rd24, %rd22, %rd23, 32, 32;
 	setp.lt.u64 	%p15, %rd24, %rd5;
 	setp.eq.s64 	%p16, %rd24, %rd5;
-	cvt.u64.u32 	%rd25, %r118;
-	cvt.u64.u32 	%rd26, %r119;
+	cvt.u64.u32 	%rd25, %r119;
+	cvt.u64.u32 	%rd26, %r120;
 	bfi.b64 	%rd27, %rd25, %rd26, 32, 32;
 	setp.lt.u64 	%p17, %rd27, %rd6;
 	and.pred  	%p18, %p16, %p17;
 	or.pred  	%p19, %p15, %p18;
-	shr.u32 	%r124, %r118, 16;
-	cvt.rn.f32.s32 	%f11, %r124;
+	shr.u32 	%r125, %r119, 16;
+	cvt.rn.f32.s32 	%f11, %r125;
 	add.f32 	%f12, %f11, 0f3F000000;
 	mul.rn.f32 	%f13, %f12, %f7;
-	and.b32  	%r125, %r118, 65535;
-	cvt.rn.f32.s32 	%f14, %r125;
+	and.b32  	%r126, %r119, 65535;
+	cvt.rn.f32.s32 	%f14, %r126;
 	add.f32 	%f15, %f14, 0f3F000000;
 	mul.rn.f32 	%f16, %f15, %f7;
 	sub.rn.f32 	%f17, %f13, %f3;
@@ -1232,89 +1404,89 @@ $L__BB3_11:
 	add.rn.f32 	%f21, %f19, %f20;
 	setp.lt.f32 	%p20, %f21, %f8;
 	and.pred  	%p21, %p19, %p20;
-	selp.u32 	%r126, 1, 0, %p21;
-	or.b32  	%r127, %r163, %r126;
-	setp.ne.s32 	%p22, %r127, 0;
-	selp.u32 	%r163, 1, 0, %p22;
-	add.s32 	%r161, %r161, 32;
-	setp.lt.u32 	%p23, %r161, %r31;
+	mov.u32 	%r127, -1;
+	vote.sync.any.pred 	%p22, %p21, %r127;
+	add.s32 	%r159, %r159, 32;
+	@%p22 bra 	$L__BB3_29;
+
+	add.s32 	%r158, %r158, 32;
+	setp.lt.u32 	%p23, %r159, %r31;
 	@%p23 bra 	$L__BB3_11;
 
-$L__BB3_12:
-	setp.ne.s32 	%p24, %r163, 0;
-	vote.sync.any.pred 	%p25, %p24, %r113;
-	@%p25 bra 	$L__BB3_30;
-
-	add.s32 	%r130, %r160, -1;
-	and.b32  	%r160, %r130, %r160;
-	setp.ne.s32 	%p26, %r160, 0;
-	@%p26 bra 	$L__BB3_9;
+$L__BB3_13:
+	add.s32 	%r129, %r157, -1;
+	and.b32  	%r157, %r129, %r157;
+	setp.ne.s32 	%p24, %r157, 0;
+	@%p24 bra 	$L__BB3_9;
 
 $L__BB3_14:
-	add.s32 	%r157, %r157, 32;
-	setp.lt.s32 	%p27, %r157, %r21;
-	@%p27 bra 	$L__BB3_5;
+	add.s32 	%r154, %r154, 32;
+	setp.lt.s32 	%p25, %r154, %r21;
+	@%p25 bra 	$L__BB3_5;
 
 $L__BB3_15:
-	@%p7 bra 	$L__BB3_30;
+	@%p7 bra 	$L__BB3_29;
 
 	cvt.rn.f32.s32 	%f22, %r16;
 	add.f32 	%f5, %f22, 0f3F000000;
 	cvt.rn.f32.s32 	%f23, %r18;
 	add.f32 	%f6, %f23, 0f3F000000;
-	mov.u32 	%r131, 0;
-	mov.u32 	%r164, %r131;
+	mov.u32 	%r130, 0;
+	mov.u32 	%r160, %r130;
 
 $L__BB3_17:
-	add.s32 	%r40, %r164, %r8;
-	setp.ge.s32 	%p29, %r40, %r21;
-	mov.u32 	%r165, %r131;
-	mov.u32 	%r166, %r131;
-	@%p29 bra 	$L__BB3_19;
+	add.s32 	%r41, %r160, %r8;
+	setp.ge.s32 	%p27, %r41, %r21;
+	mov.u32 	%r161, %r130;
+	mov.u32 	%r162, %r130;
+	@%p27 bra 	$L__BB3_19;
 
-	div.s32 	%r134, %r40, %r20;
-	add.s32 	%r135, %r134, %r19;
-	mul.lo.s32 	%r136, %r134, %r20;
-	sub.s32 	%r137, %r40, %r136;
-	add.s32 	%r138, %r137, %r17;
-	mad.lo.s32 	%r139, %r135, %r7, %r138;
-	mul.wide.s32 	%rd28, %r139, 8;
+	div.s32 	%r133, %r41, %r20;
+	add.s32 	%r134, %r133, %r19;
+	mul.lo.s32 	%r135, %r133, %r20;
+	sub.s32 	%r136, %r41, %r135;
+	add.s32 	%r137, %r136, %r17;
+	mad.lo.s32 	%r138, %r134, %r7, %r137;
+	mul.wide.s32 	%rd28, %r138, 8;
 	add.s64 	%rd29, %rd1, %rd28;
-	ld.global.nc.v2.u32 	{%r165, %r166}, [%rd29];
+	ld.global.nc.v2.u32 	{%r161, %r162}, [%rd29];
 
 $L__BB3_19:
-	setp.lt.u32 	%p30, %r165, %r166;
-	mov.u32 	%r142, -1;
-	vote.sync.ballot.b32 	%r167, %p30, %r142;
-	setp.eq.s32 	%p32, %r167, 0;
-	@%p32 bra 	$L__BB3_29;
+	setp.lt.u32 	%p28, %r161, %r162;
+	mov.u32 	%r141, -1;
+	vote.sync.ballot.b32 	%r163, %p28, %r141;
+	setp.eq.s32 	%p30, %r163, 0;
+	@%p30 bra 	$L__BB3_28;
 
 $L__BB3_21:
-	brev.b32 	%r143, %r167;
-	bfind.shiftamt.u32 	%r144, %r143;
-	mov.u32 	%r145, 31;
-	mov.u32 	%r146, -1;
-	shfl.sync.idx.b32 	%r147|%p33, %r165, %r144, %r145, %r146;
-	shfl.sync.idx.b32 	%r48|%p34, %r166, %r144, %r145, %r146;
-	add.s32 	%r168, %r147, %r8;
-	setp.ge.u32 	%p35, %r168, %r48;
-	@%p35 bra 	$L__BB3_27;
+	brev.b32 	%r142, %r163;
+	bfind.shiftamt.u32 	%r143, %r142;
+	mov.u32 	%r144, 31;
+	mov.u32 	%r145, -1;
+	shfl.sync.idx.b32 	%r164|%p31, %r161, %r143, %r144, %r145;
+	shfl.sync.idx.b32 	%r49|%p32, %r162, %r143, %r144, %r145;
+	setp.ge.u32 	%p33, %r164, %r49;
+	@%p33 bra 	$L__BB3_27;
+
+	add.s32 	%r50, %r49, -1;
 
 $L__BB3_23:
 	.pragma "nounroll";
-	setp.eq.s32 	%p36, %r156, %r168;
-	@%p36 bra 	$L__BB3_26;
+	add.s32 	%r146, %r164, %r8;
+	min.u32 	%r52, %r146, %r50;
+	setp.eq.s32 	%p34, %r153, %r52;
+	@%p34 bra 	$L__BB3_26;
 
-	mul.wide.u32 	%rd30, %r168, 16;
+	mul.wide.u32 	%rd30, %r52, 16;
 	add.s64 	%rd31, %rd2, %rd30;
 	add.s64 	%rd7, %rd31, 8;
-	ld.global.u32 	%r148, [%rd31+8];
-	shr.u32 	%r149, %r148, 16;
-	cvt.rn.f32.s32 	%f24, %r149;
+	ld.global.u32 	%r147, [%rd31+8];
+	shr.u32 	%r148, %r147, 16;
+	cvt.rn.f32.s32 	%f24, %r148;
 	add.f32 	%f25, %f24, 0f3F000000;
 	mul.rn.f32 	%f26, %f25, %f7;
-	and.b32  	%r150, %r148, 65535;
-	cvt.rn.f32.s32 	%f27, %r150;
+	and.b32  	%r149, %r147, 65535;
+	cvt.rn.f32.s32 	%f27, %r149;
 	add.f32 	%f28, %f27, 0f3F000000;
 	mul.rn.f32 	%f29, %f28, %f7;
 	mul.rn.f32 	%f30, %f5, %f7;
@@ -1324,46 +1496,42 @@ $L__BB3_23:
 	mul.rn.f32 	%f34, %f31, %f31;
 	mul.rn.f32 	%f35, %f33, %f33;
 	add.rn.f32 	%f36, %f34, %f35;
-	setp.geu.f32 	%p37, %f36, %f8;
-	@%p37 bra 	$L__BB3_26;
+	setp.geu.f32 	%p35, %f36, %f8;
+	@%p35 bra 	$L__BB3_26;
 
-	mov.u32 	%r151, -1;
-	st.global.u32 	[%rd7+-8], %r151;
+	mov.u32 	%r150, -1;
+	st.global.u32 	[%rd7+-8], %r150;
 
 $L__BB3_26:
-	add.s32 	%r168, %r168, 32;
-	setp.lt.u32 	%p38, %r168, %r48;
-	@%p38 bra 	$L__BB3_23;
+	add.s32 	%r164, %r164, 32;
+	setp.lt.u32 	%p36, %r164, %r49;
+	@%p36 bra 	$L__BB3_23;
 
 $L__BB3_27:
-	mov.pred 	%p39, 0;
-	vote.sync.any.pred 	%p40, %p39, %r146;
-	@%p40 bra 	$L__BB3_30;
+	add.s32 	%r151, %r163, -1;
+	and.b32  	%r163, %r151, %r163;
+	setp.ne.s32 	%p37, %r163, 0;
+	@%p37 bra 	$L__BB3_21;
 
-	add.s32 	%r154, %r167, -1;
-	and.b32  	%r167, %r154, %r167;
-	setp.ne.s32 	%p41, %r167, 0;
-	@%p41 bra 	$L__BB3_21;
+$L__BB3_28:
+	add.s32 	%r160, %r160, 32;
+	setp.lt.s32 	%p38, %r160, %r21;
+	@%p38 bra 	$L__BB3_17;
 
 $L__BB3_29:
-	add.s32 	%r164, %r164, 32;
-	setp.lt.s32 	%p42, %r164, %r21;
-	@%p42 bra 	$L__BB3_17;
+	@%p39 bra 	$L__BB3_31;
 
-$L__BB3_30:
-	@%p43 bra 	$L__BB3_32;
-
-	atom.global.add.u32 	%r155, [%rd3], 1;
-	mul.wide.u32 	%rd32, %r155, 16;
+	atom.global.add.u32 	%r152, [%rd3], 1;
+	mul.wide.u32 	%rd32, %r152, 16;
 	add.s64 	%rd33, %rd4, %rd32;
-	st.global.v4.u32 	[%rd33], {%r64, %r65, %r66, %r67};
+	st.global.v4.u32 	[%rd33], {%r67, %r68, %r69, %r70};
+
+$L__BB3_31:
+	add.s32 	%r153, %r153, %r4;
+	setp.lt.u32 	%p40, %r153, %r3;
+	@%p40 bra 	$L__BB3_2;
 
 $L__BB3_32:
-	add.s32 	%r156, %r156, %r4;
-	setp.lt.u32 	%p44, %r156, %r3;
-	@%p44 bra 	$L__BB3_2;
-
-$L__BB3_33:
 	ret;
 
 }
@@ -1384,319 +1552,436 @@ $L__BB3_33:
 	.param .u64 _Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_12
 )
 {
-	.reg .pred 	%p<34>;
-	.reg .f32 	%f<42>;
-	.reg .b32 	%r<168>;
-	.reg .b64 	%rd<33>;
+	.reg .pred 	%p<65>;
+	.reg .f32 	%f<62>;
+	.reg .b32 	%r<232>;
+	.reg .b64 	%rd<39>;
 
 
 	ld.param.u64 	%rd6, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_0];
-	ld.param.u64 	%rd10, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_1];
-	ld.param.u64 	%rd7, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_2];
-	ld.param.u64 	%rd8, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_3];
-	ld.param.u32 	%r46, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_4];
-	ld.param.u32 	%r47, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_5];
-	ld.param.f32 	%f11, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_6];
-	ld.param.u32 	%r51, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_7];
-	ld.param.u32 	%r48, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_8];
-	ld.param.u32 	%r49, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_9];
-	ld.param.u32 	%r50, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_10];
-	ld.param.u64 	%rd9, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_12];
-	cvt.rn.f32.s32 	%f1, %r51;
-	cvta.to.global.u64 	%rd11, %rd10;
+	ld.param.u64 	%rd9, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_1];
+	ld.param.u64 	%rd10, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_2];
+	ld.param.u64 	%rd7, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_3];
+	ld.param.u32 	%r68, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_4];
+	ld.param.u32 	%r69, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_5];
+	ld.param.f32 	%f15, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_6];
+	ld.param.u32 	%r73, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_7];
+	ld.param.u32 	%r70, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_8];
+	ld.param.u32 	%r71, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_9];
+	ld.param.u32 	%r72, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_10];
+	ld.param.u64 	%rd8, [_Z12measureRadiiILb0EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_12];
+	cvta.to.global.u64 	%rd1, %rd10;
+	cvt.rn.f32.s32 	%f1, %r73;
+	mul.rn.f32 	%f2, %f1, %f1;
+	cvt.rn.f32.s32 	%f16, %r70;
+	mul.rn.f32 	%f3, %f16, %f16;
+	cvta.to.global.u64 	%rd11, %rd9;
 	ld.global.nc.u32 	%r1, [%rd11+8];
-	mov.u32 	%r156, %ctaid.x;
-	setp.ge.u32 	%p3, %r156, %r1;
-	@%p3 bra 	$L__BB4_31;
+	mov.u32 	%r211, %ctaid.x;
+	setp.ge.u32 	%p1, %r211, %r1;
+	@%p1 bra 	$L__BB4_37;
 
-	cvt.rn.f32.s32 	%f12, %r48;
 	mov.u32 	%r3, %tid.y;
-	shl.b32 	%r52, %r3, 5;
+	shl.b32 	%r74, %r3, 5;
 	mov.u32 	%r4, %tid.x;
-	add.s32 	%r53, %r4, %r52;
-	add.s32 	%r5, %r53, -10;
-	mov.u32 	%r54, %ntid.y;
-	shl.b32 	%r6, %r54, 5;
-	add.s32 	%r7, %r48, 1;
-	add.s32 	%r8, %r46, -1;
-	add.s32 	%r9, %r47, -1;
-	add.s32 	%r55, %r46, 29;
-	mul.hi.s32 	%r56, %r55, -2004318071;
-	add.s32 	%r57, %r56, %r55;
-	shr.u32 	%r58, %r57, 31;
-	shr.s32 	%r59, %r57, 4;
-	add.s32 	%r10, %r59, %r58;
-	mul.lo.s32 	%r11, %r4, %r54;
-	add.s32 	%r12, %r49, -1;
+	add.s32 	%r75, %r4, %r74;
+	add.s32 	%r5, %r75, -10;
+	mov.u32 	%r76, %ntid.y;
+	shl.b32 	%r6, %r76, 5;
+	add.s32 	%r7, %r70, 1;
+	add.s32 	%r8, %r68, -1;
+	add.s32 	%r9, %r69, -1;
+	add.s32 	%r77, %r68, 29;
+	mul.hi.s32 	%r78, %r77, -2004318071;
+	add.s32 	%r79, %r78, %r77;
+	shr.u32 	%r80, %r79, 31;
+	shr.s32 	%r81, %r79, 4;
+	add.s32 	%r10, %r81, %r80;
+	mul.lo.s32 	%r11, %r4, %r76;
+	add.s32 	%r12, %r71, -1;
 	mov.u32 	%r13, %nctaid.x;
-	mul.rn.f32 	%f2, %f12, %f12;
-	mul.rn.f32 	%f3, %f1, %f1;
-	cvta.to.global.u64 	%rd1, %rd6;
-	cvta.to.global.u64 	%rd2, %rd8;
-	cvta.to.global.u64 	%rd3, %rd9;
+	mov.b32 	%r82, %f15;
+	and.b32  	%r14, %r82, 8388607;
+	rcp.rn.f32 	%f4, %f15;
+	cvta.to.global.u64 	%rd2, %rd6;
+	cvta.to.global.u64 	%rd3, %rd8;
 	cvta.to.global.u64 	%rd4, %rd7;
 
 $L__BB4_2:
-	cvt.u64.u32 	%rd5, %r156;
-	mul.wide.u32 	%rd12, %r156, 4;
-	add.s64 	%rd13, %rd1, %rd12;
-	ld.global.nc.u32 	%r15, [%rd13];
-	shr.u32 	%r60, %r15, 16;
-	cvt.rn.f32.s32 	%f13, %r60;
-	add.f32 	%f14, %f13, 0f3F000000;
-	mul.rn.f32 	%f4, %f14, %f11;
-	and.b32  	%r61, %r15, 65535;
-	cvt.rn.f32.s32 	%f15, %r61;
-	add.f32 	%f16, %f15, 0f3F000000;
-	mul.rn.f32 	%f5, %f16, %f11;
-	setp.ge.s32 	%p4, %r5, %r49;
-	@%p4 bra 	$L__BB4_5;
+	cvt.u64.u32 	%rd5, %r211;
+	mul.wide.u32 	%rd12, %r211, 4;
+	add.s64 	%rd13, %rd2, %rd12;
+	ld.global.nc.u32 	%r16, [%rd13];
+	shr.u32 	%r83, %r16, 16;
+	cvt.rn.f32.s32 	%f17, %r83;
+	add.f32 	%f18, %f17, 0f3F000000;
+	mul.rn.f32 	%f5, %f18, %f15;
+	and.b32  	%r84, %r16, 65535;
+	cvt.rn.f32.s32 	%f19, %r84;
+	add.f32 	%f20, %f19, 0f3F000000;
+	mul.rn.f32 	%f6, %f20, %f15;
+	setp.ge.s32 	%p2, %r5, %r71;
+	@%p2 bra 	$L__BB4_5;
 
-	mov.u32 	%r157, %r5;
+	mov.u32 	%r212, %r5;
 
 $L__BB4_4:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd14, %r157, 4;
+	mul.wide.s32 	%rd14, %r212, 4;
 	mov.u64 	%rd15, onChip;
 	add.s64 	%rd16, %rd15, %rd14;
-	mov.u32 	%r62, 0;
-	st.shared.u32 	[%rd16+40], %r62;
-	add.s32 	%r157, %r157, %r6;
-	setp.lt.s32 	%p5, %r157, %r49;
-	@%p5 bra 	$L__BB4_4;
+	mov.u32 	%r85, 0;
+	st.shared.u32 	[%rd16+40], %r85;
+	add.s32 	%r212, %r212, %r6;
+	setp.lt.s32 	%p3, %r212, %r71;
+	@%p3 bra 	$L__BB4_4;
 
 $L__BB4_5:
 	bar.sync 	0;
-	cvt.rzi.s32.f32 	%r63, %f4;
-	sub.s32 	%r64, %r63, %r7;
-	max.s32 	%r65, %r64, 0;
-	min.s32 	%r66, %r65, %r8;
-	mul.hi.s32 	%r67, %r66, -2004318071;
-	add.s32 	%r68, %r67, %r66;
-	shr.u32 	%r69, %r68, 31;
-	shr.s32 	%r70, %r68, 4;
-	add.s32 	%r18, %r70, %r69;
-	cvt.rzi.s32.f32 	%r71, %f5;
-	sub.s32 	%r72, %r71, %r7;
-	max.s32 	%r73, %r72, 0;
-	min.s32 	%r74, %r73, %r9;
-	shr.s32 	%r75, %r74, 31;
-	shr.u32 	%r76, %r75, 27;
-	add.s32 	%r77, %r74, %r76;
-	shr.s32 	%r19, %r77, 5;
-	add.s32 	%r78, %r63, %r7;
-	min.s32 	%r79, %r78, %r8;
-	mul.hi.s32 	%r80, %r79, -2004318071;
-	add.s32 	%r81, %r80, %r79;
-	shr.u32 	%r82, %r81, 31;
-	shr.s32 	%r83, %r81, 4;
-	add.s32 	%r84, %r83, %r82;
-	sub.s32 	%r85, %r84, %r18;
-	add.s32 	%r20, %r85, 1;
-	add.s32 	%r86, %r71, %r7;
-	min.s32 	%r87, %r86, %r9;
-	shr.s32 	%r88, %r87, 31;
-	shr.u32 	%r89, %r88, 27;
-	add.s32 	%r90, %r87, %r89;
-	shr.s32 	%r91, %r90, 5;
-	add.s32 	%r92, %r91, 1;
-	sub.s32 	%r93, %r92, %r19;
-	mul.lo.s32 	%r21, %r20, %r93;
-	setp.ge.s32 	%p6, %r3, %r21;
-	@%p6 bra 	$L__BB4_19;
+	cvt.rzi.s32.f32 	%r86, %f5;
+	sub.s32 	%r87, %r86, %r7;
+	max.s32 	%r88, %r87, 0;
+	min.s32 	%r89, %r88, %r8;
+	mul.hi.s32 	%r90, %r89, -2004318071;
+	add.s32 	%r91, %r90, %r89;
+	shr.u32 	%r92, %r91, 31;
+	shr.s32 	%r93, %r91, 4;
+	add.s32 	%r19, %r93, %r92;
+	cvt.rzi.s32.f32 	%r94, %f6;
+	sub.s32 	%r95, %r94, %r7;
+	max.s32 	%r96, %r95, 0;
+	min.s32 	%r97, %r96, %r9;
+	shr.s32 	%r98, %r97, 31;
+	shr.u32 	%r99, %r98, 27;
+	add.s32 	%r100, %r97, %r99;
+	shr.s32 	%r20, %r100, 5;
+	add.s32 	%r101, %r86, %r7;
+	min.s32 	%r102, %r101, %r8;
+	mul.hi.s32 	%r103, %r102, -2004318071;
+	add.s32 	%r104, %r103, %r102;
+	shr.u32 	%r105, %r104, 31;
+	shr.s32 	%r106, %r104, 4;
+	add.s32 	%r107, %r106, %r105;
+	sub.s32 	%r108, %r107, %r19;
+	add.s32 	%r21, %r108, 1;
+	add.s32 	%r109, %r94, %r7;
+	min.s32 	%r110, %r109, %r9;
+	shr.s32 	%r111, %r110, 31;
+	shr.u32 	%r112, %r111, 27;
+	add.s32 	%r113, %r110, %r112;
+	shr.s32 	%r114, %r113, 5;
+	add.s32 	%r115, %r114, 1;
+	sub.s32 	%r116, %r115, %r20;
+	mul.lo.s32 	%r22, %r21, %r116;
+	setp.ge.s32 	%p4, %r3, %r22;
+	@%p4 bra 	$L__BB4_24;
 
-	mov.u32 	%r158, %r3;
+	mov.u32 	%r213, %r3;
 
 $L__BB4_7:
-	add.s32 	%r23, %r158, %r11;
-	setp.ge.s32 	%p7, %r23, %r21;
-	mov.u32 	%r159, 0;
-	mov.u32 	%r160, %r159;
-	@%p7 bra 	$L__BB4_9;
+	add.s32 	%r24, %r213, %r11;
+	setp.ge.s32 	%p5, %r24, %r22;
+	mov.u32 	%r214, 0;
+	mov.u32 	%r215, %r214;
+	@%p5 bra 	$L__BB4_9;
 
-	div.s32 	%r96, %r23, %r20;
-	add.s32 	%r97, %r96, %r19;
-	mul.lo.s32 	%r98, %r96, %r20;
-	sub.s32 	%r99, %r23, %r98;
-	add.s32 	%r100, %r99, %r18;
-	mad.lo.s32 	%r101, %r97, %r10, %r100;
-	mul.wide.s32 	%rd17, %r101, 8;
-	add.s64 	%rd18, %rd2, %rd17;
-	ld.global.nc.v2.u32 	{%r159, %r160}, [%rd18];
+	div.s32 	%r119, %r24, %r21;
+	add.s32 	%r120, %r119, %r20;
+	mul.lo.s32 	%r121, %r119, %r21;
+	sub.s32 	%r122, %r24, %r121;
+	add.s32 	%r123, %r122, %r19;
+	mad.lo.s32 	%r124, %r120, %r10, %r123;
+	mul.wide.s32 	%rd17, %r124, 8;
+	add.s64 	%rd18, %rd4, %rd17;
+	ld.global.nc.v2.u32 	{%r214, %r215}, [%rd18];
 
 $L__BB4_9:
-	setp.lt.u32 	%p8, %r159, %r160;
-	mov.u32 	%r104, -1;
-	vote.sync.ballot.b32 	%r161, %p8, %r104;
-	setp.eq.s32 	%p10, %r161, 0;
-	@%p10 bra 	$L__BB4_18;
+	setp.lt.u32 	%p6, %r214, %r215;
+	mov.u32 	%r127, -1;
+	vote.sync.ballot.b32 	%r216, %p6, %r127;
+	setp.eq.s32 	%p8, %r216, 0;
+	@%p8 bra 	$L__BB4_23;
+
+	setp.eq.s32 	%p9, %r14, 0;
+	@%p9 bra 	$L__BB4_17;
 
 $L__BB4_11:
-	brev.b32 	%r105, %r161;
-	bfind.shiftamt.u32 	%r106, %r105;
-	mov.u32 	%r107, 31;
-	mov.u32 	%r108, -1;
-	shfl.sync.idx.b32 	%r109|%p11, %r159, %r106, %r107, %r108;
-	shfl.sync.idx.b32 	%r31|%p12, %r160, %r106, %r107, %r108;
-	add.s32 	%r162, %r109, %r4;
-	setp.ge.u32 	%p13, %r162, %r31;
-	@%p13 bra 	$L__BB4_16;
+	brev.b32 	%r128, %r216;
+	bfind.shiftamt.u32 	%r129, %r128;
+	mov.u32 	%r130, 31;
+	mov.u32 	%r131, -1;
+	shfl.sync.idx.b32 	%r218|%p10, %r214, %r129, %r130, %r131;
+	shfl.sync.idx.b32 	%r32|%p11, %r215, %r129, %r130, %r131;
+	setp.ge.u32 	%p12, %r218, %r32;
+	@%p12 bra 	$L__BB4_16;
+
+	add.s32 	%r33, %r32, -1;
+	add.s32 	%r217, %r4, %r218;
 
 $L__BB4_13:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd19, %r162, 4;
-	add.s64 	%rd20, %rd4, %rd19;
-	ld.global.nc.u32 	%r110, [%rd20];
-	shr.u32 	%r111, %r110, 16;
-	cvt.rn.f32.s32 	%f17, %r111;
-	and.b32  	%r112, %r110, 65535;
-	cvt.rn.f32.s32 	%f18, %r112;
-	sub.rn.f32 	%f19, %f4, %f17;
-	sub.rn.f32 	%f20, %f5, %f18;
-	mul.rn.f32 	%f21, %f19, %f19;
-	mul.rn.f32 	%f22, %f20, %f20;
-	add.rn.f32 	%f6, %f21, %f22;
-	setp.ltu.f32 	%p14, %f6, %f3;
-	setp.gtu.f32 	%p15, %f6, %f2;
-	or.pred  	%p16, %p14, %p15;
-	@%p16 bra 	$L__BB4_15;
+	min.u32 	%r132, %r217, %r33;
+	mul.wide.u32 	%rd19, %r132, 4;
+	add.s64 	%rd20, %rd1, %rd19;
+	ld.global.nc.u32 	%r133, [%rd20];
+	shr.u32 	%r134, %r133, 16;
+	or.b32  	%r135, %r134, 1258291200;
+	mov.b32 	%f21, %r135;
+	add.f32 	%f22, %f21, 0fCB000000;
+	and.b32  	%r136, %r133, 65535;
+	or.b32  	%r137, %r136, 1258291200;
+	mov.b32 	%f23, %r137;
+	add.f32 	%f24, %f23, 0fCB000000;
+	sub.rn.f32 	%f25, %f5, %f22;
+	sub.rn.f32 	%f26, %f6, %f24;
+	mul.rn.f32 	%f27, %f25, %f25;
+	mul.rn.f32 	%f28, %f26, %f26;
+	add.rn.f32 	%f7, %f27, %f28;
+	setp.ltu.f32 	%p13, %f7, %f2;
+	setp.ge.u32 	%p14, %r217, %r32;
+	or.pred  	%p15, %p14, %p13;
+	setp.gtu.f32 	%p16, %f7, %f3;
+	or.pred  	%p17, %p16, %p15;
+	@%p17 bra 	$L__BB4_15;
 
-	sqrt.rn.f32 	%f23, %f6;
-	sub.rn.f32 	%f24, %f23, %f1;
-	div.rn.f32 	%f25, %f24, %f11;
-	mov.f32 	%f26, 0f41200000;
-	mul.rn.f32 	%f27, %f25, %f26;
-	cvt.rni.s32.f32 	%r113, %f27;
-	max.s32 	%r114, %r113, 0;
-	min.s32 	%r115, %r114, %r12;
-	mul.wide.s32 	%rd21, %r115, 4;
+	sqrt.rn.f32 	%f29, %f7;
+	sub.rn.f32 	%f30, %f29, %f1;
+	div.rn.f32 	%f31, %f30, %f15;
+	mov.f32 	%f32, 0f41200000;
+	mul.rn.f32 	%f33, %f31, %f32;
+	cvt.rni.s32.f32 	%r138, %f33;
+	max.s32 	%r139, %r138, 0;
+	min.s32 	%r140, %r139, %r12;
+	mul.wide.s32 	%rd21, %r140, 4;
 	mov.u64 	%rd22, onChip;
 	add.s64 	%rd23, %rd22, %rd21;
 	add.s64 	%rd24, %rd23, 40;
-	atom.shared.add.u32 	%r116, [%rd24], 1;
+	atom.shared.add.u32 	%r141, [%rd24], 1;
 
 $L__BB4_15:
-	add.s32 	%r162, %r162, 32;
-	setp.lt.u32 	%p17, %r162, %r31;
-	@%p17 bra 	$L__BB4_13;
+	add.s32 	%r218, %r218, 32;
+	add.s32 	%r217, %r217, 32;
+	setp.lt.u32 	%p18, %r218, %r32;
+	@%p18 bra 	$L__BB4_13;
 
 $L__BB4_16:
-	mov.pred 	%p18, 0;
-	vote.sync.any.pred 	%p19, %p18, %r108;
-	@%p19 bra 	$L__BB4_19;
+	add.s32 	%r142, %r216, -1;
+	and.b32  	%r216, %r142, %r216;
+	setp.eq.s32 	%p19, %r216, 0;
+	@%p19 bra 	$L__BB4_23;
+	bra.uni 	$L__BB4_11;
 
-	add.s32 	%r119, %r161, -1;
-	and.b32  	%r161, %r119, %r161;
-	setp.ne.s32 	%p20, %r161, 0;
-	@%p20 bra 	$L__BB4_11;
+$L__BB4_17:
+	brev.b32 	%r143, %r216;
+	bfind.shiftamt.u32 	%r144, %r143;
+	mov.u32 	%r145, 31;
+	mov.u32 	%r146, -1;
+	shfl.sync.idx.b32 	%r220|%p20, %r214, %r144, %r145, %r146;
+	shfl.sync.idx.b32 	%r42|%p21, %r215, %r144, %r145, %r146;
+	setp.ge.u32 	%p22, %r220, %r42;
+	@%p22 bra 	$L__BB4_22;
 
-$L__BB4_18:
-	add.s32 	%r158, %r158, %r6;
-	setp.lt.s32 	%p21, %r158, %r21;
-	@%p21 bra 	$L__BB4_7;
+	add.s32 	%r43, %r42, -1;
 
 $L__BB4_19:
-	setp.ne.s32 	%p22, %r3, 0;
-	bar.sync 	0;
-	@%p22 bra 	$L__BB4_30;
+	.pragma "nounroll";
+	add.s32 	%r147, %r220, %r4;
+	min.u32 	%r148, %r147, %r43;
+	setp.ge.u32 	%p23, %r147, %r42;
+	mul.wide.u32 	%rd25, %r148, 4;
+	add.s64 	%rd26, %rd1, %rd25;
+	ld.global.nc.u32 	%r149, [%rd26];
+	shr.u32 	%r150, %r149, 16;
+	or.b32  	%r151, %r150, 1258291200;
+	mov.b32 	%f34, %r151;
+	add.f32 	%f35, %f34, 0fCB000000;
+	and.b32  	%r152, %r149, 65535;
+	or.b32  	%r153, %r152, 1258291200;
+	mov.b32 	%f36, %r153;
+	add.f32 	%f37, %f36, 0fCB000000;
+	sub.rn.f32 	%f38, %f5, %f35;
+	sub.rn.f32 	%f39, %f6, %f37;
+	mul.rn.f32 	%f40, %f38, %f38;
+	mul.rn.f32 	%f41, %f39, %f39;
+	add.rn.f32 	%f8, %f40, %f41;
+	setp.ltu.f32 	%p24, %f8, %f2;
+	or.pred  	%p25, %p23, %p24;
+	setp.gtu.f32 	%p26, %f8, %f3;
+	or.pred  	%p27, %p26, %p25;
+	@%p27 bra 	$L__BB4_21;
 
-	setp.lt.s32 	%p23, %r49, 2;
-	mov.f32 	%f39, 0f00000000;
-	mov.u32 	%r164, 0;
-	@%p23 bra 	$L__BB4_28;
+	sqrt.rn.f32 	%f42, %f8;
+	sub.rn.f32 	%f43, %f42, %f1;
+	mul.rn.f32 	%f44, %f43, %f4;
+	mov.f32 	%f45, 0f41200000;
+	mul.rn.f32 	%f46, %f44, %f45;
+	cvt.rni.s32.f32 	%r154, %f46;
+	max.s32 	%r155, %r154, 0;
+	min.s32 	%r156, %r155, %r12;
+	mul.wide.s32 	%rd27, %r156, 4;
+	mov.u64 	%rd28, onChip;
+	add.s64 	%rd29, %rd28, %rd27;
+	add.s64 	%rd30, %rd29, 40;
+	atom.shared.add.u32 	%r157, [%rd30], 1;
 
-	mov.u32 	%r163, %r12;
+$L__BB4_21:
+	add.s32 	%r220, %r220, 32;
+	setp.lt.u32 	%p28, %r220, %r42;
+	@%p28 bra 	$L__BB4_19;
 
 $L__BB4_22:
-	setp.le.s32 	%p25, %r163, %r4;
-	mov.pred 	%p33, 0;
-	@%p25 bra 	$L__BB4_24;
+	add.s32 	%r158, %r216, -1;
+	and.b32  	%r216, %r158, %r216;
+	setp.ne.s32 	%p29, %r216, 0;
+	@%p29 bra 	$L__BB4_17;
 
-	sub.s32 	%r122, %r163, %r4;
-	mul.wide.s32 	%rd25, %r122, 4;
-	mov.u64 	%rd26, onChip;
-	add.s64 	%rd27, %rd26, %rd25;
-	ld.shared.u32 	%r123, [%rd27+40];
-	setp.ne.s32 	%p33, %r123, 0;
+$L__BB4_23:
+	add.s32 	%r213, %r213, %r6;
+	setp.lt.s32 	%p30, %r213, %r22;
+	@%p30 bra 	$L__BB4_7;
 
 $L__BB4_24:
-	mov.u32 	%r124, -1;
-	vote.sync.ballot.b32 	%r38, %p33, %r124;
-	setp.eq.s32 	%p27, %r38, 0;
-	@%p27 bra 	$L__BB4_26;
+	setp.ne.s32 	%p31, %r3, 0;
+	bar.sync 	0;
+	@%p31 bra 	$L__BB4_36;
 
-	brev.b32 	%r125, %r38;
-	bfind.shiftamt.u32 	%r126, %r125;
-	sub.s32 	%r127, %r163, %r126;
-	mul.wide.s32 	%rd28, %r127, 4;
-	mov.u64 	%rd29, onChip;
-	add.s64 	%rd30, %rd29, %rd28;
-	ld.shared.u32 	%r128, [%rd30+36];
-	ld.shared.u32 	%r129, [%rd30+40];
-	add.s32 	%r130, %r128, %r129;
-	ld.shared.u32 	%r131, [%rd30+32];
-	add.s32 	%r132, %r131, %r130;
-	ld.shared.u32 	%r133, [%rd30+28];
-	add.s32 	%r134, %r133, %r132;
-	ld.shared.u32 	%r135, [%rd30+24];
-	add.s32 	%r136, %r135, %r134;
-	ld.shared.u32 	%r137, [%rd30+20];
-	add.s32 	%r138, %r137, %r136;
-	ld.shared.u32 	%r139, [%rd30+16];
-	add.s32 	%r140, %r139, %r138;
-	ld.shared.u32 	%r141, [%rd30+12];
-	add.s32 	%r142, %r141, %r140;
-	ld.shared.u32 	%r143, [%rd30+8];
-	add.s32 	%r144, %r143, %r142;
-	ld.shared.u32 	%r145, [%rd30+4];
-	add.s32 	%r146, %r145, %r144;
-	add.s32 	%r147, %r127, -10;
-	max.s32 	%r148, %r147, -1;
-	add.s32 	%r149, %r148, %r127;
-	cvt.rn.f32.s32 	%f30, %r149;
-	mov.f32 	%f31, 0f41A00000;
-	div.rn.f32 	%f32, %f30, %f31;
-	mul.rn.f32 	%f33, %f32, %f11;
-	add.rn.f32 	%f34, %f33, %f1;
-	cvt.rn.f32.s32 	%f35, %r146;
-	mul.rn.f32 	%f36, %f35, %f39;
-	cvt.rn.f32.s32 	%f37, %r164;
-	mul.rn.f32 	%f38, %f37, %f34;
-	setp.ge.f32 	%p28, %f36, %f38;
-	selp.b32 	%r164, %r146, %r164, %p28;
-	selp.f32 	%f39, %f34, %f39, %p28;
-	add.s32 	%r163, %r148, -1;
-	bra.uni 	$L__BB4_27;
+	setp.lt.s32 	%p32, %r71, 2;
+	mov.f32 	%f60, 0f00000000;
+	mov.u32 	%r230, 0;
+	@%p32 bra 	$L__BB4_34;
 
-$L__BB4_26:
-	add.s32 	%r163, %r163, -32;
+	mov.u32 	%r226, %r12;
 
 $L__BB4_27:
-	setp.gt.s32 	%p29, %r163, 0;
-	@%p29 bra 	$L__BB4_22;
+	setp.lt.s32 	%p33, %r226, 1;
+	mov.u32 	%r227, 0;
+	mov.u32 	%r228, %r227;
+	@%p33 bra 	$L__BB4_30;
 
-$L__BB4_28:
-	setp.ne.s32 	%p30, %r4, 0;
-	@%p30 bra 	$L__BB4_30;
-
-	mov.b32 	%r150, %f39;
-	not.b32 	%r151, %r164;
-	setp.gt.s32 	%p31, %r164, %r50;
-	selp.b32 	%r152, %r151, -1, %p31;
-	not.b32 	%r153, %r150;
-	mov.u32 	%r154, 0;
-	shl.b64 	%rd31, %rd5, 4;
-	add.s64 	%rd32, %rd3, %rd31;
-	st.global.v4.u32 	[%rd32], {%r152, %r153, %r15, %r154};
+$L__BB4_29:
+	sub.s32 	%r165, %r226, %r4;
+	max.s32 	%r166, %r165, 0;
+	mul.wide.s32 	%rd31, %r166, 4;
+	mov.u64 	%rd32, onChip;
+	add.s64 	%rd33, %rd32, %rd31;
+	ld.shared.u32 	%r167, [%rd33+40];
+	setp.gt.s32 	%p34, %r167, 0;
+	setp.gt.s32 	%p35, %r226, %r4;
+	and.pred  	%p36, %p35, %p34;
+	mov.u32 	%r168, -1;
+	vote.sync.ballot.b32 	%r169, %p36, %r168;
+	setp.eq.s32 	%p38, %r169, 0;
+	setp.ne.s32 	%p39, %r169, 0;
+	setp.eq.s32 	%p40, %r4, %r228;
+	and.pred  	%p41, %p40, %p39;
+	brev.b32 	%r170, %r169;
+	bfind.shiftamt.u32 	%r171, %r170;
+	sub.s32 	%r172, %r226, %r171;
+	selp.b32 	%r227, %r172, %r227, %p41;
+	selp.u32 	%r173, 1, 0, %p39;
+	add.s32 	%r228, %r228, %r173;
+	add.s32 	%r174, %r171, 11;
+	selp.b32 	%r175, 32, %r174, %p38;
+	sub.s32 	%r226, %r226, %r175;
+	setp.gt.s32 	%p42, %r226, 0;
+	setp.lt.u32 	%p43, %r228, 32;
+	and.pred  	%p44, %p42, %p43;
+	@%p44 bra 	$L__BB4_29;
 
 $L__BB4_30:
-	cvt.u32.u64 	%r155, %rd5;
-	bar.sync 	0;
-	add.s32 	%r156, %r155, %r13;
-	setp.lt.u32 	%p32, %r156, %r1;
-	@%p32 bra 	$L__BB4_2;
+	mul.wide.s32 	%rd34, %r227, 4;
+	mov.u64 	%rd35, onChip;
+	add.s64 	%rd36, %rd35, %rd34;
+	ld.shared.u32 	%r176, [%rd36+36];
+	ld.shared.u32 	%r177, [%rd36+40];
+	add.s32 	%r178, %r176, %r177;
+	ld.shared.u32 	%r179, [%rd36+32];
+	add.s32 	%r180, %r179, %r178;
+	ld.shared.u32 	%r181, [%rd36+28];
+	add.s32 	%r182, %r181, %r180;
+	ld.shared.u32 	%r183, [%rd36+24];
+	add.s32 	%r184, %r183, %r182;
+	ld.shared.u32 	%r185, [%rd36+20];
+	add.s32 	%r186, %r185, %r184;
+	ld.shared.u32 	%r187, [%rd36+16];
+	add.s32 	%r188, %r187, %r186;
+	ld.shared.u32 	%r189, [%rd36+12];
+	add.s32 	%r190, %r189, %r188;
+	ld.shared.u32 	%r191, [%rd36+8];
+	add.s32 	%r192, %r191, %r190;
+	ld.shared.u32 	%r193, [%rd36+4];
+	add.s32 	%r59, %r193, %r192;
+	add.s32 	%r194, %r227, -10;
+	mov.u32 	%r195, -1;
+	max.s32 	%r196, %r194, -1;
+	add.s32 	%r197, %r196, %r227;
+	cvt.rn.f32.s32 	%f49, %r197;
+	mov.f32 	%f50, 0f41A00000;
+	div.rn.f32 	%f51, %f49, %f50;
+	mul.rn.f32 	%f52, %f51, %f15;
+	add.rn.f32 	%f10, %f52, %f1;
+	cvt.rn.f32.s32 	%f11, %r59;
+	mul.rn.f32 	%f53, %f11, %f60;
+	cvt.rn.f32.s32 	%f54, %r230;
+	mul.rn.f32 	%f55, %f54, %f10;
+	setp.ge.f32 	%p45, %f53, %f55;
+	setp.gt.s32 	%p46, %r4, -1;
+	and.pred  	%p47, %p46, %p45;
+	setp.lt.s32 	%p48, %r4, %r228;
+	and.pred  	%p49, %p48, %p47;
+	vote.sync.ballot.b32 	%r198, %p49, %r195;
+	brev.b32 	%r199, %r198;
+	bfind.shiftamt.u32 	%r229, %r199;
+	setp.lt.s32 	%p51, %r229, 0;
+	@%p51 bra 	$L__BB4_33;
 
-$L__BB4_31:
+	mov.b32 	%r61, %f10;
+
+$L__BB4_32:
+	mov.u32 	%r200, 31;
+	mov.u32 	%r201, -1;
+	shfl.sync.idx.b32 	%r202|%p52, %r61, %r229, %r200, %r201;
+	mov.b32 	%f60, %r202;
+	shfl.sync.idx.b32 	%r230|%p53, %r59, %r229, %r200, %r201;
+	mul.rn.f32 	%f56, %f11, %f60;
+	cvt.rn.f32.s32 	%f57, %r230;
+	mul.rn.f32 	%f58, %f57, %f10;
+	setp.ge.f32 	%p54, %f56, %f58;
+	setp.gt.s32 	%p55, %r4, %r229;
+	and.pred  	%p56, %p55, %p54;
+	and.pred  	%p58, %p48, %p56;
+	vote.sync.ballot.b32 	%r203, %p58, %r201;
+	brev.b32 	%r204, %r203;
+	bfind.shiftamt.u32 	%r229, %r204;
+	setp.gt.s32 	%p60, %r229, -1;
+	@%p60 bra 	$L__BB4_32;
+
+$L__BB4_33:
+	setp.gt.s32 	%p61, %r226, 0;
+	@%p61 bra 	$L__BB4_27;
+
+$L__BB4_34:
+	setp.ne.s32 	%p62, %r4, 0;
+	@%p62 bra 	$L__BB4_36;
+
+	mov.b32 	%r205, %f60;
+	not.b32 	%r206, %r230;
+	setp.gt.s32 	%p63, %r230, %r72;
+	selp.b32 	%r207, %r206, -1, %p63;
+	not.b32 	%r208, %r205;
+	mov.u32 	%r209, 0;
+	shl.b64 	%rd37, %rd5, 4;
+	add.s64 	%rd38, %rd3, %rd37;
+	st.global.v4.u32 	[%rd38], {%r207, %r208, %r16, %r209};
+
+$L__BB4_36:
+	cvt.u32.u64 	%r210, %rd5;
+	bar.sync 	0;
+	add.s32 	%r211, %r210, %r13;
+	setp.lt.u32 	%p64, %r211, %r1;
+	@%p64 bra 	$L__BB4_2;
+
+$L__BB4_37:
 	ret;
 
 }
@@ -1717,328 +2002,445 @@ $L__BB4_31:
 	.param .u64 _Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_12
 )
 {
-	.reg .pred 	%p<34>;
-	.reg .f32 	%f<42>;
-	.reg .b32 	%r<170>;
-	.reg .b64 	%rd<40>;
+	.reg .pred 	%p<65>;
+	.reg .f32 	%f<62>;
+	.reg .b32 	%r<234>;
+	.reg .b64 	%rd<46>;
 
 
 	ld.param.u64 	%rd9, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_0];
-	ld.param.u64 	%rd13, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_1];
-	ld.param.u64 	%rd10, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_2];
-	ld.param.u64 	%rd11, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_3];
-	ld.param.u32 	%r46, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_4];
-	ld.param.u32 	%r47, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_5];
-	ld.param.f32 	%f11, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_6];
-	ld.param.u32 	%r51, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_7];
-	ld.param.u32 	%r48, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_8];
-	ld.param.u32 	%r49, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_9];
-	ld.param.u32 	%r50, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_10];
+	ld.param.u64 	%rd12, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_1];
+	ld.param.u64 	%rd13, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_2];
+	ld.param.u64 	%rd10, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_3];
+	ld.param.u32 	%r68, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_4];
+	ld.param.u32 	%r69, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_5];
+	ld.param.f32 	%f15, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_6];
+	ld.param.u32 	%r73, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_7];
+	ld.param.u32 	%r70, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_8];
+	ld.param.u32 	%r71, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_9];
+	ld.param.u32 	%r72, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_10];
 	ld.param.u64 	%rd14, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_11];
-	ld.param.u64 	%rd12, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_12];
-	cvta.to.global.u64 	%rd1, %rd14;
-	add.s32 	%r52, %r49, 10;
-	mov.u32 	%r158, %ctaid.x;
-	mul.lo.s32 	%r53, %r52, %r158;
-	cvt.u64.u32 	%rd2, %r53;
-	add.s64 	%rd3, %rd2, 10;
-	cvt.rn.f32.s32 	%f1, %r51;
-	cvta.to.global.u64 	%rd15, %rd13;
+	ld.param.u64 	%rd11, [_Z12measureRadiiILb1EEvPKjPK6CountsS1_PK5uint2iifiiiiPiP5uint4_param_12];
+	cvta.to.global.u64 	%rd1, %rd13;
+	cvta.to.global.u64 	%rd2, %rd14;
+	add.s32 	%r74, %r71, 10;
+	mov.u32 	%r213, %ctaid.x;
+	mul.lo.s32 	%r75, %r74, %r213;
+	cvt.u64.u32 	%rd3, %r75;
+	add.s64 	%rd4, %rd3, 10;
+	cvt.rn.f32.s32 	%f1, %r73;
+	mul.rn.f32 	%f2, %f1, %f1;
+	cvt.rn.f32.s32 	%f16, %r70;
+	mul.rn.f32 	%f3, %f16, %f16;
+	cvta.to.global.u64 	%rd15, %rd12;
 	ld.global.nc.u32 	%r2, [%rd15+8];
-	setp.ge.u32 	%p3, %r158, %r2;
-	@%p3 bra 	$L__BB5_31;
+	setp.ge.u32 	%p1, %r213, %r2;
+	@%p1 bra 	$L__BB5_37;
 
-	cvt.rn.f32.s32 	%f12, %r48;
 	mov.u32 	%r3, %tid.y;
-	shl.b32 	%r54, %r3, 5;
+	shl.b32 	%r76, %r3, 5;
 	mov.u32 	%r4, %tid.x;
-	add.s32 	%r55, %r4, %r54;
-	add.s32 	%r5, %r55, -10;
-	mov.u32 	%r56, %ntid.y;
-	shl.b32 	%r6, %r56, 5;
-	add.s32 	%r7, %r48, 1;
-	add.s32 	%r8, %r46, -1;
-	add.s32 	%r9, %r47, -1;
-	add.s32 	%r57, %r46, 29;
-	mul.hi.s32 	%r58, %r57, -2004318071;
-	add.s32 	%r59, %r58, %r57;
-	shr.u32 	%r60, %r59, 31;
-	shr.s32 	%r61, %r59, 4;
-	add.s32 	%r10, %r61, %r60;
-	mul.lo.s32 	%r11, %r4, %r56;
-	add.s32 	%r12, %r49, -1;
+	add.s32 	%r77, %r4, %r76;
+	add.s32 	%r5, %r77, -10;
+	mov.u32 	%r78, %ntid.y;
+	shl.b32 	%r6, %r78, 5;
+	add.s32 	%r7, %r70, 1;
+	add.s32 	%r8, %r68, -1;
+	add.s32 	%r9, %r69, -1;
+	add.s32 	%r79, %r68, 29;
+	mul.hi.s32 	%r80, %r79, -2004318071;
+	add.s32 	%r81, %r80, %r79;
+	shr.u32 	%r82, %r81, 31;
+	shr.s32 	%r83, %r81, 4;
+	add.s32 	%r10, %r83, %r82;
+	mul.lo.s32 	%r11, %r4, %r78;
+	add.s32 	%r12, %r71, -1;
 	mov.u32 	%r13, %nctaid.x;
-	mul.rn.f32 	%f2, %f12, %f12;
-	mul.rn.f32 	%f3, %f1, %f1;
-	cvta.to.global.u64 	%rd4, %rd9;
-	cvta.to.global.u64 	%rd5, %rd11;
-	cvta.to.global.u64 	%rd6, %rd12;
+	mov.b32 	%r84, %f15;
+	and.b32  	%r14, %r84, 8388607;
+	rcp.rn.f32 	%f4, %f15;
+	cvta.to.global.u64 	%rd5, %rd9;
+	cvta.to.global.u64 	%rd6, %rd11;
 	cvta.to.global.u64 	%rd7, %rd10;
 
 $L__BB5_2:
-	cvt.u64.u32 	%rd8, %r158;
-	mul.wide.u32 	%rd16, %r158, 4;
-	add.s64 	%rd17, %rd4, %rd16;
-	ld.global.nc.u32 	%r15, [%rd17];
-	shr.u32 	%r62, %r15, 16;
-	cvt.rn.f32.s32 	%f13, %r62;
-	add.f32 	%f14, %f13, 0f3F000000;
-	mul.rn.f32 	%f4, %f14, %f11;
-	and.b32  	%r63, %r15, 65535;
-	cvt.rn.f32.s32 	%f15, %r63;
-	add.f32 	%f16, %f15, 0f3F000000;
-	mul.rn.f32 	%f5, %f16, %f11;
-	setp.ge.s32 	%p4, %r5, %r49;
-	@%p4 bra 	$L__BB5_5;
+	cvt.u64.u32 	%rd8, %r213;
+	mul.wide.u32 	%rd16, %r213, 4;
+	add.s64 	%rd17, %rd5, %rd16;
+	ld.global.nc.u32 	%r16, [%rd17];
+	shr.u32 	%r85, %r16, 16;
+	cvt.rn.f32.s32 	%f17, %r85;
+	add.f32 	%f18, %f17, 0f3F000000;
+	mul.rn.f32 	%f5, %f18, %f15;
+	and.b32  	%r86, %r16, 65535;
+	cvt.rn.f32.s32 	%f19, %r86;
+	add.f32 	%f20, %f19, 0f3F000000;
+	mul.rn.f32 	%f6, %f20, %f15;
+	setp.ge.s32 	%p2, %r5, %r71;
+	@%p2 bra 	$L__BB5_5;
 
-	mov.u32 	%r159, %r5;
+	mov.u32 	%r214, %r5;
 
 $L__BB5_4:
 	.pragma "nounroll";
-	cvt.s64.s32 	%rd18, %r159;
-	add.s64 	%rd19, %rd3, %rd18;
+	cvt.s64.s32 	%rd18, %r214;
+	add.s64 	%rd19, %rd4, %rd18;
 	shl.b64 	%rd20, %rd19, 2;
-	add.s64 	%rd21, %rd1, %rd20;
-	mov.u32 	%r64, 0;
-	st.global.u32 	[%rd21], %r64;
-	add.s32 	%r159, %r159, %r6;
-	setp.lt.s32 	%p5, %r159, %r49;
-	@%p5 bra 	$L__BB5_4;
+	add.s64 	%rd21, %rd2, %rd20;
+	mov.u32 	%r87, 0;
+	st.global.u32 	[%rd21], %r87;
+	add.s32 	%r214, %r214, %r6;
+	setp.lt.s32 	%p3, %r214, %r71;
+	@%p3 bra 	$L__BB5_4;
 
 $L__BB5_5:
 	bar.sync 	0;
-	cvt.rzi.s32.f32 	%r65, %f4;
-	sub.s32 	%r66, %r65, %r7;
-	max.s32 	%r67, %r66, 0;
-	min.s32 	%r68, %r67, %r8;
-	mul.hi.s32 	%r69, %r68, -2004318071;
-	add.s32 	%r70, %r69, %r68;
-	shr.u32 	%r71, %r70, 31;
-	shr.s32 	%r72, %r70, 4;
-	add.s32 	%r18, %r72, %r71;
-	cvt.rzi.s32.f32 	%r73, %f5;
-	sub.s32 	%r74, %r73, %r7;
-	max.s32 	%r75, %r74, 0;
-	min.s32 	%r76, %r75, %r9;
-	shr.s32 	%r77, %r76, 31;
-	shr.u32 	%r78, %r77, 27;
-	add.s32 	%r79, %r76, %r78;
-	shr.s32 	%r19, %r79, 5;
-	add.s32 	%r80, %r65, %r7;
-	min.s32 	%r81, %r80, %r8;
-	mul.hi.s32 	%r82, %r81, -2004318071;
-	add.s32 	%r83, %r82, %r81;
-	shr.u32 	%r84, %r83, 31;
-	shr.s32 	%r85, %r83, 4;
-	add.s32 	%r86, %r85, %r84;
-	sub.s32 	%r87, %r86, %r18;
-	add.s32 	%r20, %r87, 1;
-	add.s32 	%r88, %r73, %r7;
-	min.s32 	%r89, %r88, %r9;
-	shr.s32 	%r90, %r89, 31;
-	shr.u32 	%r91, %r90, 27;
-	add.s32 	%r92, %r89, %r91;
-	shr.s32 	%r93, %r92, 5;
-	add.s32 	%r94, %r93, 1;
-	sub.s32 	%r95, %r94, %r19;
-	mul.lo.s32 	%r21, %r20, %r95;
-	setp.ge.s32 	%p6, %r3, %r21;
-	@%p6 bra 	$L__BB5_19;
+	cvt.rzi.s32.f32 	%r88, %f5;
+	sub.s32 	%r89, %r88, %r7;
+	max.s32 	%r90, %r89, 0;
+	min.s32 	%r91, %r90, %r8;
+	mul.hi.s32 	%r92, %r91, -2004318071;
+	add.s32 	%r93, %r92, %r91;
+	shr.u32 	%r94, %r93, 31;
+	shr.s32 	%r95, %r93, 4;
+	add.s32 	%r19, %r95, %r94;
+	cvt.rzi.s32.f32 	%r96, %f6;
+	sub.s32 	%r97, %r96, %r7;
+	max.s32 	%r98, %r97, 0;
+	min.s32 	%r99, %r98, %r9;
+	shr.s32 	%r100, %r99, 31;
+	shr.u32 	%r101, %r100, 27;
+	add.s32 	%r102, %r99, %r101;
+	shr.s32 	%r20, %r102, 5;
+	add.s32 	%r103, %r88, %r7;
+	min.s32 	%r104, %r103, %r8;
+	mul.hi.s32 	%r105, %r104, -2004318071;
+	add.s32 	%r106, %r105, %r104;
+	shr.u32 	%r107, %r106, 31;
+	shr.s32 	%r108, %r106, 4;
+	add.s32 	%r109, %r108, %r107;
+	sub.s32 	%r110, %r109, %r19;
+	add.s32 	%r21, %r110, 1;
+	add.s32 	%r111, %r96, %r7;
+	min.s32 	%r112, %r111, %r9;
+	shr.s32 	%r113, %r112, 31;
+	shr.u32 	%r114, %r113, 27;
+	add.s32 	%r115, %r112, %r114;
+	shr.s32 	%r116, %r115, 5;
+	add.s32 	%r117, %r116, 1;
+	sub.s32 	%r118, %r117, %r20;
+	mul.lo.s32 	%r22, %r21, %r118;
+	setp.ge.s32 	%p4, %r3, %r22;
+	@%p4 bra 	$L__BB5_24;
 
-	mov.u32 	%r160, %r3;
+	mov.u32 	%r215, %r3;
 
 $L__BB5_7:
-	add.s32 	%r23, %r160, %r11;
-	setp.ge.s32 	%p7, %r23, %r21;
-	mov.u32 	%r161, 0;
-	mov.u32 	%r162, %r161;
-	@%p7 bra 	$L__BB5_9;
+	add.s32 	%r24, %r215, %r11;
+	setp.ge.s32 	%p5, %r24, %r22;
+	mov.u32 	%r216, 0;
+	mov.u32 	%r217, %r216;
+	@%p5 bra 	$L__BB5_9;
 
-	div.s32 	%r98, %r23, %r20;
-	add.s32 	%r99, %r98, %r19;
-	mul.lo.s32 	%r100, %r98, %r20;
-	sub.s32 	%r101, %r23, %r100;
-	add.s32 	%r102, %r101, %r18;
-	mad.lo.s32 	%r103, %r99, %r10, %r102;
-	mul.wide.s32 	%rd22, %r103, 8;
-	add.s64 	%rd23, %rd5, %rd22;
-	ld.global.nc.v2.u32 	{%r161, %r162}, [%rd23];
+	div.s32 	%r121, %r24, %r21;
+	add.s32 	%r122, %r121, %r20;
+	mul.lo.s32 	%r123, %r121, %r21;
+	sub.s32 	%r124, %r24, %r123;
+	add.s32 	%r125, %r124, %r19;
+	mad.lo.s32 	%r126, %r122, %r10, %r125;
+	mul.wide.s32 	%rd22, %r126, 8;
+	add.s64 	%rd23, %rd7, %rd22;
+	ld.global.nc.v2.u32 	{%r216, %r217}, [%rd23];
 
 $L__BB5_9:
-	setp.lt.u32 	%p8, %r161, %r162;
-	mov.u32 	%r106, -1;
-	vote.sync.ballot.b32 	%r163, %p8, %r106;
-	setp.eq.s32 	%p10, %r163, 0;
-	@%p10 bra 	$L__BB5_18;
+	setp.lt.u32 	%p6, %r216, %r217;
+	mov.u32 	%r129, -1;
+	vote.sync.ballot.b32 	%r218, %p6, %r129;
+	setp.eq.s32 	%p8, %r218, 0;
+	@%p8 bra 	$L__BB5_23;
+
+	setp.eq.s32 	%p9, %r14, 0;
+	@%p9 bra 	$L__BB5_17;
 
 $L__BB5_11:
-	brev.b32 	%r107, %r163;
-	bfind.shiftamt.u32 	%r108, %r107;
-	mov.u32 	%r109, 31;
-	mov.u32 	%r110, -1;
-	shfl.sync.idx.b32 	%r111|%p11, %r161, %r108, %r109, %r110;
-	shfl.sync.idx.b32 	%r31|%p12, %r162, %r108, %r109, %r110;
-	add.s32 	%r164, %r111, %r4;
-	setp.ge.u32 	%p13, %r164, %r31;
-	@%p13 bra 	$L__BB5_16;
+	brev.b32 	%r130, %r218;
+	bfind.shiftamt.u32 	%r131, %r130;
+	mov.u32 	%r132, 31;
+	mov.u32 	%r133, -1;
+	shfl.sync.idx.b32 	%r220|%p10, %r216, %r131, %r132, %r133;
+	shfl.sync.idx.b32 	%r32|%p11, %r217, %r131, %r132, %r133;
+	setp.ge.u32 	%p12, %r220, %r32;
+	@%p12 bra 	$L__BB5_16;
+
+	add.s32 	%r33, %r32, -1;
+	add.s32 	%r219, %r4, %r220;
 
 $L__BB5_13:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd24, %r164, 4;
-	add.s64 	%rd25, %rd7, %rd24;
-	ld.global.nc.u32 	%r112, [%rd25];
-	shr.u32 	%r113, %r112, 16;
-	cvt.rn.f32.s32 	%f17, %r113;
-	and.b32  	%r114, %r112, 65535;
-	cvt.rn.f32.s32 	%f18, %r114;
-	sub.rn.f32 	%f19, %f4, %f17;
-	sub.rn.f32 	%f20, %f5, %f18;
-	mul.rn.f32 	%f21, %f19, %f19;
-	mul.rn.f32 	%f22, %f20, %f20;
-	add.rn.f32 	%f6, %f21, %f22;
-	setp.ltu.f32 	%p14, %f6, %f3;
-	setp.gtu.f32 	%p15, %f6, %f2;
-	or.pred  	%p16, %p14, %p15;
-	@%p16 bra 	$L__BB5_15;
+	min.u32 	%r134, %r219, %r33;
+	mul.wide.u32 	%rd24, %r134, 4;
+	add.s64 	%rd25, %rd1, %rd24;
+	ld.global.nc.u32 	%r135, [%rd25];
+	shr.u32 	%r136, %r135, 16;
+	or.b32  	%r137, %r136, 1258291200;
+	mov.b32 	%f21, %r137;
+	add.f32 	%f22, %f21, 0fCB000000;
+	and.b32  	%r138, %r135, 65535;
+	or.b32  	%r139, %r138, 1258291200;
+	mov.b32 	%f23, %r139;
+	add.f32 	%f24, %f23, 0fCB000000;
+	sub.rn.f32 	%f25, %f5, %f22;
+	sub.rn.f32 	%f26, %f6, %f24;
+	mul.rn.f32 	%f27, %f25, %f25;
+	mul.rn.f32 	%f28, %f26, %f26;
+	add.rn.f32 	%f7, %f27, %f28;
+	setp.ltu.f32 	%p13, %f7, %f2;
+	setp.ge.u32 	%p14, %r219, %r32;
+	or.pred  	%p15, %p14, %p13;
+	setp.gtu.f32 	%p16, %f7, %f3;
+	or.pred  	%p17, %p16, %p15;
+	@%p17 bra 	$L__BB5_15;
 
-	sqrt.rn.f32 	%f23, %f6;
-	sub.rn.f32 	%f24, %f23, %f1;
-	div.rn.f32 	%f25, %f24, %f11;
-	mov.f32 	%f26, 0f41200000;
-	mul.rn.f32 	%f27, %f25, %f26;
-	cvt.rni.s32.f32 	%r115, %f27;
-	max.s32 	%r116, %r115, 0;
-	min.s32 	%r117, %r116, %r12;
-	cvt.s64.s32 	%rd26, %r117;
-	add.s64 	%rd27, %rd3, %rd26;
+	sqrt.rn.f32 	%f29, %f7;
+	sub.rn.f32 	%f30, %f29, %f1;
+	div.rn.f32 	%f31, %f30, %f15;
+	mov.f32 	%f32, 0f41200000;
+	mul.rn.f32 	%f33, %f31, %f32;
+	cvt.rni.s32.f32 	%r140, %f33;
+	max.s32 	%r141, %r140, 0;
+	min.s32 	%r142, %r141, %r12;
+	cvt.s64.s32 	%rd26, %r142;
+	add.s64 	%rd27, %rd4, %rd26;
 	shl.b64 	%rd28, %rd27, 2;
-	add.s64 	%rd29, %rd1, %rd28;
-	atom.global.add.u32 	%r118, [%rd29], 1;
+	add.s64 	%rd29, %rd2, %rd28;
+	atom.global.add.u32 	%r143, [%rd29], 1;
 
 $L__BB5_15:
-	add.s32 	%r164, %r164, 32;
-	setp.lt.u32 	%p17, %r164, %r31;
-	@%p17 bra 	$L__BB5_13;
+	add.s32 	%r220, %r220, 32;
+	add.s32 	%r219, %r219, 32;
+	setp.lt.u32 	%p18, %r220, %r32;
+	@%p18 bra 	$L__BB5_13;
 
 $L__BB5_16:
-	mov.pred 	%p18, 0;
-	vote.sync.any.pred 	%p19, %p18, %r110;
-	@%p19 bra 	$L__BB5_19;
+	add.s32 	%r144, %r218, -1;
+	and.b32  	%r218, %r144, %r218;
+	setp.eq.s32 	%p19, %r218, 0;
+	@%p19 bra 	$L__BB5_23;
+	bra.uni 	$L__BB5_11;
 
-	add.s32 	%r121, %r163, -1;
-	and.b32  	%r163, %r121, %r163;
-	setp.ne.s32 	%p20, %r163, 0;
-	@%p20 bra 	$L__BB5_11;
+$L__BB5_17:
+	brev.b32 	%r145, %r218;
+	bfind.shiftamt.u32 	%r146, %r145;
+	mov.u32 	%r147, 31;
+	mov.u32 	%r148, -1;
+	shfl.sync.idx.b32 	%r222|%p20, %r216, %r146, %r147, %r148;
+	shfl.sync.idx.b32 	%r42|%p21, %r217, %r146, %r147, %r148;
+	setp.ge.u32 	%p22, %r222, %r42;
+	@%p22 bra 	$L__BB5_22;
 
-$L__BB5_18:
-	add.s32 	%r160, %r160, %r6;
-	setp.lt.s32 	%p21, %r160, %r21;
-	@%p21 bra 	$L__BB5_7;
+	add.s32 	%r43, %r42, -1;
 
 $L__BB5_19:
-	setp.ne.s32 	%p22, %r3, 0;
-	bar.sync 	0;
-	@%p22 bra 	$L__BB5_30;
+	.pragma "nounroll";
+	add.s32 	%r149, %r222, %r4;
+	min.u32 	%r150, %r149, %r43;
+	setp.ge.u32 	%p23, %r149, %r42;
+	mul.wide.u32 	%rd30, %r150, 4;
+	add.s64 	%rd31, %rd1, %rd30;
+	ld.global.nc.u32 	%r151, [%rd31];
+	shr.u32 	%r152, %r151, 16;
+	or.b32  	%r153, %r152, 1258291200;
+	mov.b32 	%f34, %r153;
+	add.f32 	%f35, %f34, 0fCB000000;
+	and.b32  	%r154, %r151, 65535;
+	or.b32  	%r155, %r154, 1258291200;
+	mov.b32 	%f36, %r155;
+	add.f32 	%f37, %f36, 0fCB000000;
+	sub.rn.f32 	%f38, %f5, %f35;
+	sub.rn.f32 	%f39, %f6, %f37;
+	mul.rn.f32 	%f40, %f38, %f38;
+	mul.rn.f32 	%f41, %f39, %f39;
+	add.rn.f32 	%f8, %f40, %f41;
+	setp.ltu.f32 	%p24, %f8, %f2;
+	or.pred  	%p25, %p23, %p24;
+	setp.gtu.f32 	%p26, %f8, %f3;
+	or.pred  	%p27, %p26, %p25;
+	@%p27 bra 	$L__BB5_21;
 
-	setp.lt.s32 	%p23, %r49, 2;
-	mov.f32 	%f39, 0f00000000;
-	mov.u32 	%r166, 0;
-	@%p23 bra 	$L__BB5_28;
+	sqrt.rn.f32 	%f42, %f8;
+	sub.rn.f32 	%f43, %f42, %f1;
+	mul.rn.f32 	%f44, %f43, %f4;
+	mov.f32 	%f45, 0f41200000;
+	mul.rn.f32 	%f46, %f44, %f45;
+	cvt.rni.s32.f32 	%r156, %f46;
+	max.s32 	%r157, %r156, 0;
+	min.s32 	%r158, %r157, %r12;
+	cvt.s64.s32 	%rd32, %r158;
+	add.s64 	%rd33, %rd4, %rd32;
+	shl.b64 	%rd34, %rd33, 2;
+	add.s64 	%rd35, %rd2, %rd34;
+	atom.global.add.u32 	%r159, [%rd35], 1;
 
-	mov.u32 	%r165, %r12;
+$L__BB5_21:
+	add.s32 	%r222, %r222, 32;
+	setp.lt.u32 	%p28, %r222, %r42;
+	@%p28 bra 	$L__BB5_19;
 
 $L__BB5_22:
-	setp.le.s32 	%p25, %r165, %r4;
-	mov.pred 	%p33, 0;
-	@%p25 bra 	$L__BB5_24;
+	add.s32 	%r160, %r218, -1;
+	and.b32  	%r218, %r160, %r218;
+	setp.ne.s32 	%p29, %r218, 0;
+	@%p29 bra 	$L__BB5_17;
 
-	sub.s32 	%r124, %r165, %r4;
-	cvt.s64.s32 	%rd30, %r124;
-	add.s64 	%rd31, %rd3, %rd30;
-	shl.b64 	%rd32, %rd31, 2;
-	add.s64 	%rd33, %rd1, %rd32;
-	ld.global.u32 	%r125, [%rd33];
-	setp.ne.s32 	%p33, %r125, 0;
+$L__BB5_23:
+	add.s32 	%r215, %r215, %r6;
+	setp.lt.s32 	%p30, %r215, %r22;
+	@%p30 bra 	$L__BB5_7;
 
 $L__BB5_24:
-	mov.u32 	%r126, -1;
-	vote.sync.ballot.b32 	%r38, %p33, %r126;
-	setp.eq.s32 	%p27, %r38, 0;
-	@%p27 bra 	$L__BB5_26;
+	setp.ne.s32 	%p31, %r3, 0;
+	bar.sync 	0;
+	@%p31 bra 	$L__BB5_36;
 
-	brev.b32 	%r127, %r38;
-	bfind.shiftamt.u32 	%r128, %r127;
-	sub.s32 	%r129, %r165, %r128;
-	cvt.s64.s32 	%rd34, %r129;
-	add.s64 	%rd35, %rd2, %rd34;
-	shl.b64 	%rd36, %rd35, 2;
-	add.s64 	%rd37, %rd1, %rd36;
-	ld.global.u32 	%r130, [%rd37+36];
-	ld.global.u32 	%r131, [%rd37+40];
-	add.s32 	%r132, %r130, %r131;
-	ld.global.u32 	%r133, [%rd37+32];
-	add.s32 	%r134, %r133, %r132;
-	ld.global.u32 	%r135, [%rd37+28];
-	add.s32 	%r136, %r135, %r134;
-	ld.global.u32 	%r137, [%rd37+24];
-	add.s32 	%r138, %r137, %r136;
-	ld.global.u32 	%r139, [%rd37+20];
-	add.s32 	%r140, %r139, %r138;
-	ld.global.u32 	%r141, [%rd37+16];
-	add.s32 	%r142, %r141, %r140;
-	ld.global.u32 	%r143, [%rd37+12];
-	add.s32 	%r144, %r143, %r142;
-	ld.global.u32 	%r145, [%rd37+8];
-	add.s32 	%r146, %r145, %r144;
-	ld.global.u32 	%r147, [%rd37+4];
-	add.s32 	%r148, %r147, %r146;
-	add.s32 	%r149, %r129, -10;
-	max.s32 	%r150, %r149, -1;
-	add.s32 	%r151, %r150, %r129;
-	cvt.rn.f32.s32 	%f30, %r151;
-	mov.f32 	%f31, 0f41A00000;
-	div.rn.f32 	%f32, %f30, %f31;
-	mul.rn.f32 	%f33, %f32, %f11;
-	add.rn.f32 	%f34, %f33, %f1;
-	cvt.rn.f32.s32 	%f35, %r148;
-	mul.rn.f32 	%f36, %f35, %f39;
-	cvt.rn.f32.s32 	%f37, %r166;
-	mul.rn.f32 	%f38, %f37, %f34;
-	setp.ge.f32 	%p28, %f36, %f38;
-	selp.b32 	%r166, %r148, %r166, %p28;
-	selp.f32 	%f39, %f34, %f39, %p28;
-	add.s32 	%r165, %r150, -1;
-	bra.uni 	$L__BB5_27;
+	setp.lt.s32 	%p32, %r71, 2;
+	mov.f32 	%f60, 0f00000000;
+	mov.u32 	%r232, 0;
+	@%p32 bra 	$L__BB5_34;
 
-$L__BB5_26:
-	add.s32 	%r165, %r165, -32;
+	mov.u32 	%r228, %r12;
 
 $L__BB5_27:
-	setp.gt.s32 	%p29, %r165, 0;
-	@%p29 bra 	$L__BB5_22;
+	setp.lt.s32 	%p33, %r228, 1;
+	mov.u32 	%r229, 0;
+	mov.u32 	%r230, %r229;
+	@%p33 bra 	$L__BB5_30;
 
-$L__BB5_28:
-	setp.ne.s32 	%p30, %r4, 0;
-	@%p30 bra 	$L__BB5_30;
-
-	mov.b32 	%r152, %f39;
-	not.b32 	%r153, %r166;
-	setp.gt.s32 	%p31, %r166, %r50;
-	selp.b32 	%r154, %r153, -1, %p31;
-	not.b32 	%r155, %r152;
-	mov.u32 	%r156, 0;
-	shl.b64 	%rd38, %rd8, 4;
-	add.s64 	%rd39, %rd6, %rd38;
-	st.global.v4.u32 	[%rd39], {%r154, %r155, %r15, %r156};
+$L__BB5_29:
+	sub.s32 	%r167, %r228, %r4;
+	max.s32 	%r168, %r167, 0;
+	cvt.s64.s32 	%rd36, %r168;
+	add.s64 	%rd37, %rd4, %rd36;
+	shl.b64 	%rd38, %rd37, 2;
+	add.s64 	%rd39, %rd2, %rd38;
+	ld.global.u32 	%r169, [%rd39];
+	setp.gt.s32 	%p34, %r169, 0;
+	setp.gt.s32 	%p35, %r228, %r4;
+	and.pred  	%p36, %p35, %p34;
+	mov.u32 	%r170, -1;
+	vote.sync.ballot.b32 	%r171, %p36, %r170;
+	setp.eq.s32 	%p38, %r171, 0;
+	setp.ne.s32 	%p39, %r171, 0;
+	setp.eq.s32 	%p40, %r4, %r230;
+	and.pred  	%p41, %p40, %p39;
+	brev.b32 	%r172, %r171;
+	bfind.shiftamt.u32 	%r173, %r172;
+	sub.s32 	%r174, %r228, %r173;
+	selp.b32 	%r229, %r174, %r229, %p41;
+	selp.u32 	%r175, 1, 0, %p39;
+	add.s32 	%r230, %r230, %r175;
+	add.s32 	%r176, %r173, 11;
+	selp.b32 	%r177, 32, %r176, %p38;
+	sub.s32 	%r228, %r228, %r177;
+	setp.gt.s32 	%p42, %r228, 0;
+	setp.lt.u32 	%p43, %r230, 32;
+	and.pred  	%p44, %p42, %p43;
+	@%p44 bra 	$L__BB5_29;
 
 $L__BB5_30:
-	cvt.u32.u64 	%r157, %rd8;
-	bar.sync 	0;
-	add.s32 	%r158, %r157, %r13;
-	setp.lt.u32 	%p32, %r158, %r2;
-	@%p32 bra 	$L__BB5_2;
+	cvt.s64.s32 	%rd40, %r229;
+	add.s64 	%rd41, %rd3, %rd40;
+	shl.b64 	%rd42, %rd41, 2;
+	add.s64 	%rd43, %rd2, %rd42;
+	ld.global.u32 	%r178, [%rd43+36];
+	ld.global.u32 	%r179, [%rd43+40];
+	add.s32 	%r180, %r178, %r179;
+	ld.global.u32 	%r181, [%rd43+32];
+	add.s32 	%r182, %r181, %r180;
+	ld.global.u32 	%r183, [%rd43+28];
+	add.s32 	%r184, %r183, %r182;
+	ld.global.u32 	%r185, [%rd43+24];
+	add.s32 	%r186, %r185, %r184;
+	ld.global.u32 	%r187, [%rd43+20];
+	add.s32 	%r188, %r187, %r186;
+	ld.global.u32 	%r189, [%rd43+16];
+	add.s32 	%r190, %r189, %r188;
+	ld.global.u32 	%r191, [%rd43+12];
+	add.s32 	%r192, %r191, %r190;
+	ld.global.u32 	%r193, [%rd43+8];
+	add.s32 	%r194, %r193, %r192;
+	ld.global.u32 	%r195, [%rd43+4];
+	add.s32 	%r59, %r195, %r194;
+	add.s32 	%r196, %r229, -10;
+	mov.u32 	%r197, -1;
+	max.s32 	%r198, %r196, -1;
+	add.s32 	%r199, %r198, %r229;
+	cvt.rn.f32.s32 	%f49, %r199;
+	mov.f32 	%f50, 0f41A00000;
+	div.rn.f32 	%f51, %f49, %f50;
+	mul.rn.f32 	%f52, %f51, %f15;
+	add.rn.f32 	%f10, %f52, %f1;
+	cvt.rn.f32.s32 	%f11, %r59;
+	mul.rn.f32 	%f53, %f11, %f60;
+	cvt.rn.f32.s32 	%f54, %r232;
+	mul.rn.f32 	%f55, %f54, %f10;
+	setp.ge.f32 	%p45, %f53, %f55;
+	setp.gt.s32 	%p46, %r4, -1;
+	and.pred  	%p47, %p46, %p45;
+	setp.lt.s32 	%p48, %r4, %r230;
+	and.pred  	%p49, %p48, %p47;
+	vote.sync.ballot.b32 	%r200, %p49, %r197;
+	brev.b32 	%r201, %r200;
+	bfind.shiftamt.u32 	%r231, %r201;
+	setp.lt.s32 	%p51, %r231, 0;
+	@%p51 bra 	$L__BB5_33;
 
-$L__BB5_31:
+	mov.b32 	%r61, %f10;
+
+$L__BB5_32:
+	mov.u32 	%r202, 31;
+	mov.u32 	%r203, -1;
+	shfl.sync.idx.b32 	%r204|%p52, %r61, %r231, %r202, %r203;
+	mov.b32 	%f60, %r204;
+	shfl.sync.idx.b32 	%r232|%p53, %r59, %r231, %r202, %r203;
+	mul.rn.f32 	%f56, %f11, %f60;
+	cvt.rn.f32.s32 	%f57, %r232;
+	mul.rn.f32 	%f58, %f57, %f10;
+	setp.ge.f32 	%p54, %f56, %f58;
+	setp.gt.s32 	%p55, %r4, %r231;
+	and.pred  	%p56, %p55, %p54;
+	and.pred  	%p58, %p48, %p56;
+	vote.sync.ballot.b32 	%r205, %p58, %r203;
+	brev.b32 	%r206, %r205;
+	bfind.shiftamt.u32 	%r231, %r206;
+	setp.gt.s32 	%p60, %r231, -1;
+	@%p60 bra 	$L__BB5_32;
+
+$L__BB5_33:
+	setp.gt.s32 	%p61, %r228, 0;
+	@%p61 bra 	$L__BB5_27;
+
+$L__BB5_34:
+	setp.ne.s32 	%p62, %r4, 0;
+	@%p62 bra 	$L__BB5_36;
+
+	mov.b32 	%r207, %f60;
+	not.b32 	%r208, %r232;
+	setp.gt.s32 	%p63, %r232, %r72;
+	selp.b32 	%r209, %r208, -1, %p63;
+	not.b32 	%r210, %r207;
+	mov.u32 	%r211, 0;
+	shl.b64 	%rd44, %rd8, 4;
+	add.s64 	%rd45, %rd6, %rd44;
+	st.global.v4.u32 	[%rd45], {%r209, %r210, %r16, %r211};
+
+$L__BB5_36:
+	cvt.u32.u64 	%r212, %rd8;
+	bar.sync 	0;
+	add.s32 	%r213, %r212, %r13;
+	setp.lt.u32 	%p64, %r213, %r2;
+	@%p64 bra 	$L__BB5_2;
+
+$L__BB5_37:
 	ret;
 
 }

@@ -37,7 +37,7 @@ const compiled = {
 .global .align 4 .u32 TILES_PER_BLOCK = 8;
 .global .align 4 .u32 STEP_X = 65536;
 .global .align 4 .u32 STEP_Y = 1;
-// _ZZ10appendTilejjjPjS_E6starts has been demoted
+// _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts has been demoted
 .global .align 4 .u32 ROUNDING_BIAS = 1262485504;
 .extern .shared .align 16 .b8 quads[];
 
@@ -56,7 +56,7 @@ const compiled = {
 	.reg .b32 	%r<233>;
 	.reg .b64 	%rd<36>;
 	// demoted variable
-	.shared .align 4 .b8 _ZZ10appendTilejjjPjS_E6starts[36];
+	.shared .align 4 .b8 _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts[36];
 
 	ld.param.u64 	%rd11, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_0];
 	ld.param.u32 	%r59, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_1];
@@ -313,7 +313,7 @@ $L__BB0_15:
 
 	add.s32 	%r194, %r5, 1;
 	mul.wide.u32 	%rd24, %r194, 4;
-	mov.u64 	%rd25, _ZZ10appendTilejjjPjS_E6starts;
+	mov.u64 	%rd25, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
 	add.s64 	%rd26, %rd25, %rd24;
 	st.shared.u32 	[%rd26], %r42;
 
@@ -323,20 +323,20 @@ $L__BB0_17:
 	setp.ne.s32 	%p29, %r195, 0;
 	@%p29 bra 	$L__BB0_21;
 
-	ld.shared.u32 	%r43, [_ZZ10appendTilejjjPjS_E6starts+4];
-	ld.shared.u32 	%r44, [_ZZ10appendTilejjjPjS_E6starts+8];
+	ld.shared.u32 	%r43, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r44, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
 	add.s32 	%r197, %r44, %r43;
-	ld.shared.u32 	%r45, [_ZZ10appendTilejjjPjS_E6starts+12];
+	ld.shared.u32 	%r45, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
 	add.s32 	%r198, %r45, %r197;
-	ld.shared.u32 	%r46, [_ZZ10appendTilejjjPjS_E6starts+16];
+	ld.shared.u32 	%r46, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
 	add.s32 	%r199, %r46, %r198;
-	ld.shared.u32 	%r47, [_ZZ10appendTilejjjPjS_E6starts+20];
+	ld.shared.u32 	%r47, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
 	add.s32 	%r200, %r47, %r199;
-	ld.shared.u32 	%r48, [_ZZ10appendTilejjjPjS_E6starts+24];
+	ld.shared.u32 	%r48, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
 	add.s32 	%r201, %r48, %r200;
-	ld.shared.u32 	%r49, [_ZZ10appendTilejjjPjS_E6starts+28];
+	ld.shared.u32 	%r49, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
 	add.s32 	%r202, %r49, %r201;
-	ld.shared.u32 	%r50, [_ZZ10appendTilejjjPjS_E6starts+32];
+	ld.shared.u32 	%r50, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
 	add.s32 	%r51, %r50, %r202;
 	setp.eq.s32 	%p30, %r51, 0;
 	mov.u32 	%r230, 0;
@@ -347,28 +347,28 @@ $L__BB0_17:
 	atom.global.add.u32 	%r230, [%rd28], %r51;
 
 $L__BB0_20:
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts], %r230;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts], %r230;
 	add.s32 	%r203, %r43, %r230;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+4], %r203;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4], %r203;
 	add.s32 	%r204, %r44, %r203;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+8], %r204;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8], %r204;
 	add.s32 	%r205, %r45, %r204;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+12], %r205;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12], %r205;
 	add.s32 	%r206, %r46, %r205;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+16], %r206;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16], %r206;
 	add.s32 	%r207, %r47, %r206;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+20], %r207;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20], %r207;
 	add.s32 	%r208, %r48, %r207;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+24], %r208;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24], %r208;
 	add.s32 	%r209, %r49, %r208;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+28], %r209;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28], %r209;
 	add.s32 	%r210, %r50, %r209;
-	st.shared.u32 	[_ZZ10appendTilejjjPjS_E6starts+32], %r210;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32], %r210;
 
 $L__BB0_21:
 	bar.sync 	0;
 	mul.wide.u32 	%rd29, %r5, 4;
-	mov.u64 	%rd30, _ZZ10appendTilejjjPjS_E6starts;
+	mov.u64 	%rd30, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
 	add.s64 	%rd31, %rd30, %rd29;
 	ld.shared.u32 	%r211, [%rd31];
 	add.s32 	%r231, %r211, %r42;

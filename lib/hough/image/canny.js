@@ -3,7 +3,7 @@
 const kernels = require('../../../kernels/generated/image/canny');
 const { checkChoice, checkOptions, numbers } = require('../../options');
 const { greyPixels } = require('./grey');
-const { Job, PLACE, TILE, TILE_BLOCK, tileGrid, tilesOf } = require('./job');
+const { Job, PLACE, TILE_BLOCK, tileGrid, tilesOf } = require('./job');
 const { setting, wholeThreshold } = require('./settings');
 
 /** @import { DeviceArray } from '../../../index' */
@@ -12,10 +12,10 @@ const OPTIONS = ['low', 'high', 'l2', 'out', ...PLACE];
 
 // As in kernels/image/hysteresis.cuh.
 const TILE_WIDTH = 30;
-const NODES_PER_ROW = 16;
+const TILE_BYTES = 1024;
 
 /**
- * All of Canny but its last step, which reads the edges from `rows` and `parents`.
+ * All of Canny but its last step, which reads the edges from `state`.
  * @param {Job} job
  * @param {DeviceArray<'uint8'>} pixels
  * @param {number[]} thresholds two, in either order
@@ -26,13 +26,11 @@ function connectEdges(job, pixels, thresholds, l2) {
   const [a, b] = thresholds.map((threshold) => wholeThreshold(l2 ? threshold * threshold : threshold));
   const tiles = tilesOf(width, height, TILE_WIDTH);
   const grid = tileGrid(tiles);
-  const rowCount = tiles.across * tiles.down * TILE;
-  const rows = job.alloc(rowCount, 'uint64');
-  const parents = job.alloc(rowCount * NODES_PER_ROW, 'uint32');
-  const args = [pixels, width, height, Math.min(a, b), Math.max(a, b), l2, rows, parents];
+  const state = job.alloc(tiles.across * tiles.down * TILE_BYTES, 'uint8');
+  const args = [pixels, width, height, Math.min(a, b), Math.max(a, b), l2, state];
   job.launch(kernels, 'labelTiles', grid, TILE_BLOCK, args);
-  job.launch(kernels, 'joinTiles', [...grid, 2], TILE_BLOCK, [width, rows, parents]);
-  return { tiles, rows, parents };
+  job.launch(kernels, 'joinTiles', [...grid, 2], TILE_BLOCK, [width, state]);
+  return { tiles, state };
 }
 
 /** @type {typeof import('../../../types/hough-images').canny} */
@@ -45,14 +43,8 @@ function canny(image, given) {
 
   return job.produce(() => {
     const out = job.output(options.out);
-    const { tiles, rows, parents } = connectEdges(job, greyPixels(job), [low, high], l2);
-    job.launch(kernels, 'drawEdges', tileGrid(tiles), TILE_BLOCK, [
-      job.width,
-      job.height,
-      rows,
-      parents,
-      out,
-    ]);
+    const { tiles, state } = connectEdges(job, greyPixels(job), [low, high], l2);
+    job.launch(kernels, 'drawEdges', tileGrid(tiles), TILE_BLOCK, [job.width, job.height, state, out]);
     return out;
   });
 }

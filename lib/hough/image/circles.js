@@ -7,7 +7,7 @@ const { greyPixels } = require('./grey');
 const { Job, PLACE, TILE_BLOCK, tileGrid, tilesOf } = require('./job');
 const { WORDS, mostPeaks, search } = require('./search');
 const { float32, roundHalfEven, setting, wholeThreshold } = require('./settings');
-const { spaceOut } = require('./spacing');
+const { Spacing } = require('./spacing');
 
 /** @import { DeviceArray } from '../../../index' */
 /** @import { CircleOptions } from '../../../types/hough-images' */
@@ -20,12 +20,18 @@ const RADIUS = {
   wanted: `a number from 0 to ${MAX_RADIUS}`,
   accepts: (/** @type {number} */ n) => n >= 0 && n <= MAX_RADIUS,
 };
+// As in kernels/image/circles.cu.
 const BINS_PER_CELL = 10;
+const PATCH = 64;
+const PATCH_BLOCK = [32, 16];
+
 /** Each leaves about a third of the circles that are still in doubt. */
 const THINNING_ROUNDS = 3;
 const WARPS = [32, 4];
 
 const f = Math.fround;
+const float = new Float32Array(1);
+const floatBits = new Uint32Array(float.buffer);
 
 /**
  * @param {Job} job
@@ -58,22 +64,10 @@ function settingsOf({ width, height }, options) {
  * @returns {TiledList}
  */
 function listEdges(job, pixels, { edgeThreshold }, counts) {
-  const { tiles, rows, parents } = connectEdges(
-    job,
-    pixels,
-    [Math.max(1, edgeThreshold >> 1), edgeThreshold],
-    false,
-  );
+  const { tiles, state } = connectEdges(job, pixels, [Math.max(1, edgeThreshold >> 1), edgeThreshold], false);
   const points = job.alloc(pixels.length, 'uint32');
   const ranges = job.alloc(2 * tiles.across * tiles.down, 'uint32');
-  job.launch(kernels, 'listEdges', tileGrid(tiles), TILE_BLOCK, [
-    job.width,
-    rows,
-    parents,
-    points,
-    ranges,
-    counts,
-  ]);
+  job.launch(kernels, 'listEdges', tileGrid(tiles), TILE_BLOCK, [job.width, state, points, ranges, counts]);
   return { points, ranges };
 }
 
@@ -86,30 +80,41 @@ function listEdges(job, pixels, { edgeThreshold }, counts) {
  * @returns {TiledList}
  */
 function findCentres(job, pixels, edges, { columns, rows, dp, minRadius, maxRadius, threshold }, counts) {
-  const grid = [job.zeros(columns * rows, 'int32'), columns, rows];
-  const voteArgs = [
+  const { width, height } = job;
+  const steps = job.alloc(2 * pixels.length, 'int16');
+  job.launch(kernels, 'aimRays', job.fillingGrid(8), 256, [
     pixels,
-    job.width,
-    job.height,
+    width,
+    height,
+    1 / dp,
     edges.points,
     counts,
-    ...grid,
-    1 / dp,
-    minRadius,
-    maxRadius,
-  ];
-  job.launch(kernels, 'voteForCentres', [job.fillingGrid(8), 2], 128, voteArgs);
+    steps,
+  ]);
 
   const tiles = tilesOf(columns, rows);
   const points = job.alloc(mostPeaks(columns, rows), 'uint32');
   const ranges = job.alloc(2 * tiles.across * tiles.down, 'uint32');
-  job.launch(kernels, 'findCentres', tileGrid(tiles), TILE_BLOCK, [
-    ...grid,
+  // Rounding a ray's step takes it off course by up to a cell in 2,048 pixels.
+  const cellsInReach = PATCH / 2 + 3 + maxRadius / 2048;
+  const reach = Math.min(Math.ceil(cellsInReach * dp) + maxRadius, Math.max(width, height));
+  const patches = [Math.ceil(columns / PATCH), Math.ceil(rows / PATCH)];
+  const rays = [edges.points, steps, edges.ranges, width, height];
+  const args = [
+    ...rays,
+    columns,
+    rows,
+    dp,
+    1 / dp,
+    minRadius,
+    maxRadius,
+    reach,
     threshold,
     points,
     ranges,
     counts,
-  ]);
+  ];
+  job.launch(kernels, 'findCentres', patches, PATCH_BLOCK, args);
   return { points, ranges };
 }
 
@@ -135,7 +140,7 @@ function measureRadii(job, edges, centres, { dp, minRadius, maxRadius, threshold
 }
 
 /**
- * Returns fewer records, of which `spaceOut` still keeps the same.
+ * Returns fewer records, of which `toCircles` still keeps the same.
  * @param {Job} job
  * @param {DeviceArray} circles
  * @param {TiledList} centres
@@ -157,22 +162,21 @@ function thin(job, circles, centres, { columns, rows, dp, minDistance }, counts)
 }
 
 /**
+ * Drops each circle that is too near to a better one that was kept.
+ * @param {Job} job
  * @param {Uint32Array} words
- * @param {number} dp
+ * @param {Settings} settings
  */
-function toCircles(words, dp) {
-  const bits = new Uint32Array(1);
-  const radius = new Float32Array(bits.buffer);
+function toCircles(job, words, { dp, minDistance }) {
+  const spacing = new Spacing(job, minDistance, words.length / WORDS);
   const found = [];
   for (let i = 0; i < words.length; i += WORDS) {
     const cell = words[i + 2];
-    bits[0] = ~words[i + 1];
-    found.push({
-      x: f(((cell >>> 16) + 0.5) * dp),
-      y: f(((cell & 0xffff) + 0.5) * dp),
-      radius: radius[0],
-      votes: ~words[i],
-    });
+    const x = f(((cell >>> 16) + 0.5) * dp);
+    const y = f(((cell & 0xffff) + 0.5) * dp);
+    if (!spacing.tryAdd(x, y)) continue;
+    floatBits[0] = ~words[i + 1];
+    found.push({ x, y, radius: float[0], votes: ~words[i] });
   }
   return found;
 }
@@ -190,7 +194,7 @@ async function circles(image, given) {
     const centres = findCentres(job, pixels, edges, settings, counts);
     const measured = measureRadii(job, edges, centres, settings, counts);
     const words = await mailbox.receive(job, thin(job, measured, centres, settings, counts));
-    return spaceOut(toCircles(words, settings.dp), settings.minDistance, job);
+    return toCircles(job, words, settings);
   });
 }
 

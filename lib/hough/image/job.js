@@ -148,4 +148,4 @@ class Job {
   }
 }
 
-module.exports = { Job, PLACE, TILE, TILE_BLOCK, tileGrid, tilesOf };
+module.exports = { Job, PLACE, TILE_BLOCK, tileGrid, tilesOf };

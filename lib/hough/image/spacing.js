@@ -1,39 +1,55 @@
 'use strict';
 
-/** @import { Circle } from '../../../types/hough-images' */
-
 const f = Math.fround;
 
-/**
- * Drops each circle that is nearer than `minDistance` to an earlier one that was kept, in float32.
- * @param {Circle[]} circles
- * @param {number} minDistance
- * @param {{ width: number, height: number }} image
- */
-function spaceOut(circles, minDistance, { width, height }) {
-  // Kept circles are chained by the cell of a grid, in which a near one is at most one cell away.
-  const side = Math.max(minDistance + 1, Math.sqrt((width * height) / (circles.length + 1)));
-  const columns = Math.floor(width / side) + 3;
-  const latest = new Int32Array(columns * (Math.floor(height / side) + 3)).fill(-1);
-  const earlier = new Int32Array(circles.length);
-  const limit = f(minDistance * minDistance);
+/** Points that keep their distance, by float32 arithmetic. */
+class Spacing {
+  #limit;
+  #cellsPerPixel;
+  #columns;
+  #rows;
+  /** Points are chained by the cell of a grid, in which a near one is at most one cell away. */
+  #latest;
+  /** The x, y and link of each point. Links are offsets in here, and 0 ends a chain. */
+  #points = [NaN];
 
-  return circles.filter(({ x, y }, index) => {
-    const cell =
-      Math.floor(Math.min(y, height) / side + 1) * columns + Math.floor(Math.min(x, width) / side + 1);
-    for (let row = cell - columns; row <= cell + columns; row += columns) {
-      for (let near = row - 1; near <= row + 1; near++) {
-        for (let other = latest[near]; other >= 0; other = earlier[other]) {
-          const dx = f(x - circles[other].x);
-          const dy = f(y - circles[other].y);
-          if (f(f(dx * dx) + f(dy * dy)) < limit) return false;
+  /**
+   * @param {{ width: number, height: number }} image
+   * @param {number} minDistance
+   * @param {number} most how many points may come
+   */
+  constructor({ width, height }, minDistance, most) {
+    const side = Math.max(minDistance + 1, Math.sqrt((width * height) / (most + 1)));
+    this.#limit = f(minDistance * minDistance);
+    this.#cellsPerPixel = 1 / side;
+    this.#columns = Math.ceil(width / side) + 2;
+    this.#rows = Math.ceil(height / side) + 2;
+    this.#latest = new Array(this.#columns * this.#rows).fill(0);
+  }
+
+  /**
+   * Adds a point unless it is too near to an earlier one.
+   * @param {number} x
+   * @param {number} y
+   */
+  tryAdd(x, y) {
+    const columns = this.#columns;
+    const latest = this.#latest;
+    const points = this.#points;
+    const column = Math.min((x * this.#cellsPerPixel + 1) | 0, columns - 2);
+    const cell = Math.min((y * this.#cellsPerPixel + 1) | 0, this.#rows - 2) * columns + column;
+    for (let middle = cell - columns; middle <= cell + columns; middle += columns) {
+      for (let near = middle - 1; near <= middle + 1; near++) {
+        for (let other = latest[near]; other > 0; other = points[other + 2] | 0) {
+          const dx = f(x - points[other]);
+          const dy = f(y - points[other + 1]);
+          if (f(f(dx * dx) + f(dy * dy)) < this.#limit) return false;
         }
       }
     }
-    earlier[index] = latest[cell];
-    latest[cell] = index;
+    latest[cell] = points.push(x, y, latest[cell]) - 3;
     return true;
-  });
+  }
 }
 
-module.exports = { spaceOut };
+module.exports = { Spacing };
