@@ -26,7 +26,7 @@ function call(nativeFunction, values, first, second, handles) {
   frame.handles = handles;
   isTaken = true;
   try {
-    frame.putAll(values, values.length, 0, 0);
+    frame.putAll(values, 0, values.length, 0, 0);
   } finally {
     isTaken = wasTaken;
     frame.handles = undefined;

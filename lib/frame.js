@@ -82,40 +82,72 @@ class Frame {
   /**
    * Each writer takes the index of the first free slot, and returns the next.
    * @param {readonly unknown[]} values
+   * @param {number} start
    * @param {number} count
    * @param {number} slot
    * @param {number} depth
    * @returns {number}
    */
-  putAll(values, count, slot, depth) {
+  putAll(values, start, count, slot, depth) {
     if (depth > MAX_DEPTH) throw tooDeep();
-    // Every launch comes through here, so the usual kinds are written in place.
-    for (let i = 0; i < count; i++) {
+    if (4 * (slot + count) > this.words.length) this.reserve((slot + count) * SLOT_BYTES);
+    // Every launch comes through here, so the kinds that fill one slot are written in place.
+    const { words, numbers } = this;
+    for (let i = start; i < count; i++) {
       const value = values[i];
+      let tag = NUMBER;
+      let payload;
       if (typeof value === 'number') {
-        slot = this.header(slot, NUMBER, value);
-      } else if (typeof value !== 'object' || value === null) {
-        slot = value === undefined ? this.header(slot, UNDEFINED, 0) : this.putPrimitive(value, slot);
-      } else if (Array.isArray(value)) {
-        const length = value.length | 0;
-        const fits = length === value.length && length >= 0 && length <= MAX_ITEMS;
-        slot = fits
-          ? this.close(slot, this.putAll(value, length, this.header(slot, LIST, length), depth + 1))
-          : this.putText(OTHER, describe(value), slot);
+        payload = value;
+      } else if (value === undefined) {
+        tag = UNDEFINED;
+        payload = 0;
+      } else if (!Array.isArray(value) && (payload = idOf(value)) !== undefined) {
+        tag = HANDLE;
+        this.handles?.push(/** @type {object} */ (value));
       } else {
-        const id = idOf(value);
-        if (id !== undefined) this.handles?.push(value);
-        slot = id === undefined ? this.putObject(value, slot, depth + 1) : this.header(slot, HANDLE, id);
+        slot = Array.isArray(value)
+          ? this.putList(value, slot, depth + 1)
+          : this.putOther(value, slot, depth + 1);
+        if (words === this.words && 4 * (slot + count) <= words.length) continue;
+        // The frame has grown, or must.
+        return this.putAll(values, i + 1, count, slot, depth);
       }
+      words[4 * slot] = tag;
+      words[4 * slot + 1] = 0;
+      numbers[2 * slot + 1] = payload;
+      slot++;
     }
     return slot;
   }
 
   /**
+   * @param {readonly unknown[]} list
+   * @param {number} slot
+   * @param {number} depth
+   * @returns {number}
+   */
+  putList(list, slot, depth) {
+    const count = list.length | 0;
+    if (count !== list.length || count < 0 || count > MAX_ITEMS)
+      return this.putText(OTHER, describe(list), slot);
+    const next = this.putAll(list, 0, count, slot + 1, depth);
+    const { words } = this;
+    words[4 * slot] = LIST;
+    words[4 * slot + 1] = (next - slot - 1) * SLOT_BYTES;
+    this.numbers[2 * slot + 1] = count;
+    return next;
+  }
+
+  /**
    * @param {unknown} value
    * @param {number} slot
+   * @param {number} depth
+   * @returns {number}
    */
-  putPrimitive(value, slot) {
+  putOther(value, slot, depth) {
+    if (ArrayBuffer.isView(value)) return this.putData(value, slot);
+    if (typeof value === 'object' && value !== null) return this.putObject(value, slot, depth);
     if (typeof value === 'string') return this.putText(TEXT, value, slot);
     if (typeof value === 'boolean') return this.header(slot, BOOLEAN, Number(value));
     if (typeof value === 'bigint') return this.putBigInt(value, slot);
@@ -128,7 +160,6 @@ class Frame {
    * @param {number} depth
    */
   putObject(value, slot, depth) {
-    if (ArrayBuffer.isView(value)) return this.putData(value, slot);
     if (value.constructor !== Object && describe(value) !== 'an object') {
       return types.isAnyArrayBuffer(value)
         ? this.putData(value, slot)
@@ -139,7 +170,8 @@ class Frame {
     for (const name in value) {
       const item = /** @type {Record<string, unknown>} */ (value)[name];
       next = this.putText(TEXT, name, next);
-      next = typeof item === 'number' ? this.header(next, NUMBER, item) : this.putAll([item], 1, next, depth);
+      next =
+        typeof item === 'number' ? this.header(next, NUMBER, item) : this.putAll([item], 0, 1, next, depth);
       count++;
     }
     this.numbers[2 * slot + 1] = count;

@@ -18,7 +18,7 @@ class CudaFunction extends native.CudaFunction {
   #id;
   /** The addon releases the function once this is collected. */
   #owned;
-  /** @type {Description} */
+  /** @type {Description | undefined} */
   #description;
 
   /**
@@ -33,7 +33,11 @@ class CudaFunction extends native.CudaFunction {
     super(id);
     this.#id = id;
     this.#owned = owned;
-    this.#description = JSON.parse(call(native.describeFunction, [], id));
+  }
+
+  /** @returns {Description} */
+  get #described() {
+    return (this.#description ??= JSON.parse(call(native.describeFunction, [], this.#id)));
   }
 
   get module() {
@@ -41,15 +45,15 @@ class CudaFunction extends native.CudaFunction {
   }
 
   get name() {
-    return this.#description.name;
+    return this.#described.name;
   }
 
   get params() {
-    return this.#description.params;
+    return this.#described.params;
   }
 
   get attributes() {
-    return this.#description.attributes;
+    return this.#described.attributes;
   }
 
   /**

@@ -1,6 +1,6 @@
 'use strict';
 
-/** @type {(value: object) => number | undefined} nothing for another kind of object */
+/** @type {(value: unknown) => number | undefined} nothing for any other value */
 let idOf;
 /** @type {(handle: Handle, id: number) => void} */
 let assignId;

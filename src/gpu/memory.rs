@@ -1,6 +1,7 @@
 //! Device memory from the driver's pool, and page-locked host memory.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cudarc::driver::sys::{self, CUmemPool_attribute, CUmemoryPool};
 
@@ -12,8 +13,8 @@ use crate::model::{Address, Result};
 /// The pool keeps up to this share of the card in reserve. Mapping memory anew costs 100 times a reuse.
 const RESERVE_SHARE: u64 = 16;
 
-/// The driver returns what is past the reserve only at a wait, which a release of this size is worth.
-const WAIT_AFTER_RELEASE: u64 = 1 << 20;
+/// The driver returns what is past the reserve only at a wait, which is worth making after this much.
+const RELEASED_BETWEEN_WAITS: u64 = 64 << 20;
 
 pub struct Pool {
     context: Context,
@@ -21,6 +22,7 @@ pub struct Pool {
     handle: Option<Shared<CUmemoryPool>>,
     /// Never has work, so that what is allocated in its order is ready at once.
     stream: Stream,
+    released_since_wait: AtomicU64,
 }
 
 impl Pool {
@@ -31,7 +33,7 @@ impl Pool {
             sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
         )? == 0
         {
-            return Ok(Self { context, handle: None, stream });
+            return Ok(Self { context, handle: None, stream, released_since_wait: 0.into() });
         }
         let mut reserve = total_memory / RESERVE_SHARE;
         // SAFETY: zero is the default of every property, and the threshold is a 64-bit integer.
@@ -45,7 +47,7 @@ impl Pool {
             call!(cuMemPoolSetAttribute(handle, threshold, (&raw mut reserve).cast()))?;
             handle
         };
-        Ok(Self { context, handle: Some(Shared(handle)), stream })
+        Ok(Self { context, handle: Some(Shared(handle)), stream, released_since_wait: 0.into() })
     }
 
     pub fn allocate(self: &Arc<Self>, bytes: u64) -> Result<Box<dyn Memory>> {
@@ -99,7 +101,7 @@ impl Memory for DeviceMemory {
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
-        let Pool { context, handle, stream } = &*self.pool;
+        let Pool { context, handle, stream, released_since_wait } = &*self.pool;
         context.enter();
         // SAFETY: no work uses the memory. This fails only after a fault, which is reported elsewhere.
         unsafe {
@@ -108,9 +110,25 @@ impl Drop for DeviceMemory {
                 None => raw!(cuMemFree_v2(self.address)),
             }
         };
-        if self.bytes >= WAIT_AFTER_RELEASE {
+        if released_since_wait.fetch_add(self.bytes, Relaxed) + self.bytes >= RELEASED_BETWEEN_WAITS {
+            released_since_wait.store(0, Relaxed);
             let _ = stream.synchronize();
         }
+    }
+}
+
+pub const HUGE_PAGE: usize = 2 << 20;
+
+/// New memory has no pages yet, and taking them 4 KiB at a time is several times slower.
+pub fn ask_for_huge_pages(memory: *mut u8, bytes: usize) {
+    let skipped = memory.align_offset(HUGE_PAGE).min(bytes);
+    let whole_pages = (bytes - skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole_pages > 0 {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the advice changes no contents, and the kernel checks the range.
+        unsafe {
+            libc::madvise(memory.wrapping_add(skipped).cast(), whole_pages, libc::MADV_HUGEPAGE)
+        };
     }
 }
 
@@ -133,6 +151,7 @@ impl HostMemory {
     /// # Safety
     /// The range must stay valid until the result is dropped.
     pub unsafe fn register(context: Context, host: *mut u8, bytes: usize) -> Result<Self> {
+        ask_for_huge_pages(host, bytes);
         context.enter();
         // SAFETY: the caller keeps the range valid.
         unsafe { call!(cuMemHostRegister_v2(host.cast(), bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP)) }?;

@@ -3,6 +3,7 @@
 mod driver;
 mod fft;
 mod graph;
+mod helpers;
 mod info;
 mod memory;
 mod program;

@@ -6,7 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::CUfunction_attribute::*;
-use cudarc::driver::sys::{CUfunction, CUjit_option, CUmodule};
+use cudarc::driver::sys::{
+    CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, CU_LAUNCH_PARAM_END_AS_INT,
+    CUfunction, CUjit_option, CUmodule,
+};
 use smallvec::SmallVec;
 
 use super::driver::{Context, Shared, call, get, raw};
@@ -85,15 +88,17 @@ impl GpuProgram {
     }
 }
 
-/// The driver reads each argument at its own idea of the size, so the two must agree. It can say from 12.4.
-fn check_layout(function: CUfunction, symbol: &str, layout: &[(usize, usize)]) -> Result<()> {
-    for (index, &(_, size)) in layout.iter().enumerate() {
-        let mut actual = 0;
+/// The driver reads each argument at its own idea of the size, so the two must agree. Returns whether the
+/// offsets are known to agree too. A driver before 12.4 cannot say.
+fn check_layout(function: CUfunction, symbol: &str, layout: &[(usize, usize)]) -> Result<bool> {
+    let mut offsets_agree = true;
+    for (index, &(offset, size)) in layout.iter().enumerate() {
+        let (mut actual_offset, mut actual) = (0, 0);
         // SAFETY: the function is loaded.
-        match unsafe { call!(cuFuncGetParamInfo(function, index, &mut 0, &mut actual)) } {
-            Err(error) if error.has_code("CUDA_ERROR_NOT_SUPPORTED") => break,
+        match unsafe { call!(cuFuncGetParamInfo(function, index, &mut actual_offset, &mut actual)) } {
+            Err(error) if error.has_code("CUDA_ERROR_NOT_SUPPORTED") => return Ok(false),
             Err(error) if error.is_fatal() => return Err(error),
-            Ok(()) if actual == size => {}
+            Ok(()) if actual == size => offsets_agree &= actual_offset == offset,
             _ => {
                 let message = format!(
                     "parameter {index} of {symbol} has {actual} bytes, but its signature says {size}"
@@ -102,7 +107,7 @@ fn check_layout(function: CUfunction, symbol: &str, layout: &[(usize, usize)]) -
             }
         }
     }
-    Ok(())
+    Ok(offsets_agree)
 }
 
 impl Program for GpuProgram {
@@ -110,11 +115,12 @@ impl Program for GpuProgram {
         let handle = self.module.function(symbol)?;
         let layout =
             &self.layouts.iter().find(|layout| layout.0 == symbol).expect("a kernel of this image").1;
-        check_layout(handle.0, symbol, layout)?;
+        let takes_buffer = check_layout(handle.0, symbol, layout)? && !layout.is_empty();
         // SAFETY: the function is loaded.
         let attribute = |name| unsafe { get!(cuFuncGetAttribute(name, handle.0)) }.map(|value| value as u32);
         Ok(Arc::new(GpuKernel {
             handle,
+            takes_buffer,
             offsets: layout.iter().map(|param| param.0).collect(),
             allowed_shared_bytes: attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into(),
             attributes: KernelAttributes {
@@ -143,6 +149,8 @@ pub struct GpuKernel {
     program: Arc<GpuProgram>,
     handle: Shared<CUfunction>,
     offsets: Vec<usize>,
+    /// Whether the packed parameters can go to the driver as they are.
+    takes_buffer: bool,
     attributes: KernelAttributes,
     allowed_shared_bytes: AtomicU32,
 }
@@ -161,9 +169,38 @@ impl GpuKernel {
     }
 
     /// # Safety
-    /// As `Queue::submit`, with the context current.
-    #[inline]
+    /// As `Queue::submit`.
+    #[inline(always)]
     pub unsafe fn launch(&self, stream: &Stream, launch: &Launch) -> Result<()> {
+        let &Launch { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared, .. } = launch;
+        if self.takes_buffer && !launch.cooperative && shared <= self.allowed_shared_bytes.load(Relaxed) {
+            let size = launch.params.len();
+            let mut extra = [
+                CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT as *mut c_void,
+                launch.params.as_ptr() as *mut c_void,
+                CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT as *mut c_void,
+                &raw const size as *mut c_void,
+                CU_LAUNCH_PARAM_END_AS_INT as *mut c_void,
+            ];
+            let (function, stream, extra) = (self.handle.0, stream.handle(), extra.as_mut_ptr());
+            // The context is nearly always current already. If it is not, the driver refuses the handles.
+            // SAFETY: the buffer has the kernel's layout, and the driver copies it before it returns.
+            if unsafe {
+                raw!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, null_mut(), extra))
+            } == 0
+            {
+                return Ok(());
+            }
+        }
+        // SAFETY: the caller vouches for the launch.
+        unsafe { self.launch_in_full(stream, launch) }
+    }
+
+    /// # Safety
+    /// As `Queue::submit`.
+    #[inline(never)]
+    unsafe fn launch_in_full(&self, stream: &Stream, launch: &Launch) -> Result<()> {
+        stream.context.enter();
         let &Launch { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared, .. } = launch;
         self.allow_shared(shared)?;
         let mut params = SmallVec::<[*const u8; 32]>::new();

@@ -89,6 +89,7 @@ impl GpuQueue {
 
     /// # Safety
     /// As `Queue::submit`.
+    #[inline(never)]
     unsafe fn fill(&self, to: Address, pattern: [u8; 16], width: usize, count: u64) -> Result<()> {
         let (stream, bytes) = (self.stream.handle(), count as usize * width);
         let repeats = |period: usize| period <= width && pattern[..width - period] == pattern[period..width];
@@ -108,7 +109,9 @@ impl GpuQueue {
 impl Queue for GpuQueue {
     unsafe fn submit(&self, command: &Command) -> Result<()> {
         let stream = &self.stream;
-        stream.context.enter();
+        if !matches!(command, Command::Launch(_)) {
+            stream.context.enter();
+        }
         // SAFETY: the caller keeps all that the command names alive and in range.
         unsafe {
             match *command {

@@ -6,43 +6,36 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::driver::{Context, Shared};
-use super::memory::HostMemory;
+use super::helpers::{Job, with_helpers};
+use super::memory::{HUGE_PAGE, HostMemory, ask_for_huge_pages};
 use super::queue::{GpuEvent, Stream};
 use crate::backend::Memory;
 use crate::model::{Address, Result};
 
-const HUGE_PAGE: usize = 2 << 20;
-const MAX_HELPERS: usize = 12;
 /// Less than this does not repay waking a thread.
 const BYTES_PER_HELPER: usize = 512 << 10;
 const MAX_ON_BUS: usize = 8;
 const MAX_BATCH_BYTES: usize = 4 << 20;
 
+const RING_BYTES: usize = 64 << 20;
+/// Small chunks start the bus early. From here on a chunk is a huge page, which one thread then faults in.
+const LARGE_COPY: usize = 32 << 20;
+const SMALL_CHUNK: usize = 128 << 10;
+
+/// The part of the ring that one copy uses.
 #[derive(Clone, Copy)]
 struct RingShape {
+    start: usize,
     chunk: usize,
     slots: usize,
 }
-
-/// Small chunks start the bus early. Large ones give each thread whole huge pages to fault in.
-const RINGS: [RingShape; 2] =
-    [RingShape { chunk: 128 << 10, slots: 128 }, RingShape { chunk: HUGE_PAGE, slots: 32 }];
-const LARGE_COPY: usize = 32 << 20;
-
-/// Without threads, the caller does all the work.
-static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let count = (std::thread::available_parallelism().ok()?.get() - 1).min(MAX_HELPERS);
-    let builder = ThreadPoolBuilder::new().num_threads(count).thread_name(|_| "cuda-copy".into());
-    (count > 0).then(|| builder.build().ok())?
-});
 
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {
@@ -53,12 +46,12 @@ enum Direction {
 pub struct Staging {
     context: Context,
     /// Made on first need. One copy fills the bus, so callers take turns.
-    buses: Mutex<[Option<Bus>; 2]>,
+    bus: Mutex<Option<Bus>>,
 }
 
 impl Staging {
     pub fn new(context: Context) -> Self {
-        Self { context, buses: Mutex::default() }
+        Self { context, bus: Mutex::default() }
     }
 
     /// # Safety
@@ -71,7 +64,9 @@ impl Staging {
     /// # Safety
     /// As `Backend::download`.
     pub unsafe fn download(&self, from: Address, to: &mut [u8]) -> Result<()> {
-        ask_for_huge_pages(to);
+        if to.len() >= LARGE_COPY {
+            ask_for_huge_pages(to.as_mut_ptr(), to.len());
+        }
         // SAFETY: the host's bytes are ours to write, and the caller vouches for the device's.
         unsafe { self.copy(Direction::Down, from, to.as_mut_ptr(), to.len()) }
     }
@@ -79,52 +74,20 @@ impl Staging {
     /// # Safety
     /// Both ranges must be valid until this returns.
     unsafe fn copy(&self, direction: Direction, device: Address, host: *mut u8, length: usize) -> Result<()> {
-        let size = usize::from(length >= LARGE_COPY);
-        let mut buses = self.buses.lock();
-        let bus = match &mut buses[size] {
+        let mut bus = self.bus.lock();
+        let bus = match &mut *bus {
             Some(bus) => bus,
-            empty => empty.insert(Bus::new(self.context, RINGS[size])?),
+            empty => empty.insert(Bus::new(self.context)?),
         };
-        let chunks = Arc::new(Chunks::new(direction, host, length, bus.ring.host(), RINGS[size]));
-        let helpers =
-            HELPERS.as_ref().map_or(0, |pool| pool.current_num_threads().min(length / BYTES_PER_HELPER));
-        recruit(&chunks, helpers);
-        // A large chunk would keep the caller from the bus for too long.
-        let caller_copies = size == 0 || helpers < 4;
-        // SAFETY: the caller vouches for the ranges, and the two waits below end all use of them.
-        let driven = unsafe { bus.drive(&chunks, device, caller_copies) };
+        let chunks = Arc::new(Chunks::new(direction, host, length, bus.ring.host(), bus.next_part(length)));
+        let driven = with_helpers(chunks.clone(), length / BYTES_PER_HELPER, |helpers| {
+            // A large chunk would keep the caller from the bus for too long.
+            let caller_copies = length < LARGE_COPY || helpers < 4;
+            // SAFETY: the caller vouches for the ranges, and the two waits below end all use of them.
+            unsafe { bus.drive(&chunks, device, caller_copies) }
+        });
         chunks.close();
         driven.and(bus.stream.synchronize())
-    }
-}
-
-/// Waking a thread takes a while, so those that are woken wake the rest. One that comes late finds no work.
-fn recruit(chunks: &Arc<Chunks>, helpers: usize) {
-    let Some(pool) = HELPERS.as_ref() else { return };
-    let groups = helpers.min(3);
-    for group in 0..groups {
-        let (chunks, size) = (chunks.clone(), (helpers + group) / groups);
-        pool.spawn(move || {
-            recruit(&chunks, if chunks.has_unclaimed() { size - 1 } else { 0 });
-            while chunks.has_unclaimed() {
-                if !chunks.copy_one() {
-                    std::thread::yield_now();
-                }
-            }
-        });
-    }
-}
-
-/// A new typed array has no pages yet, and taking them 4 KiB at a time would halve the speed.
-fn ask_for_huge_pages(memory: &mut [u8]) {
-    let skipped = memory.as_ptr().align_offset(HUGE_PAGE).min(memory.len());
-    let whole_pages = (memory.len() - skipped) / HUGE_PAGE * HUGE_PAGE;
-    if whole_pages > 0 && memory.len() >= LARGE_COPY {
-        #[cfg(target_os = "linux")]
-        // SAFETY: the range lies in `memory`, and the advice changes no contents.
-        unsafe {
-            libc::madvise(memory[skipped..].as_mut_ptr().cast(), whole_pages, libc::MADV_HUGEPAGE)
-        };
     }
 }
 
@@ -160,15 +123,11 @@ impl Chunks {
 
     /// The bytes of the copy that these chunks hold, and where in the ring they start.
     fn locate(&self, chunks: Range<usize>) -> (Range<usize>, usize) {
-        let RingShape { chunk, slots } = self.shape;
+        let RingShape { start, chunk, slots } = self.shape;
         let skew = self.host.0.addr() % chunk;
         let bytes = (chunks.start * chunk).saturating_sub(skew)..(chunks.end * chunk - skew).min(self.length);
-        let in_ring = (bytes.start + skew) % (chunk * slots);
+        let in_ring = start + (bytes.start + skew) % (chunk * slots);
         (bytes, in_ring)
-    }
-
-    fn has_unclaimed(&self) -> bool {
-        self.claimed.load(Relaxed) < self.count
     }
 
     fn is_copied(&self, index: usize) -> bool {
@@ -183,8 +142,10 @@ impl Chunks {
         // SAFETY: the chunk is this thread's alone, the bus is done with its slot, and `close` waits for it.
         unsafe {
             let (host, slot) = (self.host.0.add(bytes.start), self.ring.0.add(in_ring));
-            let (from, to) = if self.direction == Direction::Up { (host, slot) } else { (slot, host) };
-            std::ptr::copy_nonoverlapping(from, to, bytes.len());
+            match self.direction {
+                Direction::Up => copy_past_cache(host, slot, bytes.len()),
+                Direction::Down => std::ptr::copy_nonoverlapping(slot, host, bytes.len()),
+            }
         }
         self.copied[index % self.shape.slots].store(index + 1, Release);
         true
@@ -199,20 +160,66 @@ impl Chunks {
     }
 }
 
+/// Leaves the bytes in memory rather than in this core's cache, where the bus would fetch them slowly.
+///
+/// # Safety
+/// As `copy_nonoverlapping`.
+unsafe fn copy_past_cache(from: *const u8, to: *mut u8, bytes: usize) {
+    const LINE: usize = 64;
+    let head = if cfg!(target_arch = "x86_64") { to.align_offset(LINE).min(bytes) } else { bytes };
+    let tail = head + (bytes - head) / LINE * LINE;
+    // SAFETY: the three parts tile the range, the middle one is aligned, and its stores are fenced.
+    unsafe {
+        std::ptr::copy_nonoverlapping(from, to, head);
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+            for offset in (head..tail).step_by(16) {
+                _mm_stream_si128(to.add(offset).cast(), _mm_loadu_si128(from.add(offset).cast()));
+            }
+            _mm_sfence();
+        }
+        std::ptr::copy_nonoverlapping(from.add(tail), to.add(tail), bytes - tail);
+    }
+}
+
+impl Job for Chunks {
+    fn help(&self) {
+        while self.claimed.load(Relaxed) < self.count {
+            if !self.copy_one() {
+                std::thread::yield_now();
+            }
+        }
+    }
+}
+
 struct Bus {
     ring: HostMemory,
     stream: Stream,
     events: Vec<GpuEvent>,
+    next_start: usize,
 }
 
 impl Bus {
-    fn new(context: Context, RingShape { chunk, slots }: RingShape) -> Result<Self> {
+    fn new(context: Context) -> Result<Self> {
         let events = (0..MAX_ON_BUS).map(|_| GpuEvent::new(context, false)).collect::<Result<_>>()?;
         Ok(Self {
-            ring: HostMemory::allocate(context, chunk * slots)?,
+            ring: HostMemory::allocate(context, RING_BYTES)?,
+            next_start: 0,
             stream: Stream::new(context)?,
             events,
         })
+    }
+
+    /// Copies move on round the ring, as the bus is half as fast on memory that is still in a core's cache.
+    fn next_part(&mut self, length: usize) -> RingShape {
+        if length >= LARGE_COPY {
+            return RingShape { start: 0, chunk: HUGE_PAGE, slots: RING_BYTES / HUGE_PAGE };
+        }
+        let slots = length.div_ceil(SMALL_CHUNK) + 1;
+        let start = if self.next_start + slots * SMALL_CHUNK <= RING_BYTES { self.next_start } else { 0 };
+        self.next_start = start + slots * SMALL_CHUNK;
+        RingShape { start, chunk: SMALL_CHUNK, slots }
     }
 
     /// Moves all chunks across the bus, in batches. One side leads the other by at most the ring.
@@ -220,7 +227,7 @@ impl Bus {
     /// # Safety
     /// The device's range must be valid until the stream is idle.
     unsafe fn drive(&self, chunks: &Chunks, device: Address, caller_copies: bool) -> Result<()> {
-        let (count, RingShape { chunk, slots }) = (chunks.count, chunks.shape);
+        let (count, RingShape { chunk, slots, .. }) = (chunks.count, chunks.shape);
         let batch = (chunks.length / 8).min(MAX_BATCH_BYTES).div_ceil(chunk).max(1);
         // Counts of chunks, each from the start with no gaps.
         let (mut copied, mut queued, mut crossed) = (0, 0, 0);
@@ -264,7 +271,7 @@ impl Bus {
 #[cfg(test)]
 #[test]
 fn chunks_tile_the_copy_and_stay_in_the_ring() {
-    let shape = RingShape { chunk: 8, slots: 4 };
+    let shape = RingShape { start: 0, chunk: 8, slots: 4 };
     for (skew, length) in (0..8).flat_map(|skew| (1..80).map(move |length| (skew, length))) {
         let host = std::ptr::without_provenance_mut(64 + skew);
         let chunks = Chunks::new(Direction::Up, host, length, std::ptr::null_mut(), shape);

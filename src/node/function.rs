@@ -1,5 +1,7 @@
-use napi::bindgen_prelude::BufferSlice;
-use napi::{Env, Result};
+use std::ptr::null_mut;
+
+use napi::bindgen_prelude::{BufferSlice, FromNapiValue, JsObjectValue, Object};
+use napi::{Env, JsError, Result, sys};
 use napi_derive::napi;
 
 use super::call::{call, create};
@@ -37,9 +39,25 @@ impl CudaFunction {
     }
 }
 
-#[napi]
-pub fn launch_kernel(env: Env, frame: Frame) -> Result<()> {
-    call(env, &frame, "", |runtime, []| runtime.launch(frame.values(6)))
+/// Written by hand, since the bookkeeping of a generated wrapper is a tenth of what a launch may cost.
+unsafe extern "C" fn launch_kernel(env: sys::napi_env, info: sys::napi_callback_info) -> sys::napi_value {
+    let mut argument = null_mut();
+    // SAFETY: Node gives a live environment and call, and pads the one argument asked for with `undefined`.
+    unsafe {
+        sys::napi_get_cb_info(env, info, &mut 1, &mut argument, null_mut(), null_mut());
+        let launch = |frame: Frame| {
+            call(Env::from_raw(env), &frame, "", |runtime, []| runtime.launch(frame.values(6)))
+        };
+        if let Err(error) = Frame::from_napi_value(env, argument).and_then(launch) {
+            JsError::from(error).throw_into(env);
+        }
+    }
+    null_mut()
+}
+
+#[napi(module_exports)]
+pub fn export_launch_kernel(mut exports: Object, env: Env) -> Result<()> {
+    exports.set_named_property("launchKernel", env.create_function::<(), ()>("launchKernel", launch_kernel)?)
 }
 
 #[napi]

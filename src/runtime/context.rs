@@ -123,7 +123,7 @@ impl Context {
     ///
     /// `uses` must hold all that the command names, which is what keeps those alive until it is done.
     /// `kernel` is the name to give in a fault.
-    #[inline]
+    #[inline(always)]
     pub fn submit(
         &self,
         stream: &Rc<Stream>,

@@ -12,7 +12,7 @@ use super::handles::freed;
 use super::module::Module;
 use super::resource::{Exposure, Use, use_after_free};
 use super::stream::Stream;
-use crate::backend::{Command, Kernel, Launch};
+use crate::backend::{Command, Kernel, KernelAttributes, Launch};
 use crate::model::pack;
 use crate::model::{
     Access, Dim3, Error, Handle, HandleKind, HostData, Param, Result, Scalar, Value, Values, take_dim3,
@@ -22,6 +22,7 @@ pub struct Function {
     module: Rc<Module>,
     index: usize,
     name: Rc<str>,
+    attributes: KernelAttributes,
     stored: RefCell<Stored>,
 }
 
@@ -34,8 +35,14 @@ struct Stored {
 }
 
 impl Function {
-    pub(super) fn new(module: Rc<Module>, index: usize) -> Self {
-        Self { name: module.kernels[index].name.as_str().into(), module, index, stored: RefCell::default() }
+    pub(super) fn new(module: Rc<Module>, index: usize, attributes: KernelAttributes) -> Self {
+        Self {
+            name: module.kernels[index].name.as_str().into(),
+            module,
+            index,
+            attributes,
+            stored: RefCell::default(),
+        }
     }
 
     #[inline]
@@ -81,10 +88,9 @@ impl Function {
         Ok(())
     }
 
-    fn shared_bytes(&self, kernel: &dyn Kernel, option: Value) -> Result<u32> {
+    fn shared_bytes(&self, option: Value) -> Result<u32> {
         let Some(bytes) = option.optional("sharedMemory", Value::count)? else { return Ok(0) };
-        let (limit, fixed) =
-            (self.context().info().max_shared_per_block, kernel.attributes().shared_size_bytes);
+        let (limit, fixed) = (self.context().info().max_shared_per_block, self.attributes.shared_size_bytes);
         let room = limit.saturating_sub(fixed);
         if bytes > room.into() {
             let wanted =
@@ -118,8 +124,8 @@ fn volume([x, y, z]: Dim3) -> u64 {
 }
 
 #[inline(always)]
-fn check_threads(kernel: &dyn Kernel, block: Dim3) -> Result<()> {
-    match (volume(block), kernel.attributes().max_threads_per_block) {
+fn check_threads(attributes: &KernelAttributes, block: Dim3) -> Result<()> {
+    match (volume(block), attributes.max_threads_per_block) {
         (threads, limit) if threads > limit.into() => Err(Error::range(format!(
             "block needs at most {limit} threads (maxThreadsPerBlock), got {threads}"
         ))),
@@ -148,9 +154,7 @@ impl Runtime {
         let function = self.function(Some(this))?;
         let describe = |param: &Param| serde_json::json!({ "type": param.type_name, "offset": param.offset, "size": param.size });
         let params: Vec<_> = function.params().iter().map(describe).collect();
-        function.with_kernel(|kernel| {
-            Ok(serde_json::json!({ "name": *function.name, "params": params, "attributes": kernel.attributes() }))
-        })
+        Ok(serde_json::json!({ "name": *function.name, "params": params, "attributes": function.attributes }))
     }
 
     /// The stream, the bytes of dynamic shared memory, and whether the launch is cooperative.
@@ -158,13 +162,12 @@ impl Runtime {
     fn launch_options<'a>(
         &'a self,
         function: &'a Function,
-        kernel: &dyn Kernel,
         arguments: &mut Values,
     ) -> Result<(&'a Rc<Stream>, u32, bool)> {
         let [stream, shared, cooperative] =
             arguments.take_any().options(["stream", "sharedMemory", "cooperative"])?;
         let cooperative = cooperative.optional("cooperative", Value::boolean)?.unwrap_or(false);
-        Ok((self.stream(function.context(), stream)?, function.shared_bytes(kernel, shared)?, cooperative))
+        Ok((self.stream(function.context(), stream)?, function.shared_bytes(shared)?, cooperative))
     }
 
     /// Takes the function, grid, block, options and args, and the handles that a packed Buffer holds.
@@ -176,10 +179,10 @@ impl Runtime {
             let info = context.info();
             let grid = take_dim3("grid", &mut arguments, 0, info.max_grid)?;
             let block = take_dim3("block", &mut arguments, 1, info.max_block)?;
-            check_threads(&**kernel, block)?;
+            check_threads(&function.attributes, block)?;
             let (stream, shared_bytes, cooperative) = match arguments.take_undefined() {
                 true => (&context.default_stream, 0, false),
-                false => self.launch_options(function, &**kernel, &mut arguments)?,
+                false => self.launch_options(function, &mut arguments)?,
             };
             if cooperative {
                 function.check_cooperative(&**kernel, grid, block, shared_bytes)?;
@@ -268,7 +271,7 @@ impl Runtime {
         function.with_kernel(|kernel| {
             let count = threads.named("threads", Value::count)?;
             let [shared] = options.options(["sharedMemory"])?;
-            let block = kernel.best_block_size(function.shared_bytes(&**kernel, shared)?)?.max(1);
+            let block = kernel.best_block_size(function.shared_bytes(shared)?)?.max(1);
             let limit = u64::from(function.context().info().max_grid[0]) * u64::from(block);
             if count > limit {
                 return Err(threads

@@ -36,6 +36,7 @@ impl Drop for Allocated {
 }
 
 impl Recording {
+    #[inline(never)]
     pub fn add(&mut self, commands: &[Command], uses: &[Use], kernel: Option<&Rc<str>>) {
         self.commands.extend(commands.iter().map(Command::to_owned));
         for (resource, access) in uses {

@@ -96,22 +96,20 @@ fn find<'a, N: Iterator<Item = &'a String>>(
     wanted: &str,
     items: impl Iterator<Item = N> + Clone,
 ) -> Result<usize> {
-    let squeezed = |name: &'_ str| name.replace(' ', "");
-    let target = squeezed(wanted);
-    items
-        .clone()
-        .position(|mut names| names.any(|name| name == wanted || squeezed(name) == target))
-        .ok_or_else(|| {
-            let mut names: Vec<_> = items.filter_map(|mut names| names.next()).map(String::as_str).collect();
-            if names.len() > NAMES_LISTED {
-                names.splice(NAMES_LISTED.., ["…"]);
-            }
-            let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            Error::cuda(
-                "CUDA_ERROR_NOT_FOUND",
-                format!("there is no {what} '{wanted:.200}'; the module has {names}"),
-            )
-        })
+    let squeezed = |name: &str| {
+        name.bytes().filter(|&byte| byte != b' ').eq(wanted.bytes().filter(|&byte| byte != b' '))
+    };
+    items.clone().position(|mut names| names.any(|name| squeezed(name))).ok_or_else(|| {
+        let mut names: Vec<_> = items.filter_map(|mut names| names.next()).map(String::as_str).collect();
+        if names.len() > NAMES_LISTED {
+            names.splice(NAMES_LISTED.., ["…"]);
+        }
+        let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        Error::cuda(
+            "CUDA_ERROR_NOT_FOUND",
+            format!("there is no {what} '{wanted:.200}'; the module has {names}"),
+        )
+    })
 }
 
 /// A `float2` or `double2` array is taken as complex, and a struct as bytes.
@@ -165,10 +163,11 @@ impl Runtime {
         module.code.context.check_usable()?;
         let mut open = module.open.borrow_mut();
         let Open { program, kernels, .. } = open.as_mut().expect("a module with a handle is open");
-        if kernels[index].is_none() {
-            kernels[index] = Some(program.clone().kernel(&module.kernels[index].symbol)?);
-        }
-        Ok(Rc::new(Function::new(module.clone(), index)))
+        let kernel = match &mut kernels[index] {
+            Some(kernel) => kernel,
+            empty => empty.insert(program.clone().kernel(&module.kernels[index].symbol)?),
+        };
+        Ok(Rc::new(Function::new(module.clone(), index, kernel.attributes().clone())))
     }
 
     pub fn get_global(&self, this: Value, name: Value, dtype: Value) -> Result<Rc<Array>> {

@@ -87,6 +87,7 @@ impl Stream {
     }
 
     /// An event that follows `position`, or none if that is known to be done.
+    #[inline(never)]
     pub fn event_after(&self, position: u64) -> Result<Option<Arc<dyn Event>>> {
         if position == self.position() {
             self.mark_wanted.set(false);

@@ -30,7 +30,7 @@ impl Entry {
 
 impl Usage {
     /// Makes `stream` wait for the conflicting work of other streams.
-    #[inline]
+    #[inline(never)]
     pub fn order(&self, stream: &Rc<Stream>, access: Access) -> Result<()> {
         for entry in self.0.iter().filter(|entry| !Rc::ptr_eq(&entry.stream, stream)) {
             if let Some(event) = entry.stream.event_after(entry.conflict(access))? {
@@ -62,6 +62,7 @@ impl Usage {
         }
     }
 
+    #[inline(never)]
     fn add(&mut self, stream: &Rc<Stream>) -> usize {
         self.0.retain(|entry| !entry.stream.is_known_done(entry.last_use));
         self.0.push(Entry { stream: stream.clone(), last_use: 0, last_write: 0 });
