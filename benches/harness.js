@@ -93,15 +93,18 @@ function output(peer, program, args, options) {
   return undefined;
 }
 
+const programs = new Map();
+
+/** Compiles each peer once, however often it is run. */
 function compileAndRun(peer, source, flags, args, options) {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'napi-cuda-peer-'));
-  try {
+  if (!programs.has(peer)) {
+    const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'napi-cuda-peer-'));
+    process.on('exit', () => fs.rmSync(folder, { recursive: true }));
     const program = path.join(folder, 'peer');
     const built = output(peer, 'nvcc', ['-O2', '-arch=native', '-o', program, source, ...flags]);
-    return built === undefined ? undefined : output(peer, program, args, options);
-  } finally {
-    fs.rmSync(folder, { recursive: true });
+    programs.set(peer, built === undefined ? undefined : program);
   }
+  return programs.get(peer) && output(peer, programs.get(peer), args, options);
 }
 
 /**

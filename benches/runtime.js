@@ -12,8 +12,11 @@ const { format, median, printTable, runPeer, speedUp, time, timeAsync } = requir
 const SOURCE = fs.readFileSync(path.join(__dirname, 'peers/saxpy.cuh'), 'utf8');
 const SIZES = [12, 14, 16, 18, 20, 21, 22, 23, 24, 26, 28].map((power) => 2 ** power);
 
+const ROUNDS = 5;
+
 const wait = () => cuda.synchronizeSync();
 
+/** A launch drifts by as much as we add to it, so C and the package take turns, and each figure is a median. */
 async function timeLaunches() {
   const saxpy = cuda.compileSync(SOURCE).getFunction('saxpy');
   const [x, y] = [cuda.zeros(256, 'float32'), cuda.zeros(256, 'float32')];
@@ -21,16 +24,24 @@ async function timeLaunches() {
   [256, 2, x, y].forEach((value, index) => saxpy.setArg(index, value));
   const launch = () => saxpy.launchKernel(1, 256, [256, 2, x, y]);
   const graph = cuda.capture(() => Array.from({ length: 1000 }, launch));
-  const batches = { calls: 500, reset: wait, warmUp: 40 };
-  const roundTrips = { calls: 100, warmUp: 40 };
-  return {
+  const batches = { calls: 500, reset: wait, warmUp: 40, runs: 50 };
+  const roundTrips = { calls: 100, warmUp: 40, runs: 50 };
+  const timeOurs = async () => ({
     values: time(launch, batches),
     packed: time(() => saxpy.launchKernel([1, 1, 1], [256, 1, 1], packed), batches),
     stored: time(() => saxpy.launchKernel(1, 256), batches),
     awaited: await timeAsync(() => (launch(), cuda.synchronize()), roundTrips),
     blocking: time(() => (launch(), wait()), roundTrips),
-    graph: time(() => graph.launch(), { finish: wait }) / 1000,
-  };
+    graph: time(() => graph.launch(), { finish: wait, runs: 20 }) / 1000,
+  });
+  const [ours, c] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    c.push(runPeer('runtime.cu', { flags: ['-lcuda'] }));
+    ours.push(await timeOurs());
+  }
+  const medians = (rounds) =>
+    Object.fromEntries(Object.keys(rounds[0]).map((key) => [key, median(rounds.map((round) => round[key]))]));
+  return { ours: medians(ours), c: medians(c) };
 }
 
 async function timeCopies(size) {
@@ -98,13 +109,14 @@ async function main() {
   const python = runPeer('runtime.py', { args });
   const c = runPeer('runtime.cu', { args, flags: ['-lcuda'] });
 
+  const launches = await timeLaunches();
   const ours = {
-    ...(await timeLaunches()),
+    ...launches.ours,
     allocate: time(() => cuda.alloc(2 ** 20, 'uint8').free(), { calls: 500, warmUp: 100 }),
     load: timeRequire(),
     compile: time(() => cuda.compileSync(SOURCE).getFunction('saxpy')),
   };
-  printCalls(ours, c, python);
+  printCalls(ours, launches.c, python);
 
   const copies = [];
   for (const size of SIZES) copies.push(await timeCopies(size));
