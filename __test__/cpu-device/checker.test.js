@@ -33,7 +33,7 @@ __global__ void global(int at) { table[at] = 1; }
 __global__ void constant(int* x, int at) { *x = limits[at]; }
 __global__ void shared(int* x, int at) {
   __shared__ int tile[32], next[32];
-  tile[threadIdx.x + at] = 1;
+  tile[int(threadIdx.x) + at] = 1;
   next[threadIdx.x] = 2;
   __syncthreads();
   *x = tile[*x] + next[*x];

@@ -48,9 +48,10 @@ describe.each([
         __shared__ int tile;
         int own;
         const int* volatile pointers[] = {x, &tile, &own, weights};
-        const int* pointer = pointers[threadIdx.x];
-        x[threadIdx.x] = __isGlobal(pointer) && !__isConstant(pointer) ? 1
-          : __isShared(pointer) ? 2 : __isLocal(pointer) ? 3 : __isConstant(pointer) ? 4 : 0;
+        // Some compilers fold __isShared wrongly here.
+        asm("{ .reg .pred p; isspacep.global p, %1; @p mov.u32 %0, 1; isspacep.shared p, %1; @p mov.u32 %0, 2;"
+            "isspacep.local p, %1; @p mov.u32 %0, 3; isspacep.const p, %1; @p mov.u32 %0, 4; }"
+            : "+r"(x[threadIdx.x]) : "l"(pointers[threadIdx.x]));
       }
       __global__ void maths(double* x) { x[threadIdx.x] = sin(x[threadIdx.x]) * pow(1.5, threadIdx.x / 4.0); }
       __global__ void bytes(unsigned* x) {

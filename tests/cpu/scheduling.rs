@@ -1,4 +1,4 @@
-//! Control flow that a compiler cannot be made to emit on demand.
+//! Control flow and addressing that a compiler cannot be made to emit on demand.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -71,6 +71,16 @@ fn barriers_that_cannot_complete_are_errors() {
         let error = run(body, 1, 64, &[0]).unwrap_err();
         assert!(error.has_code("BARRIER_DEADLOCK") && error.message().contains(problem), "{error}");
     }
+}
+
+#[test]
+fn shared_addresses_wrap_around_only_if_they_have_32_bits() {
+    let start =
+        ".shared .align 4 .b8 tile[8]; mov.u32 %r0, 0; mad.wide.u32 %d1, -1, 4, tile; cvt.u32.u64 %r1, %d1;";
+    let body = "st.shared.u32 [tile], 9; add.u32 %r1, %r1, 0x90000000; ld.shared.u32 %r0, [%r1+0x70000004];";
+    assert_eq!(results(&format!("{start} {body}"), 1), [9]);
+    let error = run(&format!("{start} st.shared.u32 [%d1], 0;"), 1, 1, &[0]).unwrap_err();
+    assert!(error.message().contains("past the end of __shared__ tile: byte 17179869180 of 8"), "{error}");
 }
 
 #[test]

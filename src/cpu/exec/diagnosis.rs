@@ -43,7 +43,10 @@ impl Context<'_> {
     pub(super) fn diagnose(&mut self, op: &Op, lane: usize, address: Address, bytes: u64) -> Box<Fault> {
         let verb = if op.access.writes { "write" } else { "read" };
         let mut code = "CUDA_ERROR_ILLEGAL_ADDRESS";
-        let problem = match self.target(address) {
+        // An unsigned index that wrapped around leaves the low half of the address by its variable.
+        let is_short =
+            matches!(op.access.space, Some(Space::Shared | Space::Local)) && address < GLOBAL.start;
+        let problem = match self.target(if is_short { (address as u32).into() } else { address }) {
             _ if self.job.heap.was_freed(address) => {
                 format!("at {address:#x} is in an array that has been freed")
             }
