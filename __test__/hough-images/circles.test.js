@@ -45,12 +45,18 @@ test('finds a disc, with the pixels on its rim as votes', async () => {
 test.each([
   ['no largest radius', { minRadius: 0, maxRadius: 0 }],
   ['a largest radius below the smallest', { minRadius: 19, maxRadius: 5 }],
-  ['radii whose histogram does not fit in shared memory', { minRadius: 2, maxRadius: 8000 }],
+  ['radii far beyond the image', { minRadius: 2, maxRadius: 8000 }],
   ['a distance larger than the image', { minDistance: 1e6 }],
   ['thresholds that round to even', { threshold: 4.5, edgeThreshold: 2.5 }],
 ])('takes %s', async (_, options) => {
   const found = await expectLikeOpenCv(disc(), { minDistance: 10, threshold: 5, maxRadius: 30, ...options });
   expect(found.length).toBeGreaterThan(0);
+});
+
+test('takes radii whose histogram does not fit in shared memory', async () => {
+  const image = drawDisc(blank(7000, 50), { x: 6900, y: 25, radius: 20 }, 200);
+  drawDisc(image, { x: 30, y: 25, radius: 12 }, 200);
+  expect((await expectLikeOpenCv(image, { minDistance: 10, threshold: 8 })).length).toBeGreaterThan(1);
 });
 
 test('gives thousands of circles in noise, in order', async () => {

@@ -87,7 +87,7 @@ function createCases() {
     add('circles', 'coins 384×303', coins, coins.circles.options);
     add('circles', 'coins 1920×1080', tiled(coins, 1920, 1080), coins.circles.options);
     add('circles', 'photo 1920×1080', tiled(camera, 1920, 1080), camera.circles.options);
-    const wide = { minRadius: 20, maxRadius: 150, minDistance: 40, threshold: 40, edgeThreshold: 150 };
+    const wide = { minRadius: 20, maxRadius: 150, minDistance: 40, threshold: 80, edgeThreshold: 150 };
     add('circles', 'photo 1920×1080, radii to 150', tiled(camera, 1920, 1080), wide);
   }
   add('canny', 'drawn 1920×1080', drawn, canny);

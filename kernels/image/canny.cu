@@ -61,8 +61,6 @@ __device__ inline RowBits findCandidates(const unsigned char* grey, int width, i
   return mine;
 }
 
-__device__ inline unsigned widened(unsigned bits) { return bits << 1 | bits | bits >> 1; }
-
 // Spreads strength through the tile, a row a round. A carry takes it along a whole run at once.
 __device__ inline RowBits flooded(RowBits row) {
   const unsigned candidates = row.weak, mirrored = __brev(candidates);
@@ -156,7 +154,7 @@ __global__ void joinTiles(int width, CannyTile* tiles) {
   const unsigned straight = nodeAt(x - alongY, y - alongX);
   const unsigned before = nodeAt(x - 1, y - 1), after = nodeAt(x - alongY + alongX, y - alongX + alongY);
   const unsigned first = straight != NONE ? straight : before != NONE ? before : after;
-  unsigned* const parents = reinterpret_cast<unsigned*>(tiles);
+  const RimParents parents{tiles};
   if (first != NONE) unite(parents, node, first);
   if (straight == NONE && after != NONE && after != first) unite(parents, node, after);
 }

@@ -13,8 +13,8 @@ struct TiledList {
   // out to `warps` warps. All lanes call `visit(index, isValid)` together, and must agree on the answer.
   template <class Visit>
   __device__ bool someNear(int x, int y, int reach, int warp, int warps, Visit visit) const {
-    const int left = clamp(x - reach, 0, width - 1) / TILE_WIDTH,
-              top = clamp(y - reach, 0, height - 1) / TILE;
+    const int left = clamp(x - reach, 0, width - 1) / TILE_WIDTH;
+    const int top = clamp(y - reach, 0, height - 1) / TILE;
     const int across = min(x + reach, width - 1) / TILE_WIDTH - left + 1;
     const int tiles = across * (min(y + reach, height - 1) / TILE - top + 1);
     const int stride = (width + TILE_WIDTH - 1) / TILE_WIDTH;
@@ -76,8 +76,8 @@ __global__ void aimRays(const unsigned char* __restrict__ grey, int width, int h
 
 // The radii between which a ray from `start` is inside 0 to `size`, on one axis.
 __device__ inline float2 crossing(int start, int step, unsigned size) {
-  const float inverse = __fdividef(1, step), a = (-0.5f - start) * inverse,
-              b = (size - 0.5f - start) * inverse;
+  const float inverse = __fdividef(1, step);
+  const float a = (-0.5f - start) * inverse, b = (size - 0.5f - start) * inverse;
   return make_float2(fminf(a, b), fmaxf(a, b));
 }
 
@@ -95,8 +95,8 @@ __global__ void __launch_bounds__(32 * PATCH_WARPS)
   for (int i = threadIdx.y * 32 + lane(); i < (PATCH + 2) * PATCH_STRIDE; i += 32 * PATCH_WARPS) votes[i] = 0;
   __syncthreads();
 
-  const int patchX = blockIdx.x * PATCH, patchY = blockIdx.y * PATCH, left = max(patchX - 1, 0),
-            top = max(patchY - 1, 0);
+  const int patchX = blockIdx.x * PATCH, patchY = blockIdx.y * PATCH;
+  const int left = max(patchX - 1, 0), top = max(patchY - 1, 0);
   const unsigned sizeX = (min(patchX + PATCH + 1, columns) - left) << FRACTION;
   const unsigned sizeY = (min(patchY + PATCH + 1, rows) - top) << FRACTION;
   const TiledList<CANNY_TILE_WIDTH> edges{edgeRanges, width, height};
@@ -109,20 +109,16 @@ __global__ void __launch_bounds__(32 * PATCH_WARPS)
     const float2 inX = crossing(x, step.x, sizeX), inY = crossing(y, step.y, sizeY);
     const int enters = floorf(fmaxf(inX.x, inY.x)), leaves = ceilf(fminf(inX.y, inY.y));
 
-    // Few of the rays come through the patch, so the whole warp takes each one that does.
     const auto cast = [&](int first, int last) {
-      for (unsigned rest = __ballot_sync(ALL_LANES, isValid & (first <= last)); rest; rest &= rest - 1) {
-        const auto ofRay = [&](int value) { return __shfl_sync(ALL_LANES, value, lowestBit(rest)); };
-        const int rayX = ofRay(x), rayY = ofRay(y), stepX = ofRay(step.x), stepY = ofRay(step.y),
-                  end = ofRay(last);
-#pragma unroll 1
-        for (int radius = ofRay(first) + lane(); radius <= end; radius += 32) {
-          const unsigned atX = rayX + radius * stepX, atY = rayY + radius * stepY;
-          if (atX < sizeX && atY < sizeY)
-            atomicAdd(votes + (atY >> FRACTION) * PATCH_STRIDE + (atX >> FRACTION), 1);
+      unsigned atX = x + unsigned(first) * step.x, atY = y + unsigned(first) * step.y;
+#pragma unroll 4
+      for (int radius = first; radius <= last; radius++, atX += step.x, atY += step.y) {
+        if ((atX < sizeX) & (atY < sizeY)) {
+          atomicAdd(votes + (atY >> FRACTION) * PATCH_STRIDE + (atX >> FRACTION), 1);
         }
       }
     };
+    if (!isValid) return false;
     cast(max(enters, minRadius), min(leaves, maxRadius));
     cast(max(enters, -maxRadius), min(leaves, -minRadius));
     return false;
@@ -142,7 +138,7 @@ __global__ void __launch_bounds__(32 * PATCH_WARPS)
       peaks |= (*cell > max(max(before, after - 1), threshold)) << k;
     }
   }
-  const uint2 range = appendTile<PATCH_WARPS>(peaks, pointAt(x, y), STEP_Y, centres, &counts->seeds);
+  const uint2 range = appendTile<4>(peaks, pointAt(x, y), STEP_Y, centres, &counts->seeds);
   if (hasTile && lane() == 0) ranges[tileY * ((columns + TILE - 1) / TILE) + tileX] = range;
 }
 
@@ -220,7 +216,7 @@ __global__ void measureRadii(const unsigned* __restrict__ centres, const Counts*
 
 // One round of thinning: a circle with no better one left near it is sure to be kept, so it drops those
 // near it. Seeing a drop late only leaves more for the next round, or for the host, which finishes the job.
-// The last round lists what is left.
+// The last round lists what is left, and marks in the last word those that are in doubt.
 __global__ void thinCircles(Record* circles, const uint2* __restrict__ ranges, int columns, int rows,
                             float dp, float minDistanceSquared, int reach, Record* __restrict__ left,
                             Counts* counts) {
@@ -242,6 +238,8 @@ __global__ void thinCircles(Record* circles, const uint2* __restrict__ ranges, i
         return false;
       });
     }
-    if (left && lane() == 0) left[atomicAdd(&counts->records, 1)] = circle;
+    if (left && lane() == 0) {
+      left[atomicAdd(&counts->records, 1)] = make_uint4(circle.x, circle.y, circle.z, beaten);
+    }
   }
 }

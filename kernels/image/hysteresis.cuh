@@ -17,17 +17,22 @@ struct alignas(8) RowBits {
 };
 
 struct CannyTile {
-  // A node is the index of its word here, counted from the first tile.
   unsigned parents[SLOTS];
   RowBits rows[TILE];
   unsigned char slotOfRun[TILE][MOST_RUNS + 1];
 };
 
-// No run has slot 0, so node 0 can stand for all that is strong.
+// No run has slot 0, so node 0 can stand for all that is strong. Nodes are linked by their order, and
+// reversing the tile's bits shuffles it, so that a long edge makes a shallow tree.
 constexpr unsigned STRONG = 0;
-__device__ inline unsigned nodeOf(int tile, unsigned slot) {
-  return tile * unsigned(sizeof(CannyTile) / 4) + slot;
-}
+__device__ inline unsigned nodeOf(int tile, unsigned slot) { return __brev(tile) | slot; }
+
+struct RimParents {
+  CannyTile* tiles;
+  __device__ unsigned& operator[](unsigned node) const {
+    return tiles[__brev(node & -SLOTS)].parents[node % SLOTS];
+  }
+};
 
 __device__ inline int cannyTilesAcross(int width) {
   return (width + CANNY_TILE_WIDTH - 1) / CANNY_TILE_WIDTH;
@@ -56,37 +61,29 @@ __device__ inline unsigned rimSlot(unsigned weak, unsigned number, int row) {
 
 // A parent is never greater than its child, so whatever is joined to STRONG has it as its root. Giving a
 // node a lower parent cuts it off from the old one, which is therefore joined next.
-__device__ inline void unite(unsigned* parents, unsigned a, unsigned b) {
+template <class Parents>
+__device__ inline void unite(Parents parents, unsigned a, unsigned b) {
   while (a != b) {
     const unsigned high = max(a, b);
     b = min(a, b);
-    a = atomicMin(parents + high, b);
+    a = atomicMin(&parents[high], b);
     if (a == high) return;
   }
 }
 
-// Shortens the path as it goes, so threads that climb one chain together take logarithmic time.
-__device__ inline bool isStrong(volatile unsigned* parents, unsigned node) {
-  for (unsigned parent = parents[node]; parent != STRONG;) {
-    const unsigned grandparent = parent == node ? parent : parents[parent];
-    if (grandparent == parent) return false;
-    atomicMin(const_cast<unsigned*>(parents) + node, grandparent);
-    node = parent;
-    parent = grandparent;
-  }
-  return true;
+__device__ inline bool isStrong(RimParents parents, unsigned node) {
+  for (unsigned child = STRONG; node != STRONG && node != child;) node = parents[child = node];
+  return node == STRONG;
 }
 
 // The edges in this lane's row of a tile, from bit 0, once all tiles are joined.
 __device__ inline unsigned edgesOfRow(CannyTile* tiles, int tile) {
   RowBits row = tiles[tile].rows[lane()];
   if (__any_sync(ALL_LANES, row.weak)) {
-    unsigned long long strongSlots = 0;
-#pragma unroll 1
-    for (unsigned first = 0; first < SLOTS; first += 32) {
-      const bool strong = isStrong(reinterpret_cast<unsigned*>(tiles), nodeOf(tile, first + lane()));
-      strongSlots |= static_cast<unsigned long long>(__ballot_sync(ALL_LANES, strong)) << first;
-    }
+    const auto strongFrom = [&](unsigned slot) {
+      return __ballot_sync(ALL_LANES, isStrong({tiles}, nodeOf(tile, slot + lane())));
+    };
+    const auto strongSlots = static_cast<unsigned long long>(strongFrom(32)) << 32 | strongFrom(0);
     forEachRun(strongSlots ? row.weak : 0, [&](unsigned run, unsigned number) {
       if (strongSlots >> tiles[tile].slotOfRun[lane()][number] & 1) row.strong |= run;
     });

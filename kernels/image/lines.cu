@@ -74,9 +74,9 @@ __global__ void __launch_bounds__(1024)
          const Angle* __restrict__ table, int* __restrict__ accumulator, int angles, int bins, int span,
          bool wholeRows) {
   extern __shared__ int4 quads[];
-  constexpr unsigned BATCH = 4;
-  const unsigned count = counts->points, threads = blockDim.x;
-  const unsigned share = max((count / gridDim.y + 32) & ~31u, BATCH * threads);
+  constexpr unsigned THREADS = 1024, BATCH = 4;
+  const unsigned count = counts->points;
+  const unsigned share = max((count / gridDim.y + 32) & ~31u, BATCH * THREADS);
   const unsigned begin = blockIdx.y * share, end = min(begin + share, count);
   Angle angle[ROWS];
   unsigned biasedAddress[ROWS];
@@ -86,30 +86,42 @@ __global__ void __launch_bounds__(1024)
     biasedAddress[k] = __cvta_generic_to_shared(quads) + 4 * (centre - ROUNDING_BIAS);
   }
   if (begin >= end) return;
+
+  // Each batch of points is loaded while the one before it votes.
+  struct Batch {
+    unsigned points[BATCH];
+  };
+  const auto load = [&](unsigned first) {
+    Batch batch;
+    for (int k = 0; k < BATCH; k++) batch.points[k] = points[min(first + k * THREADS, end - 1)];
+    return batch;
+  };
+  unsigned next = begin + threadIdx.x;
+  Batch batch = load(next);
 #pragma unroll 1
-  for (int i = threadIdx.x; i < ROWS * span / 4; i += threads) quads[i] = {};
+  for (int i = threadIdx.x; i < ROWS * span / 4; i += THREADS) quads[i] = {};
   __syncthreads();
 
   const auto cast = [&](unsigned point) {
     const float2 p = coordinates(point);
     for (int k = 0; k < ROWS; k++) incrementShared(biasedAddress[k], roundBiased(distance(p, angle[k])));
   };
-  unsigned i = begin + threadIdx.x;
 #pragma unroll 1
-  for (; i + (BATCH - 1) * threads < end; i += BATCH * threads) {
-    unsigned batch[BATCH];
-    for (int k = 0; k < BATCH; k++) batch[k] = points[i + k * threads];
-    for (int k = 0; k < BATCH; k++) cast(batch[k]);
+  for (; next + (BATCH - 1) * THREADS < end; next += BATCH * THREADS) {
+    const Batch ahead = load(next + BATCH * THREADS);
+    for (unsigned point : batch.points) cast(point);
+    batch = ahead;
   }
-#pragma unroll 1
-  for (; i < end; i += threads) cast(points[i]);
+  for (int k = 0; k < BATCH - 1; k++) {
+    if (next + k * THREADS < end) cast(batch.points[k]);
+  }
   __syncthreads();
 
   for (int k = 0; k < ROWS && blockIdx.x * ROWS + k < angles; k++) {
     int* const row = accumulator + rowOrigin(blockIdx.x * ROWS + k, angle[k], bins, span, wholeRows);
     const int firstBin = angle[k].firstBin;
 #pragma unroll 1
-    for (int bin = max(firstBin, 0) + threadIdx.x; bin < min(firstBin + span, bins); bin += threads) {
+    for (int bin = max(firstBin, 0) + threadIdx.x; bin < min(firstBin + span, bins); bin += THREADS) {
       const int votes = reinterpret_cast<int*>(quads)[k * span + bin - firstBin];
       if (votes) atomicAdd(row + bin, votes);
     }

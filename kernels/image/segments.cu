@@ -1,11 +1,8 @@
 // Line segments. Each ridge of the accumulator seeds a walk. A long enough stretch of edge on it is fitted
-// and followed to its ends. Many seeds find each segment, so segments claim their pixels, the best claim on
-// a pixel wins, and a segment that keeps most of its pixels is a result. No step depends on their order.
+// and followed to its ends, and then competes with the others for its pixels.
 #include "angle.cuh"
+#include "claims.cuh"
 #include "records.cuh"
-#include "walk.cuh"
-
-using Claim = unsigned long long;
 
 // Packs a tile both ways, and clears the claims on its edge pixels. No others are ever read.
 __global__ void packEdges(const unsigned char* __restrict__ edges, int width, int height,
@@ -38,82 +35,6 @@ __global__ void findSeeds(const int* __restrict__ votes, unsigned cells, unsigne
   }
 }
 
-// The ends are edge pixels, in the order of their x and then y.
-struct alignas(16) Segment {
-  unsigned start, end;
-  Claim claim;
-
-  __device__ int dx() const { return xOf(end) - xOf(start); }
-  __device__ int dy() const { return yOf(end) - yOf(start); }
-  __device__ unsigned lengthSquared() const { return dx() * dx() + dy() * dy(); }
-};
-
-struct Canvas {
-  const unsigned* bitmaps;
-  Claim* claims;
-  int width, height;
-
-  __device__ Bitmap bitmap(bool steep) const { return {bitmaps, width, height, steep}; }
-  __device__ Claim* claimOn(unsigned point) const { return claims + (yOf(point) * width + xOf(point)); }
-
-  // The walk from one end of a segment to the other.
-  struct Path {
-    Bitmap bitmap;
-    Line line;
-    int first, last;
-  };
-
-  __device__ Path pathOf(const Segment& segment) const {
-    const bool steep = abs(segment.dy()) > segment.dx();
-    const int t = steep ? yOf(segment.start) : xOf(segment.start), dt = steep ? segment.dy() : segment.dx();
-    const int v = steep ? xOf(segment.start) : yOf(segment.start), dv = steep ? segment.dx() : segment.dy();
-    const float slope = float(dv) / dt;
-    return {bitmap(steep), {fmaf(-slope, t, v), slope}, t + min(dt, 0), t + max(dt, 0)};
-  }
-
-  // Claims the whole thickness of a stroke, so that a thick one is still found once.
-  // Returns false if another seed has found just the same segment.
-  __device__ bool claim(const Segment& segment) const {
-    Claim before = 0;
-    if (lane() == 0) before = atomicMax(claimOn(segment.start), segment.claim);
-    if (__any_sync(ALL_LANES, before == segment.claim)) return false;
-    const Path path = pathOf(segment);
-    const int across = path.bitmap.steep ? 1 : width;
-#pragma unroll 1
-    for (int t = path.first + lane(); t <= path.last; t += 32) {
-      const int v = __float2int_rn(path.line.at(t));
-      const unsigned pixels = path.bitmap.around<3>(t, v);
-      unsigned stroke = 1 << 3;
-      for (int k = 0; k < 3; k++) stroke = (stroke << 1 | stroke | stroke >> 1) & pixels;
-      Claim* const lowest = claimOn(path.bitmap.point(t, 0)) + (v - 3) * across;
-      for (; stroke; stroke &= stroke - 1) atomicMax(lowest + lowestBit(stroke) * across, segment.claim);
-    }
-    return true;
-  }
-
-  // Whether no better segment has claimed most of its pixels. A long one is judged by evenly spread parts.
-  // Claims only rise, so a segment that fails this early would fail it at the end too.
-  __device__ bool holdsMost(const Segment& segment) const {
-    constexpr int PARTS = 8, BATCH = 4;
-    const Path path = pathOf(segment);
-    const int stride = max(32, (path.last - path.first - 31) / (PARTS - 1));
-    int balance = 0;
-#pragma unroll 1
-    for (int part = 0; part < PARTS && path.first + part * stride <= path.last; part += BATCH) {
-      Claim seen[BATCH];
-      for (int k = 0; k < BATCH; k++) {
-        const int t = path.first + (part + k) * stride + lane();
-        const Step step = stepAt(path.bitmap, path.line, t);
-        const bool counts = step.hit & (t <= path.last);
-        seen[k] = counts ? __ldcg(claimOn(path.bitmap.point(t, step.v))) : 0;
-        balance += counts;
-      }
-      for (int k = 0; k < BATCH; k++) balance -= 2 * (seen[k] > segment.claim);
-    }
-    return warpSum(balance) > 0;
-  }
-};
-
 // Cuts specks of one or two pixels off the ends of a stretch, as noise or other lines that cross: all of
 // them where it is nearly unbroken, and otherwise those that lie off the line.
 __device__ inline Stretch trim(const Bitmap& bitmap, Line line, Stretch stretch) {
@@ -127,7 +48,7 @@ __device__ inline Stretch trim(const Bitmap& bitmap, Line line, Stretch stretch)
     const Step step = stepAt(bitmap, line, from + lane());
     const unsigned hits =
         __ballot_sync(ALL_LANES, step.hit & isBelow(from + lane() - stretch.first, stretch.steps()));
-    const unsigned triples = hits & hits << 1 & hits >> 1, inTriples = triples << 1 | triples | triples >> 1;
+    const unsigned triples = hits & hits << 1 & hits >> 1, inTriples = widened(triples);
     solid.add(from, inTriples & MIDDLE);
     aligned.add(from, (inTriples | (hits & __ballot_sync(ALL_LANES, fabsf(step.error) < 0.65f))) & MIDDLE);
     pieces += __popc(hits & ~(hits << 1) & MIDDLE);
@@ -186,8 +107,8 @@ __global__ void __launch_bounds__(128)
       if (place < capacity) candidates[place] = segment;
     }
   };
-  const Claim jobs = Claim(counts->seeds) * walks;
-  for (Claim job = warpIndex(); job < jobs; job += warpCount()) {
+  const size_t jobs = size_t(counts->seeds) * walks;
+  for (size_t job = warpIndex(); job < jobs; job += warpCount()) {
     const unsigned cell = seeds[job / walks];
     const Angle angle = table[cell / span];
     const Bitmap bitmap = canvas.bitmap(fabsf(angle.cos) > fabsf(angle.sin));

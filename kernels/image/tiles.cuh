@@ -16,6 +16,7 @@ __device__ inline unsigned warpCount() { return gridDim.x * blockDim.y; }
 
 __device__ inline int lowestBit(unsigned bits) { return __ffs(bits) - 1; }
 __device__ inline int highestBit(unsigned bits) { return 31 - __clz(bits); }
+__device__ inline unsigned widened(unsigned bits) { return bits << 1 | bits | bits >> 1; }
 __device__ inline int clamp(int value, int low, int high) { return min(max(value, low), high); }
 __device__ inline bool isBelow(int value, int limit) { return unsigned(value) < unsigned(limit); }
 
@@ -40,31 +41,41 @@ __device__ inline float2 coordinates(unsigned point) {
 }
 
 // Appends `origin + bit * step` for each bit of each lane's mask, and returns the range that the tile's
-// points fill. The whole block must call it: it shares one atomic, since those on one address queue up.
-template <int WARPS = TILES_PER_BLOCK>
+// points fill. The first TILES warps have a tile each, and the whole block must call it: they share one
+// atomic, since those on one address queue up.
+template <int TILES = TILES_PER_BLOCK>
 __device__ inline uint2 appendTile(unsigned mask, unsigned origin, unsigned step, unsigned* points,
                                    unsigned* count) {
-  __shared__ unsigned starts[WARPS + 1];
+  __shared__ unsigned starts[TILES + 1];
+  // Lanes gather their points here, since scattered stores to global memory would take longer than the rest.
+  __shared__ unsigned short gathered[TILES][TILE * 32];
+  const unsigned tile = threadIdx.y;
   unsigned upToHere = __popc(mask);
   for (int distance = 1; distance < 32; distance *= 2) {
     const unsigned earlier = __shfl_up_sync(ALL_LANES, upToHere, distance);
     if (lane() >= distance) upToHere += earlier;
   }
-  if (lane() == 31) starts[threadIdx.y + 1] = upToHere;
+  if (lane() == 31 && tile < TILES) starts[tile + 1] = upToHere;
   __syncthreads();
-  if (lane() == 0 && threadIdx.y == 0) {
-    unsigned total = 0;
-    for (int tile = 1; tile <= WARPS; tile++) total += starts[tile];
-    starts[0] = total ? atomicAdd(count, total) : 0;
-    for (int tile = 1; tile <= WARPS; tile++) starts[tile] += starts[tile - 1];
+
+  const bool isFirst = lane() == 0 && tile == 0;
+  unsigned total = 0;
+  if (isFirst) {
+    for (int k = 1; k <= TILES; k++) total += starts[k];
+  }
+  const unsigned start = total ? atomicAdd(count, total) : 0;
+  for (; mask; mask ^= 1u << highestBit(mask)) gathered[tile][--upToHere] = 32 * lane() + highestBit(mask);
+  if (isFirst) {
+    starts[0] = start;
+    for (int k = 1; k <= TILES; k++) starts[k] += starts[k - 1];
   }
   __syncthreads();
 
-  const uint2 range = make_uint2(starts[threadIdx.y], starts[threadIdx.y + 1]);
-  for (unsigned place = range.x + upToHere; mask;) {
-    const int bit = highestBit(mask);
-    points[--place] = origin + bit * step;
-    mask ^= 1u << bit;
+  const uint2 range = tile < TILES ? make_uint2(starts[tile], starts[tile + 1]) : uint2{};
+#pragma unroll 1
+  for (unsigned first = range.x; first < range.y; first += 32) {
+    const unsigned place = min(first + lane(), range.y - 1), code = gathered[tile][place - range.x];
+    points[place] = __shfl_sync(ALL_LANES, origin, code / 32) + code % 32 * step;
   }
   return range;
 }

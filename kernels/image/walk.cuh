@@ -99,20 +99,19 @@ struct Stretch {
 };
 
 // A lone warp on a long segment waits on each instruction in turn. Where the segment is unbroken it can take
-// several words at once, with no gaps to measure. Takes nothing unless all their steps are hits.
-constexpr int SOLID_WORDS = 4;
-__device__ inline bool takeSolid(const Bitmap& bitmap, Line line, int from, int direction, Stretch& stretch,
-                                 Fit& fit) {
-  const auto stepOf = [&](int word) { return from + (32 * word + lane()) * direction; };
-  Step steps[SOLID_WORDS];
-  bool unbroken = true;
-  for (int k = 0; k < SOLID_WORDS; k++) unbroken &= (steps[k] = stepAt(bitmap, line, stepOf(k))).hit;
-  if (!__all_sync(ALL_LANES, unbroken)) return false;
-  for (int k = 0; k < SOLID_WORDS; k++) {
-    fit.add(stepOf(k), steps[k].error);
-    stretch.add(from + 32 * k * direction, ALL_LANES, direction);
+// several words at once, with no gaps to measure. Returns the first step of the word that has a gap.
+__device__ inline int takeSolid(const Bitmap& bitmap, Line line, int from, int direction, Stretch& stretch,
+                                Fit& fit) {
+  constexpr int WORDS = 4;
+  for (;;) {
+    Step steps[WORDS];
+    for (int k = 0; k < WORDS; k++) steps[k] = stepAt(bitmap, line, from + (32 * k + lane()) * direction);
+    for (int k = 0; k < WORDS; k++, from += 32 * direction) {
+      if (!__all_sync(ALL_LANES, steps[k].hit)) return from;
+      fit.add(from + lane() * direction, steps[k].error);
+      stretch.add(from, ALL_LANES, direction);
+    }
   }
-  return true;
 }
 
 // The stretch through the first hit from the fit's anchor on, as far as it has no gap over `maxGap`.
@@ -125,10 +124,7 @@ __device__ inline Stretch follow(const Bitmap& bitmap, Line line, int maxGap, Fi
     bool solid = false;
     for (int from = fit.anchor - (direction < 0); sinceHit <= maxGap && isBelow(from, bitmap.length);
          from += 32 * direction) {
-      if (solid && takeSolid(bitmap, line, from, direction, stretch, fit)) {
-        from += 32 * (SOLID_WORDS - 1) * direction;
-        continue;
-      }
+      if (solid) from = takeSolid(bitmap, line, from, direction, stretch, fit);
       const int t = from + lane() * direction;
       const Step step = stepAt(bitmap, line, t);
       unsigned hits = __ballot_sync(ALL_LANES, step.hit);

@@ -1389,7 +1389,7 @@ $L__BB0_39:
 	@%p235 bra 	$L__BB0_45;
 
 	ld.param.u64 	%rd152, [_Z10labelTilesPKhiiiibP9CannyTile_param_6];
-	shl.b32 	%r162, %r3, 8;
+	brev.b32 	%r162, %r3;
 	cvt.s64.s32 	%rd5, %r3;
 	cvta.to.global.u64 	%rd6, %rd152;
 	mul.lo.s64 	%rd114, %rd4, 2176;
@@ -1419,7 +1419,7 @@ $L__BB0_43:
 $L__BB0_44:
 	shl.b64 	%rd126, %rd7, 2;
 	add.s64 	%rd127, %rd125, %rd126;
-	add.s32 	%r982, %r1039, %r162;
+	or.b32  	%r982, %r1039, %r162;
 	st.global.u32 	[%rd127], %r982;
 	add.s32 	%r1037, %r1037, 32;
 	setp.lt.u32 	%p261, %r1037, 64;
@@ -1502,8 +1502,8 @@ $L__BB0_54:
 {
 	.reg .pred 	%p<69>;
 	.reg .b16 	%rs<5>;
-	.reg .b32 	%r<241>;
-	.reg .b64 	%rd<31>;
+	.reg .b32 	%r<247>;
+	.reg .b64 	%rd<37>;
 
 
 	ld.param.u32 	%r79, [_Z9joinTilesiP9CannyTile_param_0];
@@ -1548,32 +1548,32 @@ $L__BB0_54:
 	sub.s32 	%r99, %r5, %r98;
 	mov.u32 	%r100, 2;
 	shl.b32 	%r10, %r100, %r99;
-	mov.u32 	%r224, 0;
-	mov.u32 	%r221, %r224;
-	mov.u32 	%r222, %r224;
+	mov.u32 	%r230, 0;
+	mov.u32 	%r227, %r230;
+	mov.u32 	%r228, %r230;
 	@%p6 bra 	$L__BB1_3;
 
 	mul.wide.u32 	%rd5, %r8, 1024;
 	add.s64 	%rd6, %rd1, %rd5;
 	mul.wide.u32 	%rd7, %r9, 8;
 	add.s64 	%rd8, %rd6, %rd7;
-	ld.global.v2.u32 	{%r222, %r221}, [%rd8+256];
+	ld.global.v2.u32 	{%r228, %r227}, [%rd8+256];
 
 $L__BB1_3:
-	and.b32  	%r104, %r221, %r10;
+	and.b32  	%r104, %r227, %r10;
 	setp.ne.s32 	%p7, %r104, 0;
 	@%p7 bra 	$L__BB1_14;
 
-	and.b32  	%r106, %r222, %r10;
+	and.b32  	%r106, %r228, %r10;
 	setp.eq.s32 	%p8, %r106, 0;
-	mov.u32 	%r224, -1;
+	mov.u32 	%r230, -1;
 	@%p8 bra 	$L__BB1_14;
 
-	shl.b32 	%r107, %r222, 1;
+	shl.b32 	%r107, %r228, 1;
 	not.b32 	%r15, %r107;
 	add.s32 	%r108, %r10, -1;
 	xor.b32  	%r109, %r108, %r10;
-	and.b32  	%r110, %r222, %r109;
+	and.b32  	%r110, %r228, %r109;
 	and.b32  	%r111, %r110, %r15;
 	popc.b32 	%r16, %r111;
 	cvt.u16.u32 	%rs1, %r9;
@@ -1586,12 +1586,12 @@ $L__BB1_3:
 $L__BB1_7:
 	setp.eq.s32 	%p11, %r9, 0;
 	selp.b32 	%r112, 0, 16, %p11;
-	add.s32 	%r223, %r16, %r112;
+	add.s32 	%r229, %r16, %r112;
 	bra.uni 	$L__BB1_13;
 
 $L__BB1_8:
 	setp.eq.s32 	%p12, %r16, 1;
-	shr.u32 	%r113, %r222, 1;
+	shr.u32 	%r113, %r228, 1;
 	and.b32  	%r114, %r113, 1;
 	setp.eq.b32 	%p13, %r114, 1;
 	and.pred  	%p14, %p13, %p12;
@@ -1600,30 +1600,30 @@ $L__BB1_8:
 
 $L__BB1_12:
 	shr.u32 	%r122, %r9, 1;
-	or.b32  	%r223, %r122, 32;
+	or.b32  	%r229, %r122, 32;
 	bra.uni 	$L__BB1_13;
 
 $L__BB1_9:
-	and.b32  	%r116, %r222, 1073741824;
+	and.b32  	%r116, %r228, 1073741824;
 	setp.eq.s32 	%p15, %r116, 0;
-	mov.u32 	%r223, -1;
+	mov.u32 	%r229, -1;
 	@%p15 bra 	$L__BB1_13;
 
-	and.b32  	%r118, %r222, %r15;
+	and.b32  	%r118, %r228, %r15;
 	and.b32  	%r119, %r118, 2147483647;
 	popc.b32 	%r120, %r119;
 	setp.ne.s32 	%p16, %r120, %r16;
 	@%p16 bra 	$L__BB1_13;
 
 	shr.u32 	%r121, %r9, 1;
-	or.b32  	%r223, %r121, 48;
+	or.b32  	%r229, %r121, 48;
 
 $L__BB1_13:
-	shl.b32 	%r123, %r8, 8;
-	add.s32 	%r224, %r223, %r123;
+	brev.b32 	%r123, %r8;
+	or.b32  	%r230, %r229, %r123;
 
 $L__BB1_14:
-	setp.eq.s32 	%p17, %r224, -1;
+	setp.eq.s32 	%p17, %r230, -1;
 	@%p17 bra 	$L__BB1_62;
 
 	sub.s32 	%r23, %r5, %r3;
@@ -1641,32 +1641,32 @@ $L__BB1_14:
 	sub.s32 	%r129, %r23, %r128;
 	mov.u32 	%r130, 2;
 	shl.b32 	%r27, %r130, %r129;
-	mov.u32 	%r228, 0;
-	mov.u32 	%r225, %r228;
-	mov.u32 	%r226, %r228;
+	mov.u32 	%r234, 0;
+	mov.u32 	%r231, %r234;
+	mov.u32 	%r232, %r234;
 	@%p20 bra 	$L__BB1_17;
 
 	mul.wide.u32 	%rd11, %r25, 1024;
 	add.s64 	%rd12, %rd1, %rd11;
 	mul.wide.u32 	%rd13, %r26, 8;
 	add.s64 	%rd14, %rd12, %rd13;
-	ld.global.v2.u32 	{%r226, %r225}, [%rd14+256];
+	ld.global.v2.u32 	{%r232, %r231}, [%rd14+256];
 
 $L__BB1_17:
-	and.b32  	%r134, %r225, %r27;
+	and.b32  	%r134, %r231, %r27;
 	setp.ne.s32 	%p21, %r134, 0;
 	@%p21 bra 	$L__BB1_28;
 
-	and.b32  	%r136, %r226, %r27;
+	and.b32  	%r136, %r232, %r27;
 	setp.eq.s32 	%p22, %r136, 0;
-	mov.u32 	%r228, -1;
+	mov.u32 	%r234, -1;
 	@%p22 bra 	$L__BB1_28;
 
-	shl.b32 	%r137, %r226, 1;
+	shl.b32 	%r137, %r232, 1;
 	not.b32 	%r32, %r137;
 	add.s32 	%r138, %r27, -1;
 	xor.b32  	%r139, %r138, %r27;
-	and.b32  	%r140, %r226, %r139;
+	and.b32  	%r140, %r232, %r139;
 	and.b32  	%r141, %r140, %r32;
 	popc.b32 	%r33, %r141;
 	cvt.u16.u32 	%rs2, %r26;
@@ -1679,12 +1679,12 @@ $L__BB1_17:
 $L__BB1_21:
 	setp.eq.s32 	%p25, %r26, 0;
 	selp.b32 	%r142, 0, 16, %p25;
-	add.s32 	%r227, %r33, %r142;
+	add.s32 	%r233, %r33, %r142;
 	bra.uni 	$L__BB1_27;
 
 $L__BB1_22:
 	setp.eq.s32 	%p26, %r33, 1;
-	shr.u32 	%r143, %r226, 1;
+	shr.u32 	%r143, %r232, 1;
 	and.b32  	%r144, %r143, 1;
 	setp.eq.b32 	%p27, %r144, 1;
 	and.pred  	%p28, %p27, %p26;
@@ -1693,27 +1693,27 @@ $L__BB1_22:
 
 $L__BB1_26:
 	shr.u32 	%r152, %r26, 1;
-	or.b32  	%r227, %r152, 32;
+	or.b32  	%r233, %r152, 32;
 	bra.uni 	$L__BB1_27;
 
 $L__BB1_23:
-	and.b32  	%r146, %r226, 1073741824;
+	and.b32  	%r146, %r232, 1073741824;
 	setp.eq.s32 	%p29, %r146, 0;
-	mov.u32 	%r227, -1;
+	mov.u32 	%r233, -1;
 	@%p29 bra 	$L__BB1_27;
 
-	and.b32  	%r148, %r226, %r32;
+	and.b32  	%r148, %r232, %r32;
 	and.b32  	%r149, %r148, 2147483647;
 	popc.b32 	%r150, %r149;
 	setp.ne.s32 	%p30, %r150, %r33;
 	@%p30 bra 	$L__BB1_27;
 
 	shr.u32 	%r151, %r26, 1;
-	or.b32  	%r227, %r151, 48;
+	or.b32  	%r233, %r151, 48;
 
 $L__BB1_27:
-	shl.b32 	%r153, %r25, 8;
-	add.s32 	%r228, %r227, %r153;
+	brev.b32 	%r153, %r25;
+	or.b32  	%r234, %r233, %r153;
 
 $L__BB1_28:
 	add.s32 	%r156, %r5, -1;
@@ -1731,32 +1731,32 @@ $L__BB1_28:
 	sub.s32 	%r161, %r156, %r160;
 	mov.u32 	%r162, 2;
 	shl.b32 	%r42, %r162, %r161;
-	mov.u32 	%r232, 0;
-	mov.u32 	%r229, %r232;
-	mov.u32 	%r230, %r232;
+	mov.u32 	%r238, 0;
+	mov.u32 	%r235, %r238;
+	mov.u32 	%r236, %r238;
 	@%p33 bra 	$L__BB1_30;
 
 	mul.wide.u32 	%rd17, %r40, 1024;
 	add.s64 	%rd18, %rd1, %rd17;
 	mul.wide.u32 	%rd19, %r41, 8;
 	add.s64 	%rd20, %rd18, %rd19;
-	ld.global.v2.u32 	{%r229, %r230}, [%rd20+256];
+	ld.global.v2.u32 	{%r235, %r236}, [%rd20+256];
 
 $L__BB1_30:
-	and.b32  	%r166, %r230, %r42;
+	and.b32  	%r166, %r236, %r42;
 	setp.ne.s32 	%p34, %r166, 0;
 	@%p34 bra 	$L__BB1_41;
 
-	and.b32  	%r168, %r229, %r42;
+	and.b32  	%r168, %r235, %r42;
 	setp.eq.s32 	%p35, %r168, 0;
-	mov.u32 	%r232, -1;
+	mov.u32 	%r238, -1;
 	@%p35 bra 	$L__BB1_41;
 
-	shl.b32 	%r169, %r229, 1;
+	shl.b32 	%r169, %r235, 1;
 	not.b32 	%r47, %r169;
 	add.s32 	%r170, %r42, -1;
 	xor.b32  	%r171, %r170, %r42;
-	and.b32  	%r172, %r229, %r171;
+	and.b32  	%r172, %r235, %r171;
 	and.b32  	%r173, %r172, %r47;
 	popc.b32 	%r48, %r173;
 	cvt.u16.u32 	%rs3, %r41;
@@ -1769,12 +1769,12 @@ $L__BB1_30:
 $L__BB1_34:
 	setp.eq.s32 	%p38, %r41, 0;
 	selp.b32 	%r174, 0, 16, %p38;
-	add.s32 	%r231, %r48, %r174;
+	add.s32 	%r237, %r48, %r174;
 	bra.uni 	$L__BB1_40;
 
 $L__BB1_35:
 	setp.eq.s32 	%p39, %r48, 1;
-	shr.u32 	%r175, %r229, 1;
+	shr.u32 	%r175, %r235, 1;
 	and.b32  	%r176, %r175, 1;
 	setp.eq.b32 	%p40, %r176, 1;
 	and.pred  	%p41, %p40, %p39;
@@ -1783,27 +1783,27 @@ $L__BB1_35:
 
 $L__BB1_39:
 	shr.u32 	%r184, %r41, 1;
-	or.b32  	%r231, %r184, 32;
+	or.b32  	%r237, %r184, 32;
 	bra.uni 	$L__BB1_40;
 
 $L__BB1_36:
-	and.b32  	%r178, %r229, 1073741824;
+	and.b32  	%r178, %r235, 1073741824;
 	setp.eq.s32 	%p42, %r178, 0;
-	mov.u32 	%r231, -1;
+	mov.u32 	%r237, -1;
 	@%p42 bra 	$L__BB1_40;
 
-	and.b32  	%r180, %r229, %r47;
+	and.b32  	%r180, %r235, %r47;
 	and.b32  	%r181, %r180, 2147483647;
 	popc.b32 	%r182, %r181;
 	setp.ne.s32 	%p43, %r182, %r48;
 	@%p43 bra 	$L__BB1_40;
 
 	shr.u32 	%r183, %r41, 1;
-	or.b32  	%r231, %r183, 48;
+	or.b32  	%r237, %r183, 48;
 
 $L__BB1_40:
-	shl.b32 	%r185, %r40, 8;
-	add.s32 	%r232, %r231, %r185;
+	brev.b32 	%r185, %r40;
+	or.b32  	%r238, %r237, %r185;
 
 $L__BB1_41:
 	add.s32 	%r188, %r23, %r2;
@@ -1821,32 +1821,32 @@ $L__BB1_41:
 	sub.s32 	%r193, %r188, %r192;
 	mov.u32 	%r194, 2;
 	shl.b32 	%r57, %r194, %r193;
-	mov.u32 	%r236, 0;
-	mov.u32 	%r233, %r236;
-	mov.u32 	%r234, %r236;
+	mov.u32 	%r242, 0;
+	mov.u32 	%r239, %r242;
+	mov.u32 	%r240, %r242;
 	@%p46 bra 	$L__BB1_43;
 
 	mul.wide.u32 	%rd23, %r55, 1024;
 	add.s64 	%rd24, %rd1, %rd23;
 	mul.wide.u32 	%rd25, %r56, 8;
 	add.s64 	%rd26, %rd24, %rd25;
-	ld.global.v2.u32 	{%r233, %r234}, [%rd26+256];
+	ld.global.v2.u32 	{%r239, %r240}, [%rd26+256];
 
 $L__BB1_43:
-	and.b32  	%r198, %r234, %r57;
+	and.b32  	%r198, %r240, %r57;
 	setp.ne.s32 	%p47, %r198, 0;
 	@%p47 bra 	$L__BB1_54;
 
-	and.b32  	%r200, %r233, %r57;
+	and.b32  	%r200, %r239, %r57;
 	setp.eq.s32 	%p48, %r200, 0;
-	mov.u32 	%r236, -1;
+	mov.u32 	%r242, -1;
 	@%p48 bra 	$L__BB1_54;
 
-	shl.b32 	%r201, %r233, 1;
+	shl.b32 	%r201, %r239, 1;
 	not.b32 	%r62, %r201;
 	add.s32 	%r202, %r57, -1;
 	xor.b32  	%r203, %r202, %r57;
-	and.b32  	%r204, %r233, %r203;
+	and.b32  	%r204, %r239, %r203;
 	and.b32  	%r205, %r204, %r62;
 	popc.b32 	%r63, %r205;
 	cvt.u16.u32 	%rs4, %r56;
@@ -1859,12 +1859,12 @@ $L__BB1_43:
 $L__BB1_47:
 	setp.eq.s32 	%p51, %r56, 0;
 	selp.b32 	%r206, 0, 16, %p51;
-	add.s32 	%r235, %r63, %r206;
+	add.s32 	%r241, %r63, %r206;
 	bra.uni 	$L__BB1_53;
 
 $L__BB1_48:
 	setp.eq.s32 	%p52, %r63, 1;
-	shr.u32 	%r207, %r233, 1;
+	shr.u32 	%r207, %r239, 1;
 	and.b32  	%r208, %r207, 1;
 	setp.eq.b32 	%p53, %r208, 1;
 	and.pred  	%p54, %p53, %p52;
@@ -1873,69 +1873,81 @@ $L__BB1_48:
 
 $L__BB1_52:
 	shr.u32 	%r216, %r56, 1;
-	or.b32  	%r235, %r216, 32;
+	or.b32  	%r241, %r216, 32;
 	bra.uni 	$L__BB1_53;
 
 $L__BB1_49:
-	and.b32  	%r210, %r233, 1073741824;
+	and.b32  	%r210, %r239, 1073741824;
 	setp.eq.s32 	%p55, %r210, 0;
-	mov.u32 	%r235, -1;
+	mov.u32 	%r241, -1;
 	@%p55 bra 	$L__BB1_53;
 
-	and.b32  	%r212, %r233, %r62;
+	and.b32  	%r212, %r239, %r62;
 	and.b32  	%r213, %r212, 2147483647;
 	popc.b32 	%r214, %r213;
 	setp.ne.s32 	%p56, %r214, %r63;
 	@%p56 bra 	$L__BB1_53;
 
 	shr.u32 	%r215, %r56, 1;
-	or.b32  	%r235, %r215, 48;
+	or.b32  	%r241, %r215, 48;
 
 $L__BB1_53:
-	shl.b32 	%r217, %r55, 8;
-	add.s32 	%r236, %r235, %r217;
+	brev.b32 	%r217, %r55;
+	or.b32  	%r242, %r241, %r217;
 
 $L__BB1_54:
-	setp.eq.s32 	%p57, %r232, -1;
-	selp.b32 	%r218, %r236, %r232, %p57;
-	setp.eq.s32 	%p58, %r228, -1;
-	selp.b32 	%r70, %r218, %r228, %p58;
+	setp.eq.s32 	%p57, %r238, -1;
+	selp.b32 	%r218, %r242, %r238, %p57;
+	setp.eq.s32 	%p58, %r234, -1;
+	selp.b32 	%r70, %r218, %r234, %p58;
 	setp.eq.s32 	%p59, %r70, -1;
 	@%p59 bra 	$L__BB1_58;
 
-	mov.u32 	%r237, %r224;
-	mov.u32 	%r238, %r70;
+	mov.u32 	%r243, %r70;
+	mov.u32 	%r244, %r230;
 
 $L__BB1_56:
-	setp.eq.s32 	%p60, %r237, %r238;
+	setp.eq.s32 	%p60, %r244, %r243;
 	@%p60 bra 	$L__BB1_58;
 
-	max.u32 	%r219, %r237, %r238;
-	min.u32 	%r238, %r237, %r238;
-	mul.wide.u32 	%rd27, %r219, 4;
+	max.u32 	%r219, %r244, %r243;
+	min.u32 	%r243, %r244, %r243;
+	and.b32  	%r220, %r219, -64;
+	brev.b32 	%r221, %r220;
+	mul.wide.u32 	%rd27, %r221, 1024;
 	add.s64 	%rd28, %rd1, %rd27;
-	atom.global.min.u32 	%r237, [%rd28], %r238;
-	setp.ne.s32 	%p61, %r237, %r219;
+	shl.b32 	%r222, %r219, 2;
+	cvt.u64.u32 	%rd29, %r222;
+	and.b64  	%rd30, %rd29, 252;
+	add.s64 	%rd31, %rd28, %rd30;
+	atom.global.min.u32 	%r244, [%rd31], %r243;
+	setp.ne.s32 	%p61, %r244, %r219;
 	@%p61 bra 	$L__BB1_56;
 
 $L__BB1_58:
-	setp.ne.s32 	%p62, %r228, -1;
-	setp.eq.s32 	%p63, %r236, -1;
+	setp.ne.s32 	%p62, %r234, -1;
+	setp.eq.s32 	%p63, %r242, -1;
 	or.pred  	%p64, %p62, %p63;
-	setp.eq.s32 	%p65, %r236, %r70;
+	setp.eq.s32 	%p65, %r242, %r70;
 	or.pred  	%p66, %p64, %p65;
 	@%p66 bra 	$L__BB1_62;
 
 $L__BB1_60:
-	setp.eq.s32 	%p67, %r224, %r236;
+	setp.eq.s32 	%p67, %r230, %r242;
 	@%p67 bra 	$L__BB1_62;
 
-	max.u32 	%r220, %r224, %r236;
-	min.u32 	%r236, %r224, %r236;
-	mul.wide.u32 	%rd29, %r220, 4;
-	add.s64 	%rd30, %rd1, %rd29;
-	atom.global.min.u32 	%r224, [%rd30], %r236;
-	setp.ne.s32 	%p68, %r224, %r220;
+	max.u32 	%r223, %r230, %r242;
+	min.u32 	%r242, %r230, %r242;
+	and.b32  	%r224, %r223, -64;
+	brev.b32 	%r225, %r224;
+	mul.wide.u32 	%rd32, %r225, 1024;
+	add.s64 	%rd33, %rd1, %rd32;
+	shl.b32 	%r226, %r223, 2;
+	cvt.u64.u32 	%rd34, %r226;
+	and.b64  	%rd35, %rd34, 252;
+	add.s64 	%rd36, %rd33, %rd35;
+	atom.global.min.u32 	%r230, [%rd36], %r242;
+	setp.ne.s32 	%p68, %r230, %r223;
 	@%p68 bra 	$L__BB1_60;
 
 $L__BB1_62:
@@ -1950,272 +1962,270 @@ $L__BB1_62:
 	.param .u64 _Z9drawEdgesiiP9CannyTilePh_param_3
 )
 {
-	.reg .pred 	%p<40>;
-	.reg .b32 	%r<135>;
-	.reg .b64 	%rd<56>;
+	.reg .pred 	%p<47>;
+	.reg .b32 	%r<132>;
+	.reg .b64 	%rd<55>;
 
 
-	ld.param.u32 	%r51, [_Z9drawEdgesiiP9CannyTilePh_param_0];
-	ld.param.u32 	%r52, [_Z9drawEdgesiiP9CannyTilePh_param_1];
-	ld.param.u64 	%rd19, [_Z9drawEdgesiiP9CannyTilePh_param_2];
-	ld.param.u64 	%rd18, [_Z9drawEdgesiiP9CannyTilePh_param_3];
-	cvta.to.global.u64 	%rd1, %rd19;
-	mov.u32 	%r53, %ctaid.x;
-	shl.b32 	%r54, %r53, 3;
-	mov.u32 	%r55, %tid.y;
-	add.s32 	%r1, %r54, %r55;
-	add.s32 	%r56, %r51, 29;
-	mul.hi.s32 	%r57, %r56, -2004318071;
-	add.s32 	%r58, %r57, %r56;
-	shr.u32 	%r59, %r58, 31;
-	shr.s32 	%r60, %r58, 4;
-	add.s32 	%r2, %r60, %r59;
-	setp.ge.s32 	%p10, %r1, %r2;
-	@%p10 bra 	$L__BB2_32;
+	ld.param.u32 	%r45, [_Z9drawEdgesiiP9CannyTilePh_param_0];
+	ld.param.u32 	%r46, [_Z9drawEdgesiiP9CannyTilePh_param_1];
+	ld.param.u64 	%rd17, [_Z9drawEdgesiiP9CannyTilePh_param_2];
+	ld.param.u64 	%rd16, [_Z9drawEdgesiiP9CannyTilePh_param_3];
+	cvta.to.global.u64 	%rd1, %rd17;
+	mov.u32 	%r47, %ctaid.x;
+	shl.b32 	%r48, %r47, 3;
+	mov.u32 	%r49, %tid.y;
+	add.s32 	%r1, %r48, %r49;
+	add.s32 	%r50, %r45, 29;
+	mul.hi.s32 	%r51, %r50, -2004318071;
+	add.s32 	%r52, %r51, %r50;
+	shr.u32 	%r53, %r52, 31;
+	shr.s32 	%r54, %r52, 4;
+	add.s32 	%r2, %r54, %r53;
+	setp.ge.s32 	%p14, %r1, %r2;
+	@%p14 bra 	$L__BB2_31;
 
 	mov.u32 	%r3, %ctaid.y;
-	mad.lo.s32 	%r61, %r2, %r3, %r1;
-	cvt.s64.s32 	%rd3, %r61;
-	mov.u32 	%r62, %tid.x;
-	cvt.s64.s32 	%rd4, %r62;
-	mul.wide.s32 	%rd21, %r61, 1024;
-	add.s64 	%rd22, %rd1, %rd21;
-	mul.wide.s32 	%rd23, %r62, 8;
-	add.s64 	%rd24, %rd22, %rd23;
-	ld.global.v2.u32 	{%r63, %r132}, [%rd24+256];
-	setp.ne.s32 	%p11, %r63, 0;
-	mov.u32 	%r65, -1;
-	vote.sync.any.pred 	%p12, %p11, %r65;
-	not.pred 	%p13, %p12;
-	@%p13 bra 	$L__BB2_14;
+	mad.lo.s32 	%r55, %r2, %r3, %r1;
+	cvt.s64.s32 	%rd2, %r55;
+	mov.u32 	%r56, %tid.x;
+	cvt.s64.s32 	%rd3, %r56;
+	mul.wide.s32 	%rd18, %r55, 1024;
+	add.s64 	%rd19, %rd1, %rd18;
+	mul.wide.s32 	%rd20, %r56, 8;
+	add.s64 	%rd21, %rd19, %rd20;
+	ld.global.v2.u32 	{%r57, %r130}, [%rd21+256];
+	setp.ne.s32 	%p15, %r57, 0;
+	mov.u32 	%r59, -1;
+	vote.sync.any.pred 	%p16, %p15, %r59;
+	not.pred 	%p17, %p16;
+	@%p17 bra 	$L__BB2_13;
 
-	cvt.u32.u64 	%r68, %rd4;
-	cvt.u32.u64 	%r69, %rd3;
-	shl.b32 	%r70, %r69, 8;
-	add.s32 	%r6, %r70, %r68;
-	mov.u64 	%rd54, 0;
-	mov.u32 	%r122, 0;
+	cvt.u32.u64 	%r61, %rd3;
+	add.s32 	%r62, %r61, 32;
+	cvt.u32.u64 	%r63, %rd2;
+	brev.b32 	%r6, %r63;
+	or.b32  	%r124, %r6, %r62;
+	setp.eq.s32 	%p19, %r124, 0;
+	mov.pred 	%p46, -1;
+	mov.pred 	%p45, %p46;
+	@%p19 bra 	$L__BB2_6;
 
-$L__BB2_3:
-	.pragma "nounroll";
-	add.s32 	%r124, %r6, %r122;
-	mul.wide.u32 	%rd26, %r124, 4;
-	add.s64 	%rd27, %rd1, %rd26;
-	ld.volatile.global.u32 	%r123, [%rd27];
-	mov.u32 	%r134, %r123;
-	setp.eq.s32 	%p15, %r123, 0;
-	mov.pred 	%p14, -1;
-	mov.pred 	%p39, %p14;
-	@%p15 bra 	$L__BB2_10;
+$L__BB2_4:
+	and.b32  	%r64, %r124, -64;
+	brev.b32 	%r65, %r64;
+	mul.wide.u32 	%rd22, %r65, 1024;
+	add.s64 	%rd23, %rd1, %rd22;
+	shl.b32 	%r66, %r124, 2;
+	cvt.u64.u32 	%rd24, %r66;
+	and.b64  	%rd25, %rd24, 252;
+	add.s64 	%rd26, %rd23, %rd25;
+	ld.global.u32 	%r9, [%rd26];
+	setp.ne.s32 	%p20, %r9, 0;
+	setp.ne.s32 	%p21, %r9, %r124;
+	and.pred  	%p22, %p20, %p21;
+	mov.u32 	%r124, %r9;
+	@%p22 bra 	$L__BB2_4;
 
-$L__BB2_5:
-	setp.eq.s32 	%p16, %r123, %r124;
-	@%p16 bra 	$L__BB2_7;
-	bra.uni 	$L__BB2_6;
-
-$L__BB2_7:
-	mov.u32 	%r125, %r134;
-	mov.u32 	%r123, %r125;
-	bra.uni 	$L__BB2_8;
+	setp.eq.s32 	%p45, %r9, 0;
 
 $L__BB2_6:
-	mul.wide.u32 	%rd28, %r123, 4;
-	add.s64 	%rd29, %rd1, %rd28;
-	ld.volatile.global.u32 	%r12, [%rd29];
-	mov.u32 	%r125, %r123;
-	mov.u32 	%r123, %r12;
+	mov.u32 	%r67, -1;
+	vote.sync.ballot.b32 	%r10, %p45, %r67;
+	or.b32  	%r125, %r6, %r61;
+	setp.eq.s32 	%p24, %r125, 0;
+	@%p24 bra 	$L__BB2_10;
 
 $L__BB2_8:
-	setp.eq.s32 	%p18, %r123, %r125;
-	mov.pred 	%p39, 0;
-	@%p18 bra 	$L__BB2_10;
+	and.b32  	%r69, %r125, -64;
+	brev.b32 	%r70, %r69;
+	mul.wide.u32 	%rd27, %r70, 1024;
+	add.s64 	%rd28, %rd1, %rd27;
+	shl.b32 	%r71, %r125, 2;
+	cvt.u64.u32 	%rd29, %r71;
+	and.b64  	%rd30, %rd29, 252;
+	add.s64 	%rd31, %rd28, %rd30;
+	ld.global.u32 	%r13, [%rd31];
+	setp.ne.s32 	%p25, %r13, 0;
+	setp.ne.s32 	%p26, %r13, %r125;
+	and.pred  	%p27, %p25, %p26;
+	mov.u32 	%r125, %r13;
+	@%p27 bra 	$L__BB2_8;
 
-	mul.wide.u32 	%rd30, %r124, 4;
-	add.s64 	%rd31, %rd1, %rd30;
-	atom.global.min.u32 	%r71, [%rd31], %r123;
-	mov.u32 	%r134, %r123;
-	setp.ne.s32 	%p20, %r123, 0;
-	mov.u32 	%r124, %r125;
-	mov.pred 	%p39, %p14;
-	@%p20 bra 	$L__BB2_5;
+	setp.eq.s32 	%p46, %r13, 0;
 
 $L__BB2_10:
-	mov.u32 	%r72, -1;
-	vote.sync.ballot.b32 	%r73, %p39, %r72;
+	vote.sync.ballot.b32 	%r73, %p46, %r67;
 	cvt.u64.u32 	%rd32, %r73;
-	shl.b64 	%rd33, %rd32, %r122;
-	or.b64  	%rd54, %rd33, %rd54;
-	add.s32 	%r122, %r122, 32;
-	setp.lt.u32 	%p22, %r122, 64;
-	@%p22 bra 	$L__BB2_3;
+	cvt.u64.u32 	%rd33, %r10;
+	bfi.b64 	%rd4, %rd33, %rd32, 32, 32;
+	setp.eq.s64 	%p29, %rd4, 0;
+	selp.b32 	%r127, 0, %r57, %p29;
+	neg.s32 	%r74, %r127;
+	and.b32  	%r75, %r127, %r74;
+	add.s32 	%r76, %r75, %r127;
+	not.b32 	%r77, %r76;
+	and.b32  	%r126, %r127, %r77;
+	setp.eq.s32 	%p30, %r126, 0;
+	@%p30 bra 	$L__BB2_13;
 
-	setp.eq.s64 	%p23, %rd54, 0;
-	selp.b32 	%r129, 0, %r63, %p23;
-	neg.s32 	%r74, %r129;
-	and.b32  	%r75, %r129, %r74;
-	add.s32 	%r128, %r75, %r129;
-	not.b32 	%r76, %r128;
-	and.b32  	%r127, %r129, %r76;
-	setp.eq.s32 	%p24, %r127, 0;
-	@%p24 bra 	$L__BB2_14;
-
-	mov.u32 	%r130, 1;
-	shl.b64 	%rd35, %rd3, 10;
+	mov.u32 	%r128, 1;
+	shl.b64 	%rd35, %rd2, 10;
 	add.s64 	%rd36, %rd1, %rd35;
-	shl.b64 	%rd37, %rd4, 4;
+	shl.b64 	%rd37, %rd3, 4;
 	add.s64 	%rd38, %rd36, %rd37;
 
-$L__BB2_13:
-	add.s32 	%r25, %r130, 1;
-	cvt.u64.u32 	%rd34, %r130;
+$L__BB2_12:
+	add.s32 	%r20, %r128, 1;
+	cvt.u64.u32 	%rd34, %r128;
 	add.s64 	%rd39, %rd38, %rd34;
-	ld.global.u8 	%r78, [%rd39+512];
+	ld.global.u8 	%r79, [%rd39+512];
 	mov.u64 	%rd40, 1;
-	shl.b64 	%rd41, %rd40, %r78;
-	and.b64  	%rd42, %rd41, %rd54;
-	setp.eq.s64 	%p25, %rd42, 0;
-	selp.b32 	%r79, 0, %r127, %p25;
-	or.b32  	%r132, %r79, %r132;
-	and.b32  	%r129, %r128, %r129;
-	neg.s32 	%r80, %r129;
-	and.b32  	%r81, %r129, %r80;
-	add.s32 	%r128, %r81, %r129;
-	not.b32 	%r82, %r128;
-	and.b32  	%r127, %r129, %r82;
-	setp.ne.s32 	%p26, %r127, 0;
-	mov.u32 	%r130, %r25;
-	@%p26 bra 	$L__BB2_13;
+	shl.b64 	%rd41, %rd40, %r79;
+	and.b64  	%rd42, %rd41, %rd4;
+	setp.eq.s64 	%p31, %rd42, 0;
+	selp.b32 	%r80, 0, %r126, %p31;
+	or.b32  	%r130, %r80, %r130;
+	xor.b32  	%r127, %r126, %r127;
+	neg.s32 	%r81, %r127;
+	and.b32  	%r82, %r127, %r81;
+	add.s32 	%r83, %r82, %r127;
+	not.b32 	%r84, %r83;
+	and.b32  	%r126, %r127, %r84;
+	setp.ne.s32 	%p32, %r126, 0;
+	mov.u32 	%r128, %r20;
+	@%p32 bra 	$L__BB2_12;
+
+$L__BB2_13:
+	shr.u32 	%r25, %r130, 1;
+	cvt.u32.u64 	%r86, %rd3;
+	mad.lo.s32 	%r87, %r1, 30, %r86;
+	setp.lt.s32 	%p33, %r86, 30;
+	setp.lt.s32 	%p34, %r87, %r45;
+	and.pred  	%p35, %p33, %p34;
+	shl.b32 	%r88, %r3, 5;
+	sub.s32 	%r89, %r46, %r88;
+	selp.b32 	%r26, %r89, 0, %p35;
+	mov.u32 	%r131, 0;
+	mul.lo.s32 	%r90, %r88, %r45;
+	cvt.s64.s32 	%rd43, %r90;
+	cvt.s64.s32 	%rd44, %r87;
+	add.s64 	%rd45, %rd44, %rd43;
+	cvta.to.global.u64 	%rd46, %rd16;
+	add.s64 	%rd54, %rd46, %rd45;
+	mov.u32 	%r91, 31;
+	sub.s32 	%r27, %r91, %r86;
+	cvt.s64.s32 	%rd6, %r45;
+	mul.wide.s32 	%rd7, %r45, 7;
+	mul.wide.s32 	%rd8, %r45, 8;
+	mul.wide.s32 	%rd9, %r45, 6;
+	mul.wide.s32 	%rd10, %r45, 5;
+	mul.wide.s32 	%rd11, %r45, 4;
+	mul.wide.s32 	%rd12, %r45, 3;
+	mul.wide.s32 	%rd13, %r45, 2;
 
 $L__BB2_14:
-	shr.u32 	%r31, %r132, 1;
-	cvt.u32.u64 	%r84, %rd4;
-	mad.lo.s32 	%r85, %r1, 30, %r84;
-	setp.lt.s32 	%p27, %r84, 30;
-	setp.lt.s32 	%p28, %r85, %r51;
-	and.pred  	%p29, %p27, %p28;
-	shl.b32 	%r86, %r3, 5;
-	sub.s32 	%r87, %r52, %r86;
-	selp.b32 	%r32, %r87, 0, %p29;
-	mov.u32 	%r133, 0;
-	mul.lo.s32 	%r88, %r86, %r51;
-	cvt.s64.s32 	%rd43, %r88;
-	cvt.s64.s32 	%rd44, %r85;
-	add.s64 	%rd45, %rd44, %rd43;
-	cvta.to.global.u64 	%rd46, %rd18;
-	add.s64 	%rd55, %rd46, %rd45;
-	mov.u32 	%r89, 31;
-	sub.s32 	%r33, %r89, %r84;
-	cvt.s64.s32 	%rd8, %r51;
-	mul.wide.s32 	%rd9, %r51, 7;
-	mul.wide.s32 	%rd10, %r51, 8;
-	mul.wide.s32 	%rd11, %r51, 6;
-	mul.wide.s32 	%rd12, %r51, 5;
-	mul.wide.s32 	%rd13, %r51, 4;
-	mul.wide.s32 	%rd14, %r51, 3;
-	mul.wide.s32 	%rd15, %r51, 2;
-
-$L__BB2_15:
 	.pragma "nounroll";
-	mov.u32 	%r91, -1;
-	shfl.sync.idx.b32 	%r35|%p2, %r31, %r133, %r89, %r91;
-	setp.ge.s32 	%p30, %r133, %r32;
-	@%p30 bra 	$L__BB2_17;
+	mov.u32 	%r93, -1;
+	shfl.sync.idx.b32 	%r29|%p6, %r25, %r131, %r91, %r93;
+	setp.ge.s32 	%p36, %r131, %r26;
+	@%p36 bra 	$L__BB2_16;
 
-	shl.b32 	%r92, %r35, %r33;
-	shr.s32 	%r93, %r92, 31;
-	st.global.u8 	[%rd55], %r93;
+	shl.b32 	%r94, %r29, %r27;
+	shr.s32 	%r95, %r94, 31;
+	st.global.u8 	[%rd54], %r95;
 
-$L__BB2_17:
-	add.s32 	%r36, %r133, 1;
-	mov.u32 	%r94, 31;
-	shfl.sync.idx.b32 	%r37|%p3, %r31, %r36, %r94, %r91;
-	setp.ge.s32 	%p31, %r36, %r32;
-	@%p31 bra 	$L__BB2_19;
+$L__BB2_16:
+	add.s32 	%r30, %r131, 1;
+	mov.u32 	%r96, 31;
+	shfl.sync.idx.b32 	%r31|%p7, %r25, %r30, %r96, %r93;
+	setp.ge.s32 	%p37, %r30, %r26;
+	@%p37 bra 	$L__BB2_18;
 
-	shl.b32 	%r96, %r37, %r33;
-	shr.s32 	%r97, %r96, 31;
-	add.s64 	%rd47, %rd55, %rd8;
-	st.global.u8 	[%rd47], %r97;
+	shl.b32 	%r98, %r31, %r27;
+	shr.s32 	%r99, %r98, 31;
+	add.s64 	%rd47, %rd54, %rd6;
+	st.global.u8 	[%rd47], %r99;
 
-$L__BB2_19:
+$L__BB2_18:
+	add.s32 	%r32, %r30, 1;
+	mov.u32 	%r101, -1;
+	shfl.sync.idx.b32 	%r33|%p8, %r25, %r32, %r96, %r101;
+	setp.ge.s32 	%p38, %r32, %r26;
+	@%p38 bra 	$L__BB2_20;
+
+	shl.b32 	%r102, %r33, %r27;
+	shr.s32 	%r103, %r102, 31;
+	add.s64 	%rd48, %rd54, %rd13;
+	st.global.u8 	[%rd48], %r103;
+
+$L__BB2_20:
+	add.s32 	%r34, %r32, 1;
+	mov.u32 	%r104, 31;
+	shfl.sync.idx.b32 	%r35|%p9, %r25, %r34, %r104, %r101;
+	setp.ge.s32 	%p39, %r34, %r26;
+	@%p39 bra 	$L__BB2_22;
+
+	shl.b32 	%r106, %r35, %r27;
+	shr.s32 	%r107, %r106, 31;
+	add.s64 	%rd49, %rd54, %rd12;
+	st.global.u8 	[%rd49], %r107;
+
+$L__BB2_22:
+	add.s32 	%r36, %r34, 1;
+	mov.u32 	%r109, -1;
+	shfl.sync.idx.b32 	%r37|%p10, %r25, %r36, %r104, %r109;
+	setp.ge.s32 	%p40, %r36, %r26;
+	@%p40 bra 	$L__BB2_24;
+
+	shl.b32 	%r110, %r37, %r27;
+	shr.s32 	%r111, %r110, 31;
+	add.s64 	%rd50, %rd54, %rd11;
+	st.global.u8 	[%rd50], %r111;
+
+$L__BB2_24:
 	add.s32 	%r38, %r36, 1;
-	mov.u32 	%r99, -1;
-	shfl.sync.idx.b32 	%r39|%p4, %r31, %r38, %r94, %r99;
-	setp.ge.s32 	%p32, %r38, %r32;
-	@%p32 bra 	$L__BB2_21;
+	mov.u32 	%r112, 31;
+	shfl.sync.idx.b32 	%r39|%p11, %r25, %r38, %r112, %r109;
+	setp.ge.s32 	%p41, %r38, %r26;
+	@%p41 bra 	$L__BB2_26;
 
-	shl.b32 	%r100, %r39, %r33;
-	shr.s32 	%r101, %r100, 31;
-	add.s64 	%rd48, %rd55, %rd15;
-	st.global.u8 	[%rd48], %r101;
+	shl.b32 	%r114, %r39, %r27;
+	shr.s32 	%r115, %r114, 31;
+	add.s64 	%rd51, %rd54, %rd10;
+	st.global.u8 	[%rd51], %r115;
 
-$L__BB2_21:
+$L__BB2_26:
 	add.s32 	%r40, %r38, 1;
-	mov.u32 	%r102, 31;
-	shfl.sync.idx.b32 	%r41|%p5, %r31, %r40, %r102, %r99;
-	setp.ge.s32 	%p33, %r40, %r32;
-	@%p33 bra 	$L__BB2_23;
+	mov.u32 	%r117, -1;
+	shfl.sync.idx.b32 	%r41|%p12, %r25, %r40, %r112, %r117;
+	setp.ge.s32 	%p42, %r40, %r26;
+	@%p42 bra 	$L__BB2_28;
 
-	shl.b32 	%r104, %r41, %r33;
-	shr.s32 	%r105, %r104, 31;
-	add.s64 	%rd49, %rd55, %rd14;
-	st.global.u8 	[%rd49], %r105;
+	shl.b32 	%r118, %r41, %r27;
+	shr.s32 	%r119, %r118, 31;
+	add.s64 	%rd52, %rd54, %rd9;
+	st.global.u8 	[%rd52], %r119;
 
-$L__BB2_23:
+$L__BB2_28:
 	add.s32 	%r42, %r40, 1;
-	mov.u32 	%r107, -1;
-	shfl.sync.idx.b32 	%r43|%p6, %r31, %r42, %r102, %r107;
-	setp.ge.s32 	%p34, %r42, %r32;
-	@%p34 bra 	$L__BB2_25;
+	mov.u32 	%r120, 31;
+	shfl.sync.idx.b32 	%r43|%p13, %r25, %r42, %r120, %r117;
+	setp.ge.s32 	%p43, %r42, %r26;
+	@%p43 bra 	$L__BB2_30;
 
-	shl.b32 	%r108, %r43, %r33;
-	shr.s32 	%r109, %r108, 31;
-	add.s64 	%rd50, %rd55, %rd13;
-	st.global.u8 	[%rd50], %r109;
+	shl.b32 	%r122, %r43, %r27;
+	shr.s32 	%r123, %r122, 31;
+	add.s64 	%rd53, %rd54, %rd7;
+	st.global.u8 	[%rd53], %r123;
 
-$L__BB2_25:
-	add.s32 	%r44, %r42, 1;
-	mov.u32 	%r110, 31;
-	shfl.sync.idx.b32 	%r45|%p7, %r31, %r44, %r110, %r107;
-	setp.ge.s32 	%p35, %r44, %r32;
-	@%p35 bra 	$L__BB2_27;
-
-	shl.b32 	%r112, %r45, %r33;
-	shr.s32 	%r113, %r112, 31;
-	add.s64 	%rd51, %rd55, %rd12;
-	st.global.u8 	[%rd51], %r113;
-
-$L__BB2_27:
-	add.s32 	%r46, %r44, 1;
-	mov.u32 	%r115, -1;
-	shfl.sync.idx.b32 	%r47|%p8, %r31, %r46, %r110, %r115;
-	setp.ge.s32 	%p36, %r46, %r32;
-	@%p36 bra 	$L__BB2_29;
-
-	shl.b32 	%r116, %r47, %r33;
-	shr.s32 	%r117, %r116, 31;
-	add.s64 	%rd52, %rd55, %rd11;
-	st.global.u8 	[%rd52], %r117;
-
-$L__BB2_29:
-	add.s32 	%r48, %r46, 1;
-	mov.u32 	%r118, 31;
-	shfl.sync.idx.b32 	%r49|%p9, %r31, %r48, %r118, %r115;
-	setp.ge.s32 	%p37, %r48, %r32;
-	@%p37 bra 	$L__BB2_31;
-
-	shl.b32 	%r120, %r49, %r33;
-	shr.s32 	%r121, %r120, 31;
-	add.s64 	%rd53, %rd55, %rd9;
-	st.global.u8 	[%rd53], %r121;
+$L__BB2_30:
+	add.s64 	%rd54, %rd54, %rd8;
+	add.s32 	%r131, %r42, 1;
+	setp.ne.s32 	%p44, %r131, 32;
+	@%p44 bra 	$L__BB2_14;
 
 $L__BB2_31:
-	add.s64 	%rd55, %rd55, %rd10;
-	add.s32 	%r133, %r48, 1;
-	setp.ne.s32 	%p38, %r133, 32;
-	@%p38 bra 	$L__BB2_15;
-
-$L__BB2_32:
 	ret;
 
 }

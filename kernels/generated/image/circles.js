@@ -57,11 +57,13 @@ const compiled = {
 .global .align 4 .u32 NO_SLOT = -1;
 .global .align 4 .u32 STRONG;
 // _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts has been demoted
+// _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered has been demoted
 .global .align 4 .u32 FRACTION = 10;
 .global .align 4 .u32 PATCH = 64;
 .global .align 4 .u32 PATCH_STRIDE = 67;
 .global .align 4 .u32 PATCH_WARPS = 16;
-// _ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts has been demoted
+// _ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts has been demoted
+// _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered has been demoted
 .global .align 4 .u32 DROPPED = -1;
 .global .align 4 .u32 WINDOW = 10;
 // _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes has been demoted
@@ -75,274 +77,332 @@ const compiled = {
 	.param .u64 _Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_4
 )
 {
-	.reg .pred 	%p<38>;
-	.reg .b32 	%r<147>;
-	.reg .b64 	%rd<49>;
+	.reg .pred 	%p<52>;
+	.reg .b32 	%r<179>;
+	.reg .b64 	%rd<60>;
 	// demoted variable
 	.shared .align 4 .b8 _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts[36];
+	// demoted variable
+	.shared .align 2 .b8 _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered[16384];
 
-	ld.param.u32 	%r57, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_0];
+	ld.param.u32 	%r56, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_0];
 	ld.param.u64 	%rd12, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_1];
 	ld.param.u64 	%rd9, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_2];
 	ld.param.u64 	%rd10, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_3];
 	ld.param.u64 	%rd11, [_Z9listEdgesiP9CannyTilePjP5uint2P6Counts_param_4];
 	cvta.to.global.u64 	%rd1, %rd12;
-	mov.u32 	%r58, %ctaid.x;
-	shl.b32 	%r59, %r58, 3;
+	mov.u32 	%r57, %ctaid.x;
+	shl.b32 	%r58, %r57, 3;
 	mov.u32 	%r1, %tid.y;
-	add.s32 	%r2, %r59, %r1;
-	add.s32 	%r60, %r57, 29;
-	mul.hi.s32 	%r61, %r60, -2004318071;
-	add.s32 	%r62, %r61, %r60;
-	shr.u32 	%r63, %r62, 31;
-	shr.s32 	%r64, %r62, 4;
-	add.s32 	%r3, %r64, %r63;
-	setp.ge.s32 	%p2, %r2, %r3;
+	add.s32 	%r2, %r58, %r1;
+	add.s32 	%r59, %r56, 29;
+	mul.hi.s32 	%r60, %r59, -2004318071;
+	add.s32 	%r61, %r60, %r59;
+	shr.u32 	%r62, %r61, 31;
+	shr.s32 	%r63, %r61, 4;
+	add.s32 	%r3, %r63, %r62;
+	setp.ge.s32 	%p6, %r2, %r3;
 	mov.u32 	%r4, %ctaid.y;
 	mad.lo.s32 	%r5, %r3, %r4, %r2;
-	mov.u32 	%r56, 0;
+	mov.u32 	%r55, 0;
 	mov.u32 	%r6, %tid.x;
-	mov.u32 	%r145, %r56;
-	@%p2 bra 	$L__BB0_15;
+	mov.u32 	%r173, %r55;
+	@%p6 bra 	$L__BB0_14;
 
-	cvt.s64.s32 	%rd3, %r5;
-	cvt.s64.s32 	%rd4, %r6;
-	mul.wide.s32 	%rd14, %r5, 1024;
-	add.s64 	%rd15, %rd1, %rd14;
-	mul.wide.s32 	%rd16, %r6, 8;
-	add.s64 	%rd17, %rd15, %rd16;
-	ld.global.v2.u32 	{%r65, %r141}, [%rd17+256];
-	setp.ne.s32 	%p3, %r65, 0;
-	mov.u32 	%r67, -1;
-	vote.sync.any.pred 	%p4, %p3, %r67;
-	not.pred 	%p5, %p4;
-	@%p5 bra 	$L__BB0_14;
+	cvt.s64.s32 	%rd2, %r5;
+	cvt.s64.s32 	%rd3, %r6;
+	mul.wide.s32 	%rd13, %r5, 1024;
+	add.s64 	%rd14, %rd1, %rd13;
+	mul.wide.s32 	%rd15, %r6, 8;
+	add.s64 	%rd16, %rd14, %rd15;
+	ld.global.v2.u32 	{%r64, %r169}, [%rd16+256];
+	setp.ne.s32 	%p7, %r64, 0;
+	mov.u32 	%r66, -1;
+	vote.sync.any.pred 	%p8, %p7, %r66;
+	not.pred 	%p9, %p8;
+	@%p9 bra 	$L__BB0_13;
 
-	shl.b32 	%r70, %r5, 8;
-	add.s32 	%r9, %r70, %r6;
-	mov.u64 	%rd48, 0;
-	mov.u32 	%r131, 0;
+	add.s32 	%r68, %r6, 32;
+	brev.b32 	%r9, %r5;
+	or.b32  	%r162, %r9, %r68;
+	setp.eq.s32 	%p11, %r162, 0;
+	mov.pred 	%p51, -1;
+	mov.pred 	%p50, %p51;
+	@%p11 bra 	$L__BB0_6;
 
-$L__BB0_3:
-	.pragma "nounroll";
-	add.s32 	%r133, %r9, %r131;
-	mul.wide.u32 	%rd19, %r133, 4;
-	add.s64 	%rd20, %rd1, %rd19;
-	ld.volatile.global.u32 	%r132, [%rd20];
-	mov.u32 	%r146, %r132;
-	setp.eq.s32 	%p7, %r132, 0;
-	mov.pred 	%p6, -1;
-	mov.pred 	%p37, %p6;
-	@%p7 bra 	$L__BB0_10;
+$L__BB0_4:
+	and.b32  	%r69, %r162, -64;
+	brev.b32 	%r70, %r69;
+	mul.wide.u32 	%rd17, %r70, 1024;
+	add.s64 	%rd18, %rd1, %rd17;
+	shl.b32 	%r71, %r162, 2;
+	cvt.u64.u32 	%rd19, %r71;
+	and.b64  	%rd20, %rd19, 252;
+	add.s64 	%rd21, %rd18, %rd20;
+	ld.global.u32 	%r12, [%rd21];
+	setp.ne.s32 	%p12, %r12, 0;
+	setp.ne.s32 	%p13, %r12, %r162;
+	and.pred  	%p14, %p12, %p13;
+	mov.u32 	%r162, %r12;
+	@%p14 bra 	$L__BB0_4;
 
-$L__BB0_5:
-	setp.eq.s32 	%p8, %r132, %r133;
-	@%p8 bra 	$L__BB0_7;
-	bra.uni 	$L__BB0_6;
-
-$L__BB0_7:
-	mov.u32 	%r134, %r146;
-	mov.u32 	%r132, %r134;
-	bra.uni 	$L__BB0_8;
+	setp.eq.s32 	%p50, %r12, 0;
 
 $L__BB0_6:
-	mul.wide.u32 	%rd21, %r132, 4;
-	add.s64 	%rd22, %rd1, %rd21;
-	ld.volatile.global.u32 	%r15, [%rd22];
-	mov.u32 	%r134, %r132;
-	mov.u32 	%r132, %r15;
+	mov.u32 	%r72, -1;
+	vote.sync.ballot.b32 	%r13, %p50, %r72;
+	or.b32  	%r163, %r9, %r6;
+	setp.eq.s32 	%p16, %r163, 0;
+	@%p16 bra 	$L__BB0_10;
 
 $L__BB0_8:
-	setp.eq.s32 	%p10, %r132, %r134;
-	mov.pred 	%p37, 0;
-	@%p10 bra 	$L__BB0_10;
+	and.b32  	%r73, %r163, -64;
+	brev.b32 	%r74, %r73;
+	mul.wide.u32 	%rd22, %r74, 1024;
+	add.s64 	%rd23, %rd1, %rd22;
+	shl.b32 	%r75, %r163, 2;
+	cvt.u64.u32 	%rd24, %r75;
+	and.b64  	%rd25, %rd24, 252;
+	add.s64 	%rd26, %rd23, %rd25;
+	ld.global.u32 	%r16, [%rd26];
+	setp.ne.s32 	%p17, %r16, 0;
+	setp.ne.s32 	%p18, %r16, %r163;
+	and.pred  	%p19, %p17, %p18;
+	mov.u32 	%r163, %r16;
+	@%p19 bra 	$L__BB0_8;
 
-	mul.wide.u32 	%rd23, %r133, 4;
-	add.s64 	%rd24, %rd1, %rd23;
-	atom.global.min.u32 	%r71, [%rd24], %r132;
-	mov.u32 	%r146, %r132;
-	setp.ne.s32 	%p12, %r132, 0;
-	mov.u32 	%r133, %r134;
-	mov.pred 	%p37, %p6;
-	@%p12 bra 	$L__BB0_5;
+	setp.eq.s32 	%p51, %r16, 0;
 
 $L__BB0_10:
-	mov.u32 	%r72, -1;
-	vote.sync.ballot.b32 	%r73, %p37, %r72;
-	cvt.u64.u32 	%rd25, %r73;
-	shl.b64 	%rd26, %rd25, %r131;
-	or.b64  	%rd48, %rd26, %rd48;
-	add.s32 	%r131, %r131, 32;
-	setp.lt.u32 	%p14, %r131, 64;
-	@%p14 bra 	$L__BB0_3;
+	vote.sync.ballot.b32 	%r77, %p51, %r72;
+	cvt.u64.u32 	%rd27, %r77;
+	cvt.u64.u32 	%rd28, %r13;
+	bfi.b64 	%rd4, %rd28, %rd27, 32, 32;
+	setp.eq.s64 	%p21, %rd4, 0;
+	selp.b32 	%r166, 0, %r64, %p21;
+	neg.s32 	%r78, %r166;
+	and.b32  	%r79, %r166, %r78;
+	add.s32 	%r165, %r79, %r166;
+	not.b32 	%r80, %r165;
+	and.b32  	%r164, %r166, %r80;
+	setp.eq.s32 	%p22, %r164, 0;
+	@%p22 bra 	$L__BB0_13;
 
-	setp.eq.s64 	%p15, %rd48, 0;
-	selp.b32 	%r138, 0, %r65, %p15;
-	neg.s32 	%r74, %r138;
-	and.b32  	%r75, %r138, %r74;
-	add.s32 	%r137, %r75, %r138;
-	not.b32 	%r76, %r137;
-	and.b32  	%r136, %r138, %r76;
-	setp.eq.s32 	%p16, %r136, 0;
-	@%p16 bra 	$L__BB0_14;
+	mov.u32 	%r167, 1;
+	shl.b64 	%rd30, %rd2, 10;
+	add.s64 	%rd31, %rd1, %rd30;
+	shl.b64 	%rd32, %rd3, 4;
+	add.s64 	%rd33, %rd31, %rd32;
 
-	mov.u32 	%r139, 1;
-	shl.b64 	%rd28, %rd3, 10;
-	add.s64 	%rd29, %rd1, %rd28;
-	shl.b64 	%rd30, %rd4, 4;
-	add.s64 	%rd31, %rd29, %rd30;
+$L__BB0_12:
+	add.s32 	%r25, %r167, 1;
+	cvt.u64.u32 	%rd29, %r167;
+	add.s64 	%rd34, %rd33, %rd29;
+	ld.global.u8 	%r82, [%rd34+512];
+	mov.u64 	%rd35, 1;
+	shl.b64 	%rd36, %rd35, %r82;
+	and.b64  	%rd37, %rd36, %rd4;
+	setp.eq.s64 	%p23, %rd37, 0;
+	selp.b32 	%r83, 0, %r164, %p23;
+	or.b32  	%r169, %r83, %r169;
+	and.b32  	%r166, %r165, %r166;
+	neg.s32 	%r84, %r166;
+	and.b32  	%r85, %r166, %r84;
+	add.s32 	%r165, %r85, %r166;
+	not.b32 	%r86, %r165;
+	and.b32  	%r164, %r166, %r86;
+	setp.ne.s32 	%p24, %r164, 0;
+	mov.u32 	%r167, %r25;
+	@%p24 bra 	$L__BB0_12;
 
 $L__BB0_13:
-	add.s32 	%r28, %r139, 1;
-	cvt.u64.u32 	%rd27, %r139;
-	add.s64 	%rd32, %rd31, %rd27;
-	ld.global.u8 	%r78, [%rd32+512];
-	mov.u64 	%rd33, 1;
-	shl.b64 	%rd34, %rd33, %r78;
-	and.b64  	%rd35, %rd34, %rd48;
-	setp.eq.s64 	%p17, %rd35, 0;
-	selp.b32 	%r79, 0, %r136, %p17;
-	or.b32  	%r141, %r79, %r141;
-	and.b32  	%r138, %r137, %r138;
-	neg.s32 	%r80, %r138;
-	and.b32  	%r81, %r138, %r80;
-	add.s32 	%r137, %r81, %r138;
-	not.b32 	%r82, %r137;
-	and.b32  	%r136, %r138, %r82;
-	setp.ne.s32 	%p18, %r136, 0;
-	mov.u32 	%r139, %r28;
-	@%p18 bra 	$L__BB0_13;
+	shr.u32 	%r173, %r169, 1;
 
 $L__BB0_14:
-	shr.u32 	%r145, %r141, 1;
-
-$L__BB0_15:
-	popc.b32 	%r83, %r145;
-	mov.u32 	%r85, 1;
-	mov.u32 	%r86, -1;
-	shfl.sync.up.b32 	%r87|%p19, %r83, %r85, %r56, %r86;
-	setp.lt.s32 	%p20, %r6, 1;
-	selp.b32 	%r88, 0, %r87, %p20;
-	add.s32 	%r89, %r88, %r83;
-	mov.u32 	%r90, 2;
-	shfl.sync.up.b32 	%r91|%p21, %r89, %r90, %r56, %r86;
-	setp.lt.s32 	%p22, %r6, 2;
-	selp.b32 	%r92, 0, %r91, %p22;
-	add.s32 	%r93, %r92, %r89;
-	mov.u32 	%r94, 4;
-	shfl.sync.up.b32 	%r95|%p23, %r93, %r94, %r56, %r86;
-	setp.lt.s32 	%p24, %r6, 4;
-	selp.b32 	%r96, 0, %r95, %p24;
+	popc.b32 	%r87, %r173;
+	mov.u32 	%r89, 1;
+	mov.u32 	%r90, -1;
+	shfl.sync.up.b32 	%r91|%p25, %r87, %r89, %r55, %r90;
+	setp.lt.s32 	%p26, %r6, 1;
+	selp.b32 	%r92, 0, %r91, %p26;
+	add.s32 	%r93, %r92, %r87;
+	mov.u32 	%r94, 2;
+	shfl.sync.up.b32 	%r95|%p27, %r93, %r94, %r55, %r90;
+	setp.lt.s32 	%p28, %r6, 2;
+	selp.b32 	%r96, 0, %r95, %p28;
 	add.s32 	%r97, %r96, %r93;
-	mov.u32 	%r98, 8;
-	shfl.sync.up.b32 	%r99|%p25, %r97, %r98, %r56, %r86;
-	setp.lt.s32 	%p26, %r6, 8;
-	selp.b32 	%r100, 0, %r99, %p26;
+	mov.u32 	%r98, 4;
+	shfl.sync.up.b32 	%r99|%p29, %r97, %r98, %r55, %r90;
+	setp.lt.s32 	%p30, %r6, 4;
+	selp.b32 	%r100, 0, %r99, %p30;
 	add.s32 	%r101, %r100, %r97;
-	mov.u32 	%r102, 16;
-	shfl.sync.up.b32 	%r103|%p27, %r101, %r102, %r56, %r86;
-	setp.lt.s32 	%p28, %r6, 16;
-	selp.b32 	%r104, 0, %r103, %p28;
-	add.s32 	%r36, %r104, %r101;
-	add.s32 	%r105, %r1, 1;
-	mul.wide.u32 	%rd36, %r105, 4;
-	mov.u64 	%rd37, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
-	add.s64 	%rd7, %rd37, %rd36;
-	setp.ne.s32 	%p29, %r6, 31;
-	@%p29 bra 	$L__BB0_17;
+	mov.u32 	%r102, 8;
+	shfl.sync.up.b32 	%r103|%p31, %r101, %r102, %r55, %r90;
+	setp.lt.s32 	%p32, %r6, 8;
+	selp.b32 	%r104, 0, %r103, %p32;
+	add.s32 	%r105, %r104, %r101;
+	mov.u32 	%r106, 16;
+	shfl.sync.up.b32 	%r107|%p33, %r105, %r106, %r55, %r90;
+	setp.lt.s32 	%p34, %r6, 16;
+	selp.b32 	%r108, 0, %r107, %p34;
+	add.s32 	%r174, %r108, %r105;
+	setp.gt.u32 	%p35, %r1, 7;
+	setp.ne.s32 	%p36, %r6, 31;
+	add.s32 	%r109, %r1, 1;
+	mul.wide.u32 	%rd38, %r109, 4;
+	mov.u64 	%rd39, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
+	add.s64 	%rd5, %rd39, %rd38;
+	or.pred  	%p37, %p36, %p35;
+	@%p37 bra 	$L__BB0_16;
 
-	st.shared.u32 	[%rd7], %r36;
+	st.shared.u32 	[%rd5], %r174;
 
-$L__BB0_17:
+$L__BB0_16:
 	bar.sync 	0;
-	or.b32  	%r106, %r6, %r1;
-	setp.ne.s32 	%p30, %r106, 0;
-	@%p30 bra 	$L__BB0_21;
+	or.b32  	%r34, %r6, %r1;
+	setp.ne.s32 	%p38, %r34, 0;
+	mov.u32 	%r172, 0;
+	mov.u32 	%r171, %r172;
+	@%p38 bra 	$L__BB0_18;
 
-	ld.shared.u32 	%r37, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
-	ld.shared.u32 	%r38, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
-	add.s32 	%r108, %r38, %r37;
-	ld.shared.u32 	%r39, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
-	add.s32 	%r109, %r39, %r108;
-	ld.shared.u32 	%r40, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
-	add.s32 	%r110, %r40, %r109;
-	ld.shared.u32 	%r41, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
-	add.s32 	%r111, %r41, %r110;
-	ld.shared.u32 	%r42, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
-	add.s32 	%r112, %r42, %r111;
-	ld.shared.u32 	%r43, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
-	add.s32 	%r113, %r43, %r112;
-	ld.shared.u32 	%r44, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
-	add.s32 	%r45, %r44, %r113;
-	setp.eq.s32 	%p31, %r45, 0;
-	mov.u32 	%r143, 0;
-	@%p31 bra 	$L__BB0_20;
+	ld.shared.u32 	%r111, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r112, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r113, %r112, %r111;
+	ld.shared.u32 	%r114, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r115, %r114, %r113;
+	ld.shared.u32 	%r116, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r117, %r116, %r115;
+	ld.shared.u32 	%r118, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
+	add.s32 	%r119, %r118, %r117;
+	ld.shared.u32 	%r120, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
+	add.s32 	%r121, %r120, %r119;
+	ld.shared.u32 	%r122, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
+	add.s32 	%r123, %r122, %r121;
+	ld.shared.u32 	%r124, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
+	add.s32 	%r171, %r124, %r123;
 
-	cvta.to.global.u64 	%rd38, %rd11;
-	add.s64 	%rd39, %rd38, 4;
-	atom.global.add.u32 	%r143, [%rd39], %r45;
+$L__BB0_18:
+	setp.eq.s32 	%p39, %r171, 0;
+	@%p39 bra 	$L__BB0_20;
+
+	cvta.to.global.u64 	%rd40, %rd11;
+	add.s64 	%rd41, %rd40, 4;
+	atom.global.add.u32 	%r172, [%rd41], %r171;
 
 $L__BB0_20:
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts], %r143;
-	add.s32 	%r114, %r37, %r143;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4], %r114;
-	add.s32 	%r115, %r38, %r114;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8], %r115;
-	add.s32 	%r116, %r39, %r115;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12], %r116;
-	add.s32 	%r117, %r40, %r116;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16], %r117;
-	add.s32 	%r118, %r41, %r117;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20], %r118;
-	add.s32 	%r119, %r42, %r118;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24], %r119;
-	add.s32 	%r120, %r43, %r119;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28], %r120;
-	add.s32 	%r121, %r44, %r120;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32], %r121;
+	setp.eq.s32 	%p40, %r173, 0;
+	@%p40 bra 	$L__BB0_23;
 
-$L__BB0_21:
-	bar.sync 	0;
-	mul.wide.u32 	%rd40, %r1, 4;
-	add.s64 	%rd42, %rd37, %rd40;
-	ld.shared.u32 	%r48, [%rd7];
-	ld.shared.u32 	%r49, [%rd42];
-	setp.eq.s32 	%p32, %r145, 0;
-	@%p32 bra 	$L__BB0_24;
+	shl.b32 	%r39, %r6, 5;
+	cvt.u64.u32 	%rd6, %r1;
+	shl.b64 	%rd42, %rd6, 11;
+	mov.u64 	%rd43, _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd44, %rd43, %rd42;
 
-	cvta.to.global.u64 	%rd8, %rd9;
-	shl.b32 	%r122, %r4, 5;
-	add.s32 	%r123, %r122, %r6;
-	mad.lo.s32 	%r50, %r2, 1966080, %r123;
-	add.s32 	%r144, %r49, %r36;
+$L__BB0_22:
+	clz.b32 	%r126, %r173;
+	mov.u32 	%r127, 31;
+	sub.s32 	%r128, %r127, %r126;
+	add.s32 	%r129, %r128, %r39;
+	add.s32 	%r174, %r174, -1;
+	mul.wide.u32 	%rd45, %r174, 2;
+	add.s64 	%rd46, %rd44, %rd45;
+	st.shared.u16 	[%rd46], %r129;
+	mov.u32 	%r130, 1;
+	shl.b32 	%r131, %r130, %r128;
+	xor.b32  	%r173, %r131, %r173;
+	setp.ne.s32 	%p41, %r173, 0;
+	@%p41 bra 	$L__BB0_22;
 
 $L__BB0_23:
-	clz.b32 	%r124, %r145;
-	mov.u32 	%r125, 31;
-	sub.s32 	%r126, %r125, %r124;
-	shl.b32 	%r127, %r126, 16;
-	add.s32 	%r128, %r50, %r127;
-	add.s32 	%r144, %r144, -1;
-	mul.wide.u32 	%rd43, %r144, 4;
-	add.s64 	%rd44, %rd8, %rd43;
-	st.global.u32 	[%rd44], %r128;
-	mov.u32 	%r129, 1;
-	shl.b32 	%r130, %r129, %r126;
-	xor.b32  	%r145, %r130, %r145;
-	setp.ne.s32 	%p33, %r145, 0;
-	@%p33 bra 	$L__BB0_23;
+	@%p38 bra 	$L__BB0_25;
 
-$L__BB0_24:
-	setp.ne.s32 	%p35, %r6, 0;
-	or.pred  	%p36, %p35, %p2;
-	@%p36 bra 	$L__BB0_26;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts], %r172;
+	ld.shared.u32 	%r132, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
+	add.s32 	%r133, %r132, %r172;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4], %r133;
+	ld.shared.u32 	%r134, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r135, %r134, %r133;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8], %r135;
+	ld.shared.u32 	%r136, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r137, %r136, %r135;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12], %r137;
+	ld.shared.u32 	%r138, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r139, %r138, %r137;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16], %r139;
+	ld.shared.u32 	%r140, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
+	add.s32 	%r141, %r140, %r139;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20], %r141;
+	ld.shared.u32 	%r142, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
+	add.s32 	%r143, %r142, %r141;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24], %r143;
+	ld.shared.u32 	%r144, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
+	add.s32 	%r145, %r144, %r143;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28], %r145;
+	ld.shared.u32 	%r146, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
+	add.s32 	%r147, %r146, %r145;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32], %r147;
 
-	cvta.to.global.u64 	%rd45, %rd10;
-	mul.wide.s32 	%rd46, %r5, 8;
-	add.s64 	%rd47, %rd45, %rd46;
-	st.global.v2.u32 	[%rd47], {%r49, %r48};
+$L__BB0_25:
+	bar.sync 	0;
+	mov.u32 	%r175, 0;
+	mov.u32 	%r176, %r175;
+	@%p35 bra 	$L__BB0_27;
 
-$L__BB0_26:
+	mul.wide.u32 	%rd47, %r1, 4;
+	add.s64 	%rd49, %rd39, %rd47;
+	ld.shared.u32 	%r175, [%rd49];
+	ld.shared.u32 	%r176, [%rd5];
+
+$L__BB0_27:
+	setp.ge.u32 	%p44, %r175, %r176;
+	@%p44 bra 	$L__BB0_30;
+
+	add.s32 	%r48, %r176, -1;
+	cvt.u64.u32 	%rd7, %r1;
+	add.s32 	%r177, %r6, %r175;
+	cvta.to.global.u64 	%rd8, %rd9;
+	shl.b32 	%r150, %r4, 5;
+	add.s32 	%r151, %r150, %r6;
+	mad.lo.s32 	%r50, %r2, 1966080, %r151;
+	shl.b64 	%rd50, %rd7, 11;
+	mov.u64 	%rd51, _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd52, %rd51, %rd50;
+	mov.u32 	%r178, %r175;
+
+$L__BB0_29:
+	.pragma "nounroll";
+	min.u32 	%r152, %r177, %r48;
+	sub.s32 	%r153, %r152, %r175;
+	mul.wide.u32 	%rd53, %r153, 2;
+	add.s64 	%rd54, %rd52, %rd53;
+	ld.shared.u16 	%r154, [%rd54];
+	shr.u32 	%r155, %r154, 5;
+	mov.u32 	%r156, 31;
+	mov.u32 	%r157, -1;
+	shfl.sync.idx.b32 	%r158|%p45, %r50, %r155, %r156, %r157;
+	shl.b32 	%r159, %r154, 16;
+	and.b32  	%r160, %r159, 2031616;
+	add.s32 	%r161, %r160, %r158;
+	mul.wide.u32 	%rd55, %r152, 4;
+	add.s64 	%rd56, %rd8, %rd55;
+	st.global.u32 	[%rd56], %r161;
+	add.s32 	%r177, %r177, 32;
+	add.s32 	%r178, %r178, 32;
+	setp.lt.u32 	%p46, %r178, %r176;
+	@%p46 bra 	$L__BB0_29;
+
+$L__BB0_30:
+	setp.ne.s32 	%p48, %r6, 0;
+	or.pred  	%p49, %p48, %p6;
+	@%p49 bra 	$L__BB0_32;
+
+	cvta.to.global.u64 	%rd57, %rd10;
+	mul.wide.s32 	%rd58, %r5, 8;
+	add.s64 	%rd59, %rd57, %rd58;
+	st.global.v2.u32 	[%rd59], {%r175, %r176};
+
+$L__BB0_32:
 	ret;
 
 }
@@ -526,233 +586,235 @@ $L__BB1_3:
 )
 .maxntid 512, 1, 1
 {
-	.reg .pred 	%p<86>;
+	.reg .pred 	%p<114>;
 	.reg .b16 	%rs<5>;
 	.reg .f32 	%f<47>;
-	.reg .b32 	%r<461>;
-	.reg .b64 	%rd<59>;
+	.reg .b32 	%r<532>;
+	.reg .b64 	%rd<106>;
 	// demoted variable
-	.shared .align 4 .b8 _ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts[68];
+	.shared .align 4 .b8 _ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts[20];
+	// demoted variable
+	.shared .align 2 .b8 _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered[8192];
 	// demoted variable
 	.shared .align 4 .b8 _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes[17688];
 
-	ld.param.u64 	%rd4, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_0];
-	ld.param.u64 	%rd5, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_1];
-	ld.param.u64 	%rd6, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_2];
-	ld.param.u32 	%r137, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_3];
-	ld.param.u32 	%r138, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_4];
-	ld.param.u32 	%r139, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
-	ld.param.u32 	%r140, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
+	ld.param.u64 	%rd6, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_0];
+	ld.param.u64 	%rd7, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_1];
+	ld.param.u64 	%rd8, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_2];
+	ld.param.u32 	%r156, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_3];
+	ld.param.u32 	%r157, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_4];
+	ld.param.u32 	%r158, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	ld.param.u32 	%r159, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
 	ld.param.f32 	%f3, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_7];
 	ld.param.f32 	%f4, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_8];
-	ld.param.u32 	%r141, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_9];
-	ld.param.u32 	%r142, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_10];
-	ld.param.u32 	%r143, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_11];
-	ld.param.u32 	%r144, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_12];
-	ld.param.u64 	%rd7, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_13];
-	ld.param.u64 	%rd8, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_14];
-	mov.u32 	%r438, %tid.y;
-	shl.b32 	%r2, %r438, 5;
+	ld.param.u32 	%r160, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_9];
+	ld.param.u32 	%r161, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_10];
+	ld.param.u32 	%r162, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_11];
+	ld.param.u32 	%r163, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_12];
+	ld.param.u64 	%rd9, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_13];
+	ld.param.u64 	%rd10, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_14];
+	ld.param.u64 	%rd11, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_15];
+	mov.u32 	%r497, %tid.y;
+	shl.b32 	%r2, %r497, 5;
 	mov.u32 	%r3, %tid.x;
-	add.s32 	%r436, %r2, %r3;
-	setp.gt.s32 	%p10, %r436, 4421;
-	@%p10 bra 	$L__BB2_7;
+	add.s32 	%r495, %r2, %r3;
+	setp.gt.s32 	%p2, %r495, 4421;
+	@%p2 bra 	$L__BB2_7;
 
-	max.s32 	%r145, %r436, 3910;
-	add.s32 	%r146, %r145, 511;
-	sub.s32 	%r147, %r146, %r3;
-	sub.s32 	%r5, %r147, %r2;
-	shr.u32 	%r148, %r5, 9;
-	add.s32 	%r149, %r148, 1;
-	and.b32  	%r435, %r149, 3;
-	setp.eq.s32 	%p11, %r435, 0;
-	@%p11 bra 	$L__BB2_4;
+	max.s32 	%r164, %r495, 3910;
+	add.s32 	%r165, %r164, 511;
+	sub.s32 	%r166, %r165, %r3;
+	sub.s32 	%r5, %r166, %r2;
+	shr.u32 	%r167, %r5, 9;
+	add.s32 	%r168, %r167, 1;
+	and.b32  	%r494, %r168, 3;
+	setp.eq.s32 	%p3, %r494, 0;
+	@%p3 bra 	$L__BB2_4;
 
-	mov.u64 	%rd11, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+	mov.u64 	%rd13, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_3:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd10, %r436, 4;
-	add.s64 	%rd12, %rd11, %rd10;
-	mov.u32 	%r150, 0;
-	st.shared.u32 	[%rd12], %r150;
-	add.s32 	%r436, %r436, 512;
-	add.s32 	%r435, %r435, -1;
-	setp.ne.s32 	%p12, %r435, 0;
-	@%p12 bra 	$L__BB2_3;
+	mul.wide.s32 	%rd12, %r495, 4;
+	add.s64 	%rd14, %rd13, %rd12;
+	mov.u32 	%r169, 0;
+	st.shared.u32 	[%rd14], %r169;
+	add.s32 	%r495, %r495, 512;
+	add.s32 	%r494, %r494, -1;
+	setp.ne.s32 	%p4, %r494, 0;
+	@%p4 bra 	$L__BB2_3;
 
 $L__BB2_4:
-	setp.lt.u32 	%p13, %r5, 1536;
-	@%p13 bra 	$L__BB2_7;
+	setp.lt.u32 	%p5, %r5, 1536;
+	@%p5 bra 	$L__BB2_7;
 
-	mov.u64 	%rd14, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+	mov.u64 	%rd16, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_6:
-	mul.wide.s32 	%rd13, %r436, 4;
-	add.s64 	%rd15, %rd14, %rd13;
-	mov.u32 	%r151, 0;
-	st.shared.u32 	[%rd15], %r151;
-	st.shared.u32 	[%rd15+2048], %r151;
-	st.shared.u32 	[%rd15+4096], %r151;
-	st.shared.u32 	[%rd15+6144], %r151;
-	add.s32 	%r13, %r436, 2048;
-	setp.lt.s32 	%p14, %r436, 2374;
-	mov.u32 	%r436, %r13;
-	@%p14 bra 	$L__BB2_6;
+	mul.wide.s32 	%rd15, %r495, 4;
+	add.s64 	%rd17, %rd16, %rd15;
+	mov.u32 	%r170, 0;
+	st.shared.u32 	[%rd17], %r170;
+	st.shared.u32 	[%rd17+2048], %r170;
+	st.shared.u32 	[%rd17+4096], %r170;
+	st.shared.u32 	[%rd17+6144], %r170;
+	add.s32 	%r13, %r495, 2048;
+	setp.lt.s32 	%p6, %r495, 2374;
+	mov.u32 	%r495, %r13;
+	@%p6 bra 	$L__BB2_6;
 
 $L__BB2_7:
 	bar.sync 	0;
-	mov.u32 	%r152, %ctaid.x;
-	shl.b32 	%r153, %r152, 6;
-	mov.u32 	%r154, %ctaid.y;
-	shl.b32 	%r155, %r154, 6;
-	add.s32 	%r156, %r153, -1;
-	max.s32 	%r157, %r156, 0;
-	add.s32 	%r158, %r155, -1;
-	max.s32 	%r159, %r158, 0;
-	add.s32 	%r160, %r153, 65;
-	min.s32 	%r161, %r160, %r139;
-	sub.s32 	%r162, %r161, %r157;
-	shl.b32 	%r14, %r162, 10;
-	add.s32 	%r163, %r155, 65;
-	min.s32 	%r164, %r163, %r140;
-	sub.s32 	%r165, %r164, %r159;
-	shl.b32 	%r15, %r165, 10;
-	or.b32  	%r166, %r153, 32;
-	cvt.rn.f32.s32 	%f5, %r166;
+	mov.u32 	%r171, %ctaid.x;
+	shl.b32 	%r172, %r171, 6;
+	mov.u32 	%r173, %ctaid.y;
+	shl.b32 	%r174, %r173, 6;
+	add.s32 	%r175, %r172, -1;
+	max.s32 	%r176, %r175, 0;
+	add.s32 	%r177, %r174, -1;
+	max.s32 	%r178, %r177, 0;
+	add.s32 	%r179, %r172, 65;
+	min.s32 	%r180, %r179, %r158;
+	sub.s32 	%r181, %r180, %r176;
+	shl.b32 	%r14, %r181, 10;
+	add.s32 	%r182, %r174, 65;
+	min.s32 	%r183, %r182, %r159;
+	sub.s32 	%r184, %r183, %r178;
+	shl.b32 	%r15, %r184, 10;
+	or.b32  	%r185, %r172, 32;
+	cvt.rn.f32.s32 	%f5, %r185;
 	mul.f32 	%f6, %f5, %f3;
-	cvt.rn.f32.s32 	%f7, %r137;
+	cvt.rn.f32.s32 	%f7, %r156;
 	min.f32 	%f8, %f6, %f7;
-	cvt.rzi.s32.f32 	%r167, %f8;
-	or.b32  	%r168, %r155, 32;
-	cvt.rn.f32.s32 	%f9, %r168;
+	cvt.rzi.s32.f32 	%r186, %f8;
+	or.b32  	%r187, %r174, 32;
+	cvt.rn.f32.s32 	%f9, %r187;
 	mul.f32 	%f10, %f9, %f3;
-	cvt.rn.f32.s32 	%f11, %r138;
+	cvt.rn.f32.s32 	%f11, %r157;
 	min.f32 	%f12, %f10, %f11;
-	cvt.rzi.s32.f32 	%r169, %f12;
-	sub.s32 	%r170, %r167, %r143;
-	max.s32 	%r171, %r170, 0;
-	add.s32 	%r172, %r137, -1;
-	min.s32 	%r173, %r171, %r172;
-	mul.hi.s32 	%r174, %r173, -2004318071;
-	add.s32 	%r175, %r174, %r173;
-	shr.u32 	%r176, %r175, 31;
-	shr.s32 	%r177, %r175, 4;
-	add.s32 	%r16, %r177, %r176;
-	sub.s32 	%r178, %r169, %r143;
-	max.s32 	%r179, %r178, 0;
-	add.s32 	%r180, %r138, -1;
-	min.s32 	%r181, %r179, %r180;
-	shr.s32 	%r182, %r181, 31;
-	shr.u32 	%r183, %r182, 27;
-	add.s32 	%r184, %r181, %r183;
-	shr.s32 	%r17, %r184, 5;
-	add.s32 	%r185, %r167, %r143;
-	min.s32 	%r186, %r185, %r172;
-	mul.hi.s32 	%r187, %r186, -2004318071;
-	add.s32 	%r188, %r187, %r186;
-	shr.u32 	%r189, %r188, 31;
-	shr.s32 	%r190, %r188, 4;
-	add.s32 	%r191, %r190, %r189;
-	sub.s32 	%r192, %r191, %r16;
-	add.s32 	%r18, %r192, 1;
-	add.s32 	%r193, %r169, %r143;
-	min.s32 	%r194, %r193, %r180;
-	shr.s32 	%r195, %r194, 31;
-	shr.u32 	%r196, %r195, 27;
-	add.s32 	%r197, %r194, %r196;
-	shr.s32 	%r198, %r197, 5;
-	add.s32 	%r199, %r198, 1;
-	sub.s32 	%r200, %r199, %r17;
-	mul.lo.s32 	%r19, %r200, %r18;
-	setp.ge.s32 	%p15, %r438, %r19;
-	@%p15 bra 	$L__BB2_29;
+	cvt.rzi.s32.f32 	%r188, %f12;
+	sub.s32 	%r189, %r186, %r162;
+	max.s32 	%r190, %r189, 0;
+	add.s32 	%r191, %r156, -1;
+	min.s32 	%r192, %r190, %r191;
+	mul.hi.s32 	%r193, %r192, -2004318071;
+	add.s32 	%r194, %r193, %r192;
+	shr.u32 	%r195, %r194, 31;
+	shr.s32 	%r196, %r194, 4;
+	add.s32 	%r16, %r196, %r195;
+	sub.s32 	%r197, %r188, %r162;
+	max.s32 	%r198, %r197, 0;
+	add.s32 	%r199, %r157, -1;
+	min.s32 	%r200, %r198, %r199;
+	shr.s32 	%r201, %r200, 31;
+	shr.u32 	%r202, %r201, 27;
+	add.s32 	%r203, %r200, %r202;
+	shr.s32 	%r17, %r203, 5;
+	add.s32 	%r204, %r186, %r162;
+	min.s32 	%r205, %r204, %r191;
+	mul.hi.s32 	%r206, %r205, -2004318071;
+	add.s32 	%r207, %r206, %r205;
+	shr.u32 	%r208, %r207, 31;
+	shr.s32 	%r209, %r207, 4;
+	add.s32 	%r210, %r209, %r208;
+	sub.s32 	%r211, %r210, %r16;
+	add.s32 	%r18, %r211, 1;
+	add.s32 	%r212, %r188, %r162;
+	min.s32 	%r213, %r212, %r199;
+	shr.s32 	%r214, %r213, 31;
+	shr.u32 	%r215, %r214, 27;
+	add.s32 	%r216, %r213, %r215;
+	shr.s32 	%r217, %r216, 5;
+	add.s32 	%r218, %r217, 1;
+	sub.s32 	%r219, %r218, %r17;
+	mul.lo.s32 	%r19, %r219, %r18;
+	setp.ge.s32 	%p7, %r497, %r19;
+	@%p7 bra 	$L__BB2_60;
 
 	cvt.rn.f32.u32 	%f13, %r14;
 	add.f32 	%f1, %f13, 0fBF000000;
 	cvt.rn.f32.u32 	%f14, %r15;
 	add.f32 	%f2, %f14, 0fBF000000;
-	add.s32 	%r201, %r137, 29;
-	mul.hi.s32 	%r202, %r201, -2004318071;
-	add.s32 	%r203, %r202, %r201;
-	shr.u32 	%r204, %r203, 31;
-	shr.s32 	%r205, %r203, 4;
-	add.s32 	%r20, %r205, %r204;
-	cvta.to.global.u64 	%rd16, %rd6;
-	cvta.to.global.u64 	%rd19, %rd4;
-	cvta.to.global.u64 	%rd22, %rd5;
-	mov.u64 	%rd25, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+	add.s32 	%r220, %r156, 29;
+	mul.hi.s32 	%r221, %r220, -2004318071;
+	add.s32 	%r222, %r221, %r220;
+	shr.u32 	%r223, %r222, 31;
+	shr.s32 	%r224, %r222, 4;
+	add.s32 	%r20, %r224, %r223;
+	cvta.to.global.u64 	%rd18, %rd8;
+	cvta.to.global.u64 	%rd21, %rd6;
+	cvta.to.global.u64 	%rd24, %rd7;
+	mov.u64 	%rd27, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_9:
-	shl.b32 	%r209, %r3, 4;
-	add.s32 	%r22, %r438, %r209;
-	setp.ge.s32 	%p16, %r22, %r19;
-	mov.u32 	%r439, 0;
-	mov.u32 	%r440, %r439;
-	@%p16 bra 	$L__BB2_11;
+	shl.b32 	%r228, %r3, 4;
+	add.s32 	%r22, %r497, %r228;
+	setp.ge.s32 	%p8, %r22, %r19;
+	mov.u32 	%r498, 0;
+	mov.u32 	%r499, %r498;
+	@%p8 bra 	$L__BB2_11;
 
-	div.s32 	%r210, %r22, %r18;
-	add.s32 	%r211, %r210, %r17;
-	mul.lo.s32 	%r212, %r210, %r18;
-	sub.s32 	%r213, %r22, %r212;
-	add.s32 	%r214, %r213, %r16;
-	mad.lo.s32 	%r215, %r211, %r20, %r214;
-	mul.wide.s32 	%rd17, %r215, 8;
-	add.s64 	%rd18, %rd16, %rd17;
-	ld.global.nc.v2.u32 	{%r439, %r440}, [%rd18];
+	div.s32 	%r229, %r22, %r18;
+	add.s32 	%r230, %r229, %r17;
+	mul.lo.s32 	%r231, %r229, %r18;
+	sub.s32 	%r232, %r22, %r231;
+	add.s32 	%r233, %r232, %r16;
+	mad.lo.s32 	%r234, %r230, %r20, %r233;
+	mul.wide.s32 	%rd19, %r234, 8;
+	add.s64 	%rd20, %rd18, %rd19;
+	ld.global.nc.v2.u32 	{%r498, %r499}, [%rd20];
 
 $L__BB2_11:
-	setp.lt.u32 	%p17, %r439, %r440;
-	mov.u32 	%r218, -1;
-	vote.sync.ballot.b32 	%r441, %p17, %r218;
-	setp.eq.s32 	%p19, %r441, 0;
-	@%p19 bra 	$L__BB2_28;
+	setp.lt.u32 	%p9, %r498, %r499;
+	mov.u32 	%r237, -1;
+	vote.sync.ballot.b32 	%r500, %p9, %r237;
+	setp.eq.s32 	%p11, %r500, 0;
+	@%p11 bra 	$L__BB2_59;
 
 $L__BB2_12:
-	brev.b32 	%r219, %r441;
-	bfind.shiftamt.u32 	%r220, %r219;
-	mov.u32 	%r221, 31;
-	mov.u32 	%r222, -1;
-	shfl.sync.idx.b32 	%r442|%p20, %r439, %r220, %r221, %r222;
-	shfl.sync.idx.b32 	%r30|%p21, %r440, %r220, %r221, %r222;
-	setp.ge.u32 	%p22, %r442, %r30;
-	@%p22 bra 	$L__BB2_27;
+	brev.b32 	%r238, %r500;
+	bfind.shiftamt.u32 	%r239, %r238;
+	mov.u32 	%r240, 31;
+	mov.u32 	%r241, -1;
+	shfl.sync.idx.b32 	%r501|%p12, %r498, %r239, %r240, %r241;
+	shfl.sync.idx.b32 	%r30|%p13, %r499, %r239, %r240, %r241;
+	setp.ge.u32 	%p14, %r501, %r30;
+	@%p14 bra 	$L__BB2_58;
 
 $L__BB2_13:
 	.pragma "nounroll";
-	add.s32 	%r223, %r30, -1;
-	mov.u32 	%r224, -1;
-	add.s32 	%r32, %r442, %r3;
-	min.u32 	%r225, %r32, %r223;
-	setp.lt.u32 	%p23, %r32, %r30;
-	mul.wide.u32 	%rd20, %r225, 4;
-	add.s64 	%rd21, %rd19, %rd20;
-	ld.global.nc.u32 	%r226, [%rd21];
-	shr.u32 	%r227, %r226, 16;
-	or.b32  	%r228, %r227, 1258291200;
-	mov.b32 	%f15, %r228;
+	add.s32 	%r243, %r501, %r3;
+	add.s32 	%r244, %r30, -1;
+	min.u32 	%r245, %r243, %r244;
+	setp.ge.u32 	%p15, %r243, %r30;
+	mul.wide.u32 	%rd22, %r245, 4;
+	add.s64 	%rd23, %rd21, %rd22;
+	ld.global.nc.u32 	%r246, [%rd23];
+	shr.u32 	%r247, %r246, 16;
+	or.b32  	%r248, %r247, 1258291200;
+	mov.b32 	%f15, %r248;
 	add.f32 	%f16, %f15, 0fCB000000;
-	and.b32  	%r229, %r226, 65535;
-	or.b32  	%r230, %r229, 1258291200;
-	mov.b32 	%f17, %r230;
+	and.b32  	%r249, %r246, 65535;
+	or.b32  	%r250, %r249, 1258291200;
+	mov.b32 	%f17, %r250;
 	add.f32 	%f18, %f17, 0fCB000000;
-	add.s64 	%rd23, %rd22, %rd20;
-	ld.global.nc.v2.u16 	{%rs1, %rs2}, [%rd23];
+	add.s64 	%rd25, %rd24, %rd22;
+	ld.global.nc.v2.u16 	{%rs1, %rs2}, [%rd25];
 	mul.rn.f32 	%f19, %f16, %f4;
 	mul.f32 	%f20, %f19, 0f44800000;
-	cvt.rni.s32.f32 	%r231, %f20;
-	shl.b32 	%r236, %r157, 10;
-	sub.s32 	%r33, %r231, %r236;
+	cvt.rni.s32.f32 	%r251, %f20;
+	shl.b32 	%r256, %r176, 10;
+	sub.s32 	%r32, %r251, %r256;
 	mul.rn.f32 	%f21, %f18, %f4;
 	mul.f32 	%f22, %f21, 0f44800000;
-	cvt.rni.s32.f32 	%r237, %f22;
-	shl.b32 	%r242, %r159, 10;
-	sub.s32 	%r34, %r237, %r242;
-	cvt.s32.s16 	%r35, %rs1;
+	cvt.rni.s32.f32 	%r257, %f22;
+	shl.b32 	%r262, %r178, 10;
+	sub.s32 	%r33, %r257, %r262;
+	cvt.s32.s16 	%r34, %rs1;
 	cvt.rn.f32.s16 	%f23, %rs1;
 	mov.f32 	%f24, 0f3F800000;
 	div.approx.f32 	%f25, %f24, %f23;
-	cvt.rn.f32.s32 	%f26, %r33;
+	cvt.rn.f32.s32 	%f26, %r32;
 	mov.f32 	%f27, 0fBF000000;
 	sub.f32 	%f28, %f27, %f26;
 	mul.f32 	%f29, %f28, %f25;
@@ -760,10 +822,10 @@ $L__BB2_13:
 	mul.f32 	%f31, %f30, %f25;
 	min.f32 	%f32, %f29, %f31;
 	max.f32 	%f33, %f29, %f31;
-	cvt.s32.s16 	%r36, %rs2;
+	cvt.s32.s16 	%r35, %rs2;
 	cvt.rn.f32.s16 	%f34, %rs2;
 	div.approx.f32 	%f35, %f24, %f34;
-	cvt.rn.f32.s32 	%f36, %r34;
+	cvt.rn.f32.s32 	%f36, %r33;
 	sub.f32 	%f37, %f27, %f36;
 	mul.f32 	%f38, %f37, %f35;
 	sub.f32 	%f39, %f2, %f36;
@@ -772,451 +834,637 @@ $L__BB2_13:
 	max.f32 	%f42, %f38, %f40;
 	max.f32 	%f43, %f32, %f41;
 	cvt.rmi.f32.f32 	%f44, %f43;
-	cvt.rzi.s32.f32 	%r37, %f44;
+	cvt.rzi.s32.f32 	%r36, %f44;
 	min.f32 	%f45, %f33, %f42;
 	cvt.rpi.f32.f32 	%f46, %f45;
-	cvt.rzi.s32.f32 	%r38, %f46;
-	max.s32 	%r39, %r37, %r141;
-	min.s32 	%r40, %r38, %r142;
-	setp.le.s32 	%p24, %r39, %r40;
-	and.pred  	%p25, %p23, %p24;
-	vote.sync.ballot.b32 	%r443, %p25, %r224;
-	setp.eq.s32 	%p27, %r443, 0;
-	@%p27 bra 	$L__BB2_20;
+	cvt.rzi.s32.f32 	%r37, %f46;
+	@%p15 bra 	$L__BB2_57;
 
-$L__BB2_14:
-	brev.b32 	%r243, %r443;
-	bfind.shiftamt.u32 	%r244, %r243;
-	mov.u32 	%r245, 31;
-	mov.u32 	%r246, -1;
-	shfl.sync.idx.b32 	%r43|%p1, %r33, %r244, %r245, %r246;
-	shfl.sync.idx.b32 	%r44|%p2, %r34, %r244, %r245, %r246;
-	shfl.sync.idx.b32 	%r45|%p3, %r35, %r244, %r245, %r246;
-	shfl.sync.idx.b32 	%r46|%p4, %r36, %r244, %r245, %r246;
-	shfl.sync.idx.b32 	%r47|%p28, %r40, %r244, %r245, %r246;
-	shfl.sync.idx.b32 	%r247|%p29, %r39, %r244, %r245, %r246;
-	add.s32 	%r446, %r247, %r3;
-	setp.gt.s32 	%p30, %r446, %r47;
-	@%p30 bra 	$L__BB2_19;
+	max.s32 	%r38, %r36, %r160;
+	min.s32 	%r39, %r37, %r161;
+	mad.lo.s32 	%r504, %r38, %r34, %r32;
+	mad.lo.s32 	%r503, %r38, %r35, %r33;
+	setp.gt.s32 	%p16, %r38, %r39;
+	@%p16 bra 	$L__BB2_36;
 
-	mad.lo.s32 	%r445, %r45, %r446, %r43;
-	shl.b32 	%r50, %r45, 5;
-	mad.lo.s32 	%r444, %r46, %r446, %r44;
-	shl.b32 	%r52, %r46, 5;
+	add.s32 	%r263, %r39, 1;
+	sub.s32 	%r264, %r263, %r38;
+	and.b32  	%r42, %r264, 3;
+	setp.eq.s32 	%p17, %r42, 0;
+	mov.u32 	%r502, %r38;
+	@%p17 bra 	$L__BB2_25;
 
-$L__BB2_16:
-	.pragma "nounroll";
-	setp.ge.u32 	%p31, %r444, %r15;
-	setp.ge.u32 	%p32, %r445, %r14;
-	or.pred  	%p33, %p32, %p31;
-	@%p33 bra 	$L__BB2_18;
+	setp.ge.u32 	%p18, %r504, %r14;
+	setp.ge.u32 	%p19, %r503, %r15;
+	or.pred  	%p20, %p18, %p19;
+	@%p20 bra 	$L__BB2_18;
 
-	shr.u32 	%r248, %r444, 10;
-	shr.u32 	%r249, %r445, 10;
-	mad.lo.s32 	%r250, %r248, 67, %r249;
-	mul.wide.u32 	%rd24, %r250, 4;
-	add.s64 	%rd26, %rd25, %rd24;
-	atom.shared.add.u32 	%r251, [%rd26], 1;
+	shr.u32 	%r265, %r503, 10;
+	shr.u32 	%r266, %r504, 10;
+	mad.lo.s32 	%r267, %r265, 67, %r266;
+	mul.wide.u32 	%rd26, %r267, 4;
+	add.s64 	%rd28, %rd27, %rd26;
+	atom.shared.add.u32 	%r268, [%rd28], 1;
 
 $L__BB2_18:
-	add.s32 	%r446, %r446, 32;
-	add.s32 	%r445, %r445, %r50;
-	add.s32 	%r444, %r444, %r52;
-	setp.le.s32 	%p34, %r446, %r47;
-	@%p34 bra 	$L__BB2_16;
+	add.s32 	%r502, %r38, 1;
+	add.s32 	%r504, %r504, %r34;
+	add.s32 	%r503, %r503, %r35;
+	setp.eq.s32 	%p21, %r42, 1;
+	@%p21 bra 	$L__BB2_25;
 
-$L__BB2_19:
-	add.s32 	%r252, %r443, -1;
-	and.b32  	%r443, %r252, %r443;
-	setp.ne.s32 	%p35, %r443, 0;
-	@%p35 bra 	$L__BB2_14;
+	setp.ge.u32 	%p22, %r504, %r14;
+	setp.ge.u32 	%p23, %r503, %r15;
+	or.pred  	%p24, %p22, %p23;
+	@%p24 bra 	$L__BB2_21;
 
-$L__BB2_20:
-	neg.s32 	%r253, %r142;
-	max.s32 	%r60, %r37, %r253;
-	neg.s32 	%r254, %r141;
-	min.s32 	%r61, %r38, %r254;
-	setp.le.s32 	%p37, %r60, %r61;
-	and.pred  	%p38, %p23, %p37;
-	vote.sync.ballot.b32 	%r447, %p38, %r224;
-	setp.eq.s32 	%p40, %r447, 0;
-	@%p40 bra 	$L__BB2_26;
+	shr.u32 	%r269, %r503, 10;
+	shr.u32 	%r270, %r504, 10;
+	mad.lo.s32 	%r271, %r269, 67, %r270;
+	mul.wide.u32 	%rd29, %r271, 4;
+	add.s64 	%rd31, %rd27, %rd29;
+	atom.shared.add.u32 	%r272, [%rd31], 1;
 
 $L__BB2_21:
-	brev.b32 	%r256, %r447;
-	bfind.shiftamt.u32 	%r257, %r256;
-	mov.u32 	%r258, 31;
-	mov.u32 	%r259, -1;
-	shfl.sync.idx.b32 	%r64|%p5, %r33, %r257, %r258, %r259;
-	shfl.sync.idx.b32 	%r65|%p6, %r34, %r257, %r258, %r259;
-	shfl.sync.idx.b32 	%r66|%p7, %r35, %r257, %r258, %r259;
-	shfl.sync.idx.b32 	%r67|%p8, %r36, %r257, %r258, %r259;
-	shfl.sync.idx.b32 	%r68|%p41, %r61, %r257, %r258, %r259;
-	shfl.sync.idx.b32 	%r260|%p42, %r60, %r257, %r258, %r259;
-	add.s32 	%r448, %r260, %r3;
-	setp.gt.s32 	%p43, %r448, %r68;
-	@%p43 bra 	$L__BB2_25;
+	add.s32 	%r502, %r38, 2;
+	add.s32 	%r504, %r504, %r34;
+	add.s32 	%r503, %r503, %r35;
+	setp.eq.s32 	%p25, %r42, 2;
+	@%p25 bra 	$L__BB2_25;
 
-$L__BB2_22:
-	.pragma "nounroll";
-	mad.lo.s32 	%r75, %r448, %r66, %r64;
-	mad.lo.s32 	%r76, %r448, %r67, %r65;
-	setp.ge.u32 	%p44, %r75, %r14;
-	setp.ge.u32 	%p45, %r76, %r15;
-	or.pred  	%p46, %p44, %p45;
-	@%p46 bra 	$L__BB2_24;
+	setp.ge.u32 	%p26, %r504, %r14;
+	setp.ge.u32 	%p27, %r503, %r15;
+	or.pred  	%p28, %p26, %p27;
+	@%p28 bra 	$L__BB2_24;
 
-	shr.u32 	%r261, %r76, 10;
-	shr.u32 	%r262, %r75, 10;
-	mad.lo.s32 	%r263, %r261, 67, %r262;
-	mul.wide.u32 	%rd27, %r263, 4;
-	add.s64 	%rd29, %rd25, %rd27;
-	atom.shared.add.u32 	%r264, [%rd29], 1;
+	shr.u32 	%r273, %r503, 10;
+	shr.u32 	%r274, %r504, 10;
+	mad.lo.s32 	%r275, %r273, 67, %r274;
+	mul.wide.u32 	%rd32, %r275, 4;
+	add.s64 	%rd34, %rd27, %rd32;
+	atom.shared.add.u32 	%r276, [%rd34], 1;
 
 $L__BB2_24:
-	add.s32 	%r448, %r448, 32;
-	setp.le.s32 	%p47, %r448, %r68;
-	@%p47 bra 	$L__BB2_22;
+	add.s32 	%r502, %r38, 3;
+	add.s32 	%r504, %r504, %r34;
+	add.s32 	%r503, %r503, %r35;
 
 $L__BB2_25:
-	add.s32 	%r265, %r447, -1;
-	and.b32  	%r447, %r265, %r447;
-	setp.ne.s32 	%p48, %r447, 0;
-	@%p48 bra 	$L__BB2_21;
+	sub.s32 	%r277, %r39, %r38;
+	setp.lt.u32 	%p29, %r277, 3;
+	@%p29 bra 	$L__BB2_36;
 
-$L__BB2_26:
-	add.s32 	%r442, %r442, 32;
-	setp.lt.u32 	%p49, %r442, %r30;
-	@%p49 bra 	$L__BB2_13;
+	add.s32 	%r507, %r502, -1;
+	mad.lo.s32 	%r506, %r35, 3, %r503;
+	shl.b32 	%r57, %r35, 2;
+	shl.b32 	%r278, %r35, 1;
+	add.s32 	%r505, %r503, %r278;
+	mul.lo.s32 	%r59, %r34, 3;
+	shl.b32 	%r60, %r34, 1;
 
 $L__BB2_27:
-	add.s32 	%r266, %r441, -1;
-	and.b32  	%r441, %r266, %r441;
-	setp.ne.s32 	%p50, %r441, 0;
-	@%p50 bra 	$L__BB2_12;
+	.pragma "nounroll";
+	setp.ge.u32 	%p30, %r503, %r15;
+	setp.ge.u32 	%p31, %r504, %r14;
+	or.pred  	%p32, %p31, %p30;
+	@%p32 bra 	$L__BB2_29;
 
-$L__BB2_28:
-	add.s32 	%r438, %r438, 512;
-	setp.lt.s32 	%p51, %r438, %r19;
-	@%p51 bra 	$L__BB2_9;
+	shr.u32 	%r279, %r503, 10;
+	shr.u32 	%r280, %r504, 10;
+	mad.lo.s32 	%r281, %r279, 67, %r280;
+	mul.wide.u32 	%rd35, %r281, 4;
+	add.s64 	%rd37, %rd27, %rd35;
+	atom.shared.add.u32 	%r282, [%rd37], 1;
 
 $L__BB2_29:
-	mov.u32 	%r430, %ctaid.y;
-	mov.u32 	%r429, %ctaid.x;
-	ld.param.u32 	%r428, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
-	ld.param.u32 	%r427, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
-	bar.sync 	0;
-	mov.u32 	%r269, %tid.y;
-	and.b32  	%r270, %r269, 1;
-	bfi.b32 	%r82, %r429, %r270, 1, 31;
-	shl.b32 	%r272, %r430, 1;
-	shr.u32 	%r83, %r269, 1;
-	add.s32 	%r84, %r272, %r83;
-	shl.b32 	%r273, %r82, 5;
-	add.s32 	%r85, %r273, %r3;
-	shl.b32 	%r86, %r84, 5;
-	setp.lt.u32 	%p52, %r269, 4;
-	setp.lt.s32 	%p53, %r273, %r427;
-	and.pred  	%p54, %p52, %p53;
-	setp.lt.s32 	%p55, %r86, %r428;
-	and.pred  	%p9, %p54, %p55;
-	not.pred 	%p56, %p9;
-	setp.lt.s32 	%p57, %r85, 1;
-	mov.u32 	%r267, 0;
-	or.pred  	%p58, %p57, %p56;
-	mov.u32 	%r457, %r267;
-	@%p58 bra 	$L__BB2_34;
+	add.s32 	%r66, %r34, %r504;
+	setp.ge.u32 	%p33, %r66, %r14;
+	add.s32 	%r67, %r35, %r503;
+	setp.ge.u32 	%p34, %r67, %r15;
+	or.pred  	%p35, %p33, %p34;
+	@%p35 bra 	$L__BB2_31;
 
-	mov.u32 	%r433, %ctaid.y;
-	shl.b32 	%r432, %r433, 6;
-	setp.eq.s32 	%p59, %r84, 0;
-	selp.u32 	%r454, 1, 0, %p59;
-	sub.s32 	%r88, %r86, %r159;
-	neg.s32 	%r283, %r157;
-	cvt.s64.s32 	%rd30, %r283;
-	cvt.s64.s32 	%rd31, %r85;
-	add.s64 	%rd1, %rd30, %rd31;
-	selp.b32 	%r284, 31, 32, %p59;
-	and.b32  	%r456, %r284, 3;
-	sub.s32 	%r452, %r284, %r456;
-	shl.b32 	%r285, %r83, 5;
-	add.s32 	%r286, %r432, %r285;
-	or.b32  	%r287, %r286, %r454;
-	or.b32  	%r288, %r287, 4;
-	sub.s32 	%r449, %r288, %r159;
-	mov.u64 	%rd35, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+	shr.u32 	%r283, %r67, 10;
+	shr.u32 	%r284, %r66, 10;
+	mad.lo.s32 	%r285, %r283, 67, %r284;
+	mul.wide.u32 	%rd38, %r285, 4;
+	add.s64 	%rd40, %rd27, %rd38;
+	atom.shared.add.u32 	%r286, [%rd40], 1;
 
 $L__BB2_31:
-	.pragma "nounroll";
-	mov.u32 	%r453, %r449;
-	add.s32 	%r289, %r88, %r454;
-	mul.lo.s32 	%r290, %r289, 67;
-	cvt.s64.s32 	%rd32, %r290;
-	add.s64 	%rd33, %rd1, %rd32;
-	shl.b64 	%rd34, %rd33, 2;
-	add.s64 	%rd36, %rd35, %rd34;
-	ld.shared.u32 	%r291, [%rd36+-268];
-	ld.shared.u32 	%r292, [%rd36+-4];
-	max.s32 	%r293, %r292, %r291;
-	ld.shared.u32 	%r294, [%rd36+268];
-	ld.shared.u32 	%r295, [%rd36+4];
-	max.s32 	%r296, %r295, %r294;
-	add.s32 	%r297, %r296, -1;
-	max.s32 	%r298, %r293, %r297;
-	max.s32 	%r299, %r298, %r144;
-	ld.shared.u32 	%r300, [%rd36];
-	setp.gt.s32 	%p60, %r300, %r299;
-	selp.u32 	%r301, 1, 0, %p60;
-	shl.b32 	%r302, %r301, %r454;
-	or.b32  	%r303, %r302, %r457;
-	add.s32 	%r304, %r454, 1;
-	add.s32 	%r305, %r88, %r304;
-	mul.lo.s32 	%r306, %r305, 67;
-	cvt.s64.s32 	%rd37, %r306;
-	add.s64 	%rd38, %rd1, %rd37;
-	shl.b64 	%rd39, %rd38, 2;
-	add.s64 	%rd40, %rd35, %rd39;
-	ld.shared.u32 	%r307, [%rd40+-268];
-	ld.shared.u32 	%r308, [%rd40+-4];
-	max.s32 	%r309, %r308, %r307;
-	ld.shared.u32 	%r310, [%rd40+268];
-	ld.shared.u32 	%r311, [%rd40+4];
-	max.s32 	%r312, %r311, %r310;
-	add.s32 	%r313, %r312, -1;
-	max.s32 	%r314, %r309, %r313;
-	max.s32 	%r315, %r314, %r144;
-	ld.shared.u32 	%r316, [%rd40];
-	setp.gt.s32 	%p61, %r316, %r315;
-	selp.u32 	%r317, 1, 0, %p61;
-	shl.b32 	%r318, %r317, %r304;
-	or.b32  	%r319, %r318, %r303;
-	ld.shared.u32 	%r320, [%rd40+264];
-	max.s32 	%r321, %r320, %r316;
-	ld.shared.u32 	%r322, [%rd40+536];
-	ld.shared.u32 	%r323, [%rd40+272];
-	max.s32 	%r324, %r323, %r322;
-	add.s32 	%r325, %r324, -1;
-	max.s32 	%r326, %r321, %r325;
-	max.s32 	%r327, %r326, %r144;
-	setp.gt.s32 	%p62, %r310, %r327;
-	selp.u32 	%r328, 1, 0, %p62;
-	add.s32 	%r329, %r454, 2;
-	shl.b32 	%r330, %r328, %r329;
-	or.b32  	%r331, %r330, %r319;
-	ld.shared.u32 	%r332, [%rd40+532];
-	max.s32 	%r333, %r332, %r310;
-	ld.shared.u32 	%r334, [%rd40+804];
-	ld.shared.u32 	%r335, [%rd40+540];
-	max.s32 	%r336, %r335, %r334;
-	add.s32 	%r337, %r336, -1;
-	max.s32 	%r338, %r333, %r337;
-	max.s32 	%r339, %r338, %r144;
-	setp.gt.s32 	%p63, %r322, %r339;
-	selp.u32 	%r340, 1, 0, %p63;
-	add.s32 	%r341, %r454, 3;
-	shl.b32 	%r342, %r340, %r341;
-	or.b32  	%r457, %r342, %r331;
-	add.s32 	%r454, %r454, 4;
-	add.s32 	%r452, %r452, -4;
-	setp.ne.s32 	%p64, %r452, 0;
-	add.s32 	%r449, %r453, 4;
-	@%p64 bra 	$L__BB2_31;
+	add.s32 	%r68, %r60, %r504;
+	setp.ge.u32 	%p36, %r68, %r14;
+	add.s32 	%r69, %r35, %r67;
+	setp.ge.u32 	%p37, %r69, %r15;
+	or.pred  	%p38, %p36, %p37;
+	@%p38 bra 	$L__BB2_33;
 
-	setp.eq.s32 	%p65, %r456, 0;
-	@%p65 bra 	$L__BB2_34;
+	shr.u32 	%r287, %r505, 10;
+	shr.u32 	%r288, %r68, 10;
+	mad.lo.s32 	%r289, %r287, 67, %r288;
+	mul.wide.u32 	%rd41, %r289, 4;
+	add.s64 	%rd43, %rd27, %rd41;
+	atom.shared.add.u32 	%r290, [%rd43], 1;
 
 $L__BB2_33:
-	.pragma "nounroll";
-	mul.lo.s32 	%r343, %r453, 67;
-	cvt.s64.s32 	%rd41, %r343;
-	add.s64 	%rd42, %rd1, %rd41;
-	shl.b64 	%rd43, %rd42, 2;
-	add.s64 	%rd45, %rd35, %rd43;
-	ld.shared.u32 	%r344, [%rd45+-268];
-	ld.shared.u32 	%r345, [%rd45+-4];
-	max.s32 	%r346, %r345, %r344;
-	ld.shared.u32 	%r347, [%rd45+268];
-	ld.shared.u32 	%r348, [%rd45+4];
-	max.s32 	%r349, %r348, %r347;
-	add.s32 	%r350, %r349, -1;
-	max.s32 	%r351, %r346, %r350;
-	max.s32 	%r352, %r351, %r144;
-	ld.shared.u32 	%r353, [%rd45];
-	setp.gt.s32 	%p66, %r353, %r352;
-	selp.u32 	%r354, 1, 0, %p66;
-	shl.b32 	%r355, %r354, %r454;
-	or.b32  	%r457, %r355, %r457;
-	add.s32 	%r454, %r454, 1;
-	add.s32 	%r453, %r453, 1;
-	add.s32 	%r456, %r456, -1;
-	setp.ne.s32 	%p67, %r456, 0;
-	@%p67 bra 	$L__BB2_33;
+	add.s32 	%r70, %r59, %r504;
+	setp.ge.u32 	%p39, %r70, %r14;
+	add.s32 	%r71, %r35, %r69;
+	setp.ge.u32 	%p40, %r71, %r15;
+	or.pred  	%p41, %p39, %p40;
+	@%p41 bra 	$L__BB2_35;
 
-$L__BB2_34:
-	shl.b32 	%r356, %r85, 16;
-	mov.u32 	%r357, 16;
-	add.s32 	%r109, %r356, %r86;
-	popc.b32 	%r358, %r457;
-	mov.u32 	%r360, 1;
-	mov.u32 	%r361, -1;
-	shfl.sync.up.b32 	%r362|%p68, %r358, %r360, %r267, %r361;
-	setp.lt.s32 	%p69, %r3, 1;
-	selp.b32 	%r363, 0, %r362, %p69;
-	add.s32 	%r364, %r363, %r358;
-	mov.u32 	%r365, 2;
-	shfl.sync.up.b32 	%r366|%p70, %r364, %r365, %r267, %r361;
-	setp.lt.s32 	%p71, %r3, 2;
-	selp.b32 	%r367, 0, %r366, %p71;
-	add.s32 	%r368, %r367, %r364;
-	mov.u32 	%r369, 4;
-	shfl.sync.up.b32 	%r370|%p72, %r368, %r369, %r267, %r361;
-	setp.lt.s32 	%p73, %r3, 4;
-	selp.b32 	%r371, 0, %r370, %p73;
-	add.s32 	%r372, %r371, %r368;
-	mov.u32 	%r373, 8;
-	shfl.sync.up.b32 	%r374|%p74, %r372, %r373, %r267, %r361;
-	setp.lt.s32 	%p75, %r3, 8;
-	selp.b32 	%r375, 0, %r374, %p75;
-	add.s32 	%r376, %r375, %r372;
-	shfl.sync.up.b32 	%r377|%p76, %r376, %r357, %r267, %r361;
-	setp.lt.s32 	%p77, %r3, 16;
-	selp.b32 	%r378, 0, %r377, %p77;
-	add.s32 	%r110, %r378, %r376;
-	add.s32 	%r380, %r269, 1;
-	mul.wide.u32 	%rd46, %r380, 4;
-	mov.u64 	%rd47, _ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts;
-	add.s64 	%rd2, %rd47, %rd46;
-	setp.ne.s32 	%p78, %r3, 31;
-	@%p78 bra 	$L__BB2_36;
+	shr.u32 	%r291, %r506, 10;
+	shr.u32 	%r292, %r70, 10;
+	mad.lo.s32 	%r293, %r291, 67, %r292;
+	mul.wide.u32 	%rd44, %r293, 4;
+	add.s64 	%rd46, %rd27, %rd44;
+	atom.shared.add.u32 	%r294, [%rd46], 1;
 
-	st.shared.u32 	[%rd2], %r110;
+$L__BB2_35:
+	add.s32 	%r507, %r507, 4;
+	add.s32 	%r506, %r506, %r57;
+	add.s32 	%r505, %r505, %r57;
+	setp.lt.s32 	%p42, %r507, %r39;
+	add.s32 	%r504, %r34, %r70;
+	add.s32 	%r503, %r35, %r71;
+	@%p42 bra 	$L__BB2_27;
 
 $L__BB2_36:
-	bar.sync 	0;
-	or.b32  	%r382, %r3, %r269;
-	setp.ne.s32 	%p79, %r382, 0;
-	@%p79 bra 	$L__BB2_40;
+	neg.s32 	%r295, %r161;
+	max.s32 	%r77, %r36, %r295;
+	neg.s32 	%r296, %r160;
+	min.s32 	%r78, %r37, %r296;
+	mad.lo.s32 	%r512, %r77, %r34, %r32;
+	mad.lo.s32 	%r511, %r77, %r35, %r33;
+	setp.gt.s32 	%p43, %r77, %r78;
+	@%p43 bra 	$L__BB2_57;
 
-	ld.shared.u32 	%r111, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+4];
-	ld.shared.u32 	%r112, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+8];
-	add.s32 	%r384, %r112, %r111;
-	ld.shared.u32 	%r113, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+12];
-	add.s32 	%r385, %r113, %r384;
-	ld.shared.u32 	%r114, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+16];
-	add.s32 	%r386, %r114, %r385;
-	ld.shared.u32 	%r115, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+20];
-	add.s32 	%r387, %r115, %r386;
-	ld.shared.u32 	%r116, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+24];
-	add.s32 	%r388, %r116, %r387;
-	ld.shared.u32 	%r117, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+28];
-	add.s32 	%r389, %r117, %r388;
-	ld.shared.u32 	%r118, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+32];
-	add.s32 	%r390, %r118, %r389;
-	ld.shared.u32 	%r119, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+36];
-	add.s32 	%r391, %r119, %r390;
-	ld.shared.u32 	%r120, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+40];
-	add.s32 	%r392, %r120, %r391;
-	ld.shared.u32 	%r121, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+44];
-	add.s32 	%r393, %r121, %r392;
-	ld.shared.u32 	%r122, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+48];
-	add.s32 	%r394, %r122, %r393;
-	ld.shared.u32 	%r123, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+52];
-	add.s32 	%r395, %r123, %r394;
-	ld.shared.u32 	%r124, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+56];
-	add.s32 	%r396, %r124, %r395;
-	ld.shared.u32 	%r125, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+60];
-	add.s32 	%r397, %r125, %r396;
-	ld.shared.u32 	%r126, [_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+64];
-	add.s32 	%r127, %r126, %r397;
-	setp.eq.s32 	%p80, %r127, 0;
-	mov.u32 	%r458, 0;
-	@%p80 bra 	$L__BB2_39;
+	add.s32 	%r297, %r78, 1;
+	sub.s32 	%r298, %r297, %r77;
+	and.b32  	%r81, %r298, 3;
+	setp.eq.s32 	%p44, %r81, 0;
+	mov.u32 	%r510, %r77;
+	@%p44 bra 	$L__BB2_47;
 
-	ld.param.u64 	%rd58, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_15];
-	cvta.to.global.u64 	%rd48, %rd58;
-	add.s64 	%rd49, %rd48, 8;
-	atom.global.add.u32 	%r458, [%rd49], %r127;
+	setp.ge.u32 	%p45, %r512, %r14;
+	setp.ge.u32 	%p46, %r511, %r15;
+	or.pred  	%p47, %p45, %p46;
+	@%p47 bra 	$L__BB2_40;
 
-$L__BB2_39:
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts], %r458;
-	add.s32 	%r398, %r111, %r458;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+4], %r398;
-	add.s32 	%r399, %r112, %r398;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+8], %r399;
-	add.s32 	%r400, %r113, %r399;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+12], %r400;
-	add.s32 	%r401, %r114, %r400;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+16], %r401;
-	add.s32 	%r402, %r115, %r401;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+20], %r402;
-	add.s32 	%r403, %r116, %r402;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+24], %r403;
-	add.s32 	%r404, %r117, %r403;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+28], %r404;
-	add.s32 	%r405, %r118, %r404;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+32], %r405;
-	add.s32 	%r406, %r119, %r405;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+36], %r406;
-	add.s32 	%r407, %r120, %r406;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+40], %r407;
-	add.s32 	%r408, %r121, %r407;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+44], %r408;
-	add.s32 	%r409, %r122, %r408;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+48], %r409;
-	add.s32 	%r410, %r123, %r409;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+52], %r410;
-	add.s32 	%r411, %r124, %r410;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+56], %r411;
-	add.s32 	%r412, %r125, %r411;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+60], %r412;
-	add.s32 	%r413, %r126, %r412;
-	st.shared.u32 	[_ZZ10appendTileILi16EE5uint2jjjPjS1_E6starts+64], %r413;
+	shr.u32 	%r299, %r511, 10;
+	shr.u32 	%r300, %r512, 10;
+	mad.lo.s32 	%r301, %r299, 67, %r300;
+	mul.wide.u32 	%rd47, %r301, 4;
+	add.s64 	%rd49, %rd27, %rd47;
+	atom.shared.add.u32 	%r302, [%rd49], 1;
 
 $L__BB2_40:
-	bar.sync 	0;
-	mul.wide.u32 	%rd50, %r269, 4;
-	add.s64 	%rd52, %rd47, %rd50;
-	ld.shared.u32 	%r130, [%rd2];
-	ld.shared.u32 	%r131, [%rd52];
-	setp.eq.s32 	%p81, %r457, 0;
-	@%p81 bra 	$L__BB2_43;
+	add.s32 	%r510, %r77, 1;
+	add.s32 	%r512, %r512, %r34;
+	add.s32 	%r511, %r511, %r35;
+	setp.eq.s32 	%p48, %r81, 1;
+	@%p48 bra 	$L__BB2_47;
 
-	cvta.to.global.u64 	%rd3, %rd7;
-	add.s32 	%r459, %r131, %r110;
+	setp.ge.u32 	%p49, %r512, %r14;
+	setp.ge.u32 	%p50, %r511, %r15;
+	or.pred  	%p51, %p49, %p50;
+	@%p51 bra 	$L__BB2_43;
 
-$L__BB2_42:
-	clz.b32 	%r415, %r457;
-	mov.u32 	%r416, 31;
-	sub.s32 	%r417, %r416, %r415;
-	add.s32 	%r418, %r109, %r417;
-	add.s32 	%r459, %r459, -1;
-	mul.wide.u32 	%rd53, %r459, 4;
-	add.s64 	%rd54, %rd3, %rd53;
-	st.global.u32 	[%rd54], %r418;
-	mov.u32 	%r419, 1;
-	shl.b32 	%r420, %r419, %r417;
-	xor.b32  	%r457, %r420, %r457;
-	setp.ne.s32 	%p82, %r457, 0;
-	@%p82 bra 	$L__BB2_42;
+	shr.u32 	%r303, %r511, 10;
+	shr.u32 	%r304, %r512, 10;
+	mad.lo.s32 	%r305, %r303, 67, %r304;
+	mul.wide.u32 	%rd50, %r305, 4;
+	add.s64 	%rd52, %rd27, %rd50;
+	atom.shared.add.u32 	%r306, [%rd52], 1;
 
 $L__BB2_43:
-	setp.ne.s32 	%p83, %r3, 0;
-	or.pred  	%p85, %p83, %p56;
-	@%p85 bra 	$L__BB2_45;
+	add.s32 	%r510, %r77, 2;
+	add.s32 	%r512, %r512, %r34;
+	add.s32 	%r511, %r511, %r35;
+	setp.eq.s32 	%p52, %r81, 2;
+	@%p52 bra 	$L__BB2_47;
 
-	ld.param.u32 	%r431, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
-	add.s32 	%r421, %r431, 31;
-	shr.s32 	%r422, %r421, 31;
-	shr.u32 	%r423, %r422, 27;
-	add.s32 	%r424, %r421, %r423;
-	shr.s32 	%r425, %r424, 5;
-	mad.lo.s32 	%r426, %r425, %r84, %r82;
-	cvta.to.global.u64 	%rd55, %rd8;
-	mul.wide.s32 	%rd56, %r426, 8;
-	add.s64 	%rd57, %rd55, %rd56;
-	st.global.v2.u32 	[%rd57], {%r131, %r130};
+	setp.ge.u32 	%p53, %r512, %r14;
+	setp.ge.u32 	%p54, %r511, %r15;
+	or.pred  	%p55, %p53, %p54;
+	@%p55 bra 	$L__BB2_46;
 
-$L__BB2_45:
+	shr.u32 	%r307, %r511, 10;
+	shr.u32 	%r308, %r512, 10;
+	mad.lo.s32 	%r309, %r307, 67, %r308;
+	mul.wide.u32 	%rd53, %r309, 4;
+	add.s64 	%rd55, %rd27, %rd53;
+	atom.shared.add.u32 	%r310, [%rd55], 1;
+
+$L__BB2_46:
+	add.s32 	%r510, %r77, 3;
+	add.s32 	%r512, %r512, %r34;
+	add.s32 	%r511, %r511, %r35;
+
+$L__BB2_47:
+	sub.s32 	%r311, %r78, %r77;
+	setp.lt.u32 	%p56, %r311, 3;
+	@%p56 bra 	$L__BB2_57;
+
+$L__BB2_48:
+	.pragma "nounroll";
+	setp.ge.u32 	%p57, %r511, %r15;
+	setp.ge.u32 	%p58, %r512, %r14;
+	or.pred  	%p59, %p58, %p57;
+	@%p59 bra 	$L__BB2_50;
+
+	shr.u32 	%r312, %r511, 10;
+	shr.u32 	%r313, %r512, 10;
+	mad.lo.s32 	%r314, %r312, 67, %r313;
+	mul.wide.u32 	%rd56, %r314, 4;
+	add.s64 	%rd58, %rd27, %rd56;
+	atom.shared.add.u32 	%r315, [%rd58], 1;
+
+$L__BB2_50:
+	add.s32 	%r97, %r512, %r34;
+	setp.ge.u32 	%p60, %r97, %r14;
+	add.s32 	%r98, %r511, %r35;
+	setp.ge.u32 	%p61, %r98, %r15;
+	or.pred  	%p62, %p60, %p61;
+	@%p62 bra 	$L__BB2_52;
+
+	shr.u32 	%r316, %r98, 10;
+	shr.u32 	%r317, %r97, 10;
+	mad.lo.s32 	%r318, %r316, 67, %r317;
+	mul.wide.u32 	%rd59, %r318, 4;
+	add.s64 	%rd61, %rd27, %rd59;
+	atom.shared.add.u32 	%r319, [%rd61], 1;
+
+$L__BB2_52:
+	add.s32 	%r99, %r97, %r34;
+	setp.ge.u32 	%p63, %r99, %r14;
+	add.s32 	%r100, %r98, %r35;
+	setp.ge.u32 	%p64, %r100, %r15;
+	or.pred  	%p65, %p63, %p64;
+	@%p65 bra 	$L__BB2_54;
+
+	shr.u32 	%r320, %r100, 10;
+	shr.u32 	%r321, %r99, 10;
+	mad.lo.s32 	%r322, %r320, 67, %r321;
+	mul.wide.u32 	%rd62, %r322, 4;
+	add.s64 	%rd64, %rd27, %rd62;
+	atom.shared.add.u32 	%r323, [%rd64], 1;
+
+$L__BB2_54:
+	add.s32 	%r101, %r99, %r34;
+	setp.ge.u32 	%p66, %r101, %r14;
+	add.s32 	%r102, %r100, %r35;
+	setp.ge.u32 	%p67, %r102, %r15;
+	or.pred  	%p68, %p66, %p67;
+	@%p68 bra 	$L__BB2_56;
+
+	shr.u32 	%r324, %r102, 10;
+	shr.u32 	%r325, %r101, 10;
+	mad.lo.s32 	%r326, %r324, 67, %r325;
+	mul.wide.u32 	%rd65, %r326, 4;
+	add.s64 	%rd67, %rd27, %rd65;
+	atom.shared.add.u32 	%r327, [%rd67], 1;
+
+$L__BB2_56:
+	add.s32 	%r103, %r510, 4;
+	add.s32 	%r512, %r101, %r34;
+	add.s32 	%r511, %r102, %r35;
+	add.s32 	%r328, %r510, 3;
+	setp.lt.s32 	%p69, %r328, %r78;
+	mov.u32 	%r510, %r103;
+	@%p69 bra 	$L__BB2_48;
+
+$L__BB2_57:
+	add.s32 	%r501, %r501, 32;
+	setp.lt.u32 	%p70, %r501, %r30;
+	@%p70 bra 	$L__BB2_13;
+
+$L__BB2_58:
+	add.s32 	%r329, %r500, -1;
+	and.b32  	%r500, %r329, %r500;
+	setp.ne.s32 	%p71, %r500, 0;
+	@%p71 bra 	$L__BB2_12;
+
+$L__BB2_59:
+	add.s32 	%r497, %r497, 512;
+	setp.lt.s32 	%p72, %r497, %r19;
+	@%p72 bra 	$L__BB2_9;
+
+$L__BB2_60:
+	bar.sync 	0;
+	mov.u32 	%r332, %tid.y;
+	and.b32  	%r333, %r332, 1;
+	bfi.b32 	%r109, %r171, %r333, 1, 31;
+	shl.b32 	%r335, %r173, 1;
+	shr.u32 	%r110, %r332, 1;
+	add.s32 	%r111, %r335, %r110;
+	shl.b32 	%r336, %r109, 5;
+	add.s32 	%r113, %r336, %r3;
+	shl.b32 	%r114, %r111, 5;
+	setp.lt.u32 	%p73, %r332, 4;
+	setp.lt.s32 	%p74, %r336, %r158;
+	and.pred  	%p75, %p73, %p74;
+	setp.lt.s32 	%p76, %r114, %r159;
+	and.pred  	%p1, %p75, %p76;
+	not.pred 	%p77, %p1;
+	setp.lt.s32 	%p78, %r113, 1;
+	mov.u32 	%r330, 0;
+	or.pred  	%p79, %p78, %p77;
+	mov.u32 	%r524, %r330;
+	@%p79 bra 	$L__BB2_65;
+
+	setp.eq.s32 	%p80, %r111, 0;
+	selp.u32 	%r521, 1, 0, %p80;
+	sub.s32 	%r116, %r114, %r178;
+	neg.s32 	%r346, %r176;
+	cvt.s64.s32 	%rd68, %r346;
+	cvt.s64.s32 	%rd69, %r113;
+	add.s64 	%rd1, %rd68, %rd69;
+	selp.b32 	%r347, 31, 32, %p80;
+	and.b32  	%r523, %r347, 3;
+	sub.s32 	%r519, %r347, %r523;
+	shl.b32 	%r348, %r110, 5;
+	add.s32 	%r349, %r174, %r348;
+	or.b32  	%r350, %r349, %r521;
+	or.b32  	%r351, %r350, 4;
+	sub.s32 	%r516, %r351, %r178;
+	mov.u64 	%rd73, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+
+$L__BB2_62:
+	.pragma "nounroll";
+	mov.u32 	%r520, %r516;
+	add.s32 	%r352, %r116, %r521;
+	mul.lo.s32 	%r353, %r352, 67;
+	cvt.s64.s32 	%rd70, %r353;
+	add.s64 	%rd71, %rd1, %rd70;
+	shl.b64 	%rd72, %rd71, 2;
+	add.s64 	%rd74, %rd73, %rd72;
+	ld.shared.u32 	%r354, [%rd74+-268];
+	ld.shared.u32 	%r355, [%rd74+-4];
+	max.s32 	%r356, %r355, %r354;
+	ld.shared.u32 	%r357, [%rd74+268];
+	ld.shared.u32 	%r358, [%rd74+4];
+	max.s32 	%r359, %r358, %r357;
+	add.s32 	%r360, %r359, -1;
+	max.s32 	%r361, %r356, %r360;
+	max.s32 	%r362, %r361, %r163;
+	ld.shared.u32 	%r363, [%rd74];
+	setp.gt.s32 	%p81, %r363, %r362;
+	selp.u32 	%r364, 1, 0, %p81;
+	shl.b32 	%r365, %r364, %r521;
+	or.b32  	%r366, %r365, %r524;
+	add.s32 	%r367, %r521, 1;
+	add.s32 	%r368, %r116, %r367;
+	mul.lo.s32 	%r369, %r368, 67;
+	cvt.s64.s32 	%rd75, %r369;
+	add.s64 	%rd76, %rd1, %rd75;
+	shl.b64 	%rd77, %rd76, 2;
+	add.s64 	%rd78, %rd73, %rd77;
+	ld.shared.u32 	%r370, [%rd78+-268];
+	ld.shared.u32 	%r371, [%rd78+-4];
+	max.s32 	%r372, %r371, %r370;
+	ld.shared.u32 	%r373, [%rd78+268];
+	ld.shared.u32 	%r374, [%rd78+4];
+	max.s32 	%r375, %r374, %r373;
+	add.s32 	%r376, %r375, -1;
+	max.s32 	%r377, %r372, %r376;
+	max.s32 	%r378, %r377, %r163;
+	ld.shared.u32 	%r379, [%rd78];
+	setp.gt.s32 	%p82, %r379, %r378;
+	selp.u32 	%r380, 1, 0, %p82;
+	shl.b32 	%r381, %r380, %r367;
+	or.b32  	%r382, %r381, %r366;
+	ld.shared.u32 	%r383, [%rd78+264];
+	max.s32 	%r384, %r383, %r379;
+	ld.shared.u32 	%r385, [%rd78+536];
+	ld.shared.u32 	%r386, [%rd78+272];
+	max.s32 	%r387, %r386, %r385;
+	add.s32 	%r388, %r387, -1;
+	max.s32 	%r389, %r384, %r388;
+	max.s32 	%r390, %r389, %r163;
+	setp.gt.s32 	%p83, %r373, %r390;
+	selp.u32 	%r391, 1, 0, %p83;
+	add.s32 	%r392, %r521, 2;
+	shl.b32 	%r393, %r391, %r392;
+	or.b32  	%r394, %r393, %r382;
+	ld.shared.u32 	%r395, [%rd78+532];
+	max.s32 	%r396, %r395, %r373;
+	ld.shared.u32 	%r397, [%rd78+804];
+	ld.shared.u32 	%r398, [%rd78+540];
+	max.s32 	%r399, %r398, %r397;
+	add.s32 	%r400, %r399, -1;
+	max.s32 	%r401, %r396, %r400;
+	max.s32 	%r402, %r401, %r163;
+	setp.gt.s32 	%p84, %r385, %r402;
+	selp.u32 	%r403, 1, 0, %p84;
+	add.s32 	%r404, %r521, 3;
+	shl.b32 	%r405, %r403, %r404;
+	or.b32  	%r524, %r405, %r394;
+	add.s32 	%r521, %r521, 4;
+	add.s32 	%r519, %r519, -4;
+	setp.ne.s32 	%p85, %r519, 0;
+	add.s32 	%r516, %r520, 4;
+	@%p85 bra 	$L__BB2_62;
+
+	setp.eq.s32 	%p86, %r523, 0;
+	@%p86 bra 	$L__BB2_65;
+
+$L__BB2_64:
+	.pragma "nounroll";
+	mul.lo.s32 	%r406, %r520, 67;
+	cvt.s64.s32 	%rd79, %r406;
+	add.s64 	%rd80, %rd1, %rd79;
+	shl.b64 	%rd81, %rd80, 2;
+	add.s64 	%rd83, %rd73, %rd81;
+	ld.shared.u32 	%r407, [%rd83+-268];
+	ld.shared.u32 	%r408, [%rd83+-4];
+	max.s32 	%r409, %r408, %r407;
+	ld.shared.u32 	%r410, [%rd83+268];
+	ld.shared.u32 	%r411, [%rd83+4];
+	max.s32 	%r412, %r411, %r410;
+	add.s32 	%r413, %r412, -1;
+	max.s32 	%r414, %r409, %r413;
+	max.s32 	%r415, %r414, %r163;
+	ld.shared.u32 	%r416, [%rd83];
+	setp.gt.s32 	%p87, %r416, %r415;
+	selp.u32 	%r417, 1, 0, %p87;
+	shl.b32 	%r418, %r417, %r521;
+	or.b32  	%r524, %r418, %r524;
+	add.s32 	%r521, %r521, 1;
+	add.s32 	%r520, %r520, 1;
+	add.s32 	%r523, %r523, -1;
+	setp.ne.s32 	%p88, %r523, 0;
+	@%p88 bra 	$L__BB2_64;
+
+$L__BB2_65:
+	setp.gt.u32 	%p89, %r332, 3;
+	mov.u32 	%r420, 4;
+	shl.b32 	%r421, %r113, 16;
+	mov.u32 	%r422, 16;
+	add.s32 	%r137, %r421, %r114;
+	popc.b32 	%r423, %r524;
+	mov.u32 	%r425, 1;
+	mov.u32 	%r426, -1;
+	shfl.sync.up.b32 	%r427|%p90, %r423, %r425, %r330, %r426;
+	setp.lt.s32 	%p91, %r3, 1;
+	selp.b32 	%r429, 0, %r427, %p91;
+	add.s32 	%r430, %r429, %r423;
+	mov.u32 	%r431, 2;
+	shfl.sync.up.b32 	%r432|%p92, %r430, %r431, %r330, %r426;
+	setp.lt.s32 	%p93, %r3, 2;
+	selp.b32 	%r433, 0, %r432, %p93;
+	add.s32 	%r434, %r433, %r430;
+	shfl.sync.up.b32 	%r435|%p94, %r434, %r420, %r330, %r426;
+	setp.lt.s32 	%p95, %r3, 4;
+	selp.b32 	%r436, 0, %r435, %p95;
+	add.s32 	%r437, %r436, %r434;
+	mov.u32 	%r438, 8;
+	shfl.sync.up.b32 	%r439|%p96, %r437, %r438, %r330, %r426;
+	setp.lt.s32 	%p97, %r3, 8;
+	selp.b32 	%r440, 0, %r439, %p97;
+	add.s32 	%r441, %r440, %r437;
+	shfl.sync.up.b32 	%r442|%p98, %r441, %r422, %r330, %r426;
+	setp.lt.s32 	%p99, %r3, 16;
+	selp.b32 	%r443, 0, %r442, %p99;
+	add.s32 	%r528, %r443, %r441;
+	setp.ne.s32 	%p100, %r3, 31;
+	add.s32 	%r444, %r332, 1;
+	mul.wide.u32 	%rd84, %r444, 4;
+	mov.u64 	%rd85, _ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts;
+	add.s64 	%rd2, %rd85, %rd84;
+	or.pred  	%p101, %p100, %p89;
+	@%p101 bra 	$L__BB2_67;
+
+	st.shared.u32 	[%rd2], %r528;
+
+$L__BB2_67:
+	bar.sync 	0;
+	or.b32  	%r139, %r3, %r332;
+	setp.ne.s32 	%p102, %r139, 0;
+	mov.u32 	%r526, 0;
+	mov.u32 	%r525, %r526;
+	@%p102 bra 	$L__BB2_69;
+
+	ld.shared.u32 	%r448, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r449, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r450, %r449, %r448;
+	ld.shared.u32 	%r451, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r452, %r451, %r450;
+	ld.shared.u32 	%r453, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r525, %r453, %r452;
+
+$L__BB2_69:
+	setp.eq.s32 	%p103, %r525, 0;
+	@%p103 bra 	$L__BB2_71;
+
+	cvta.to.global.u64 	%rd86, %rd11;
+	add.s64 	%rd87, %rd86, 8;
+	atom.global.add.u32 	%r526, [%rd87], %r525;
+
+$L__BB2_71:
+	setp.eq.s32 	%p104, %r524, 0;
+	@%p104 bra 	$L__BB2_74;
+
+	shl.b32 	%r144, %r3, 5;
+	cvt.u64.u32 	%rd3, %r332;
+	shl.b64 	%rd88, %rd3, 11;
+	mov.u64 	%rd89, _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd90, %rd89, %rd88;
+
+$L__BB2_73:
+	clz.b32 	%r457, %r524;
+	mov.u32 	%r458, 31;
+	sub.s32 	%r459, %r458, %r457;
+	add.s32 	%r460, %r459, %r144;
+	add.s32 	%r528, %r528, -1;
+	mul.wide.u32 	%rd91, %r528, 2;
+	add.s64 	%rd92, %rd90, %rd91;
+	st.shared.u16 	[%rd92], %r460;
+	mov.u32 	%r461, 1;
+	shl.b32 	%r462, %r461, %r459;
+	xor.b32  	%r524, %r462, %r524;
+	setp.ne.s32 	%p105, %r524, 0;
+	@%p105 bra 	$L__BB2_73;
+
+$L__BB2_74:
+	@%p102 bra 	$L__BB2_76;
+
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts], %r526;
+	ld.shared.u32 	%r463, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4];
+	add.s32 	%r464, %r463, %r526;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4], %r464;
+	ld.shared.u32 	%r465, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r466, %r465, %r464;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8], %r466;
+	ld.shared.u32 	%r467, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r468, %r467, %r466;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12], %r468;
+	ld.shared.u32 	%r469, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r470, %r469, %r468;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16], %r470;
+
+$L__BB2_76:
+	bar.sync 	0;
+	mov.u32 	%r529, 0;
+	mov.u32 	%r530, %r529;
+	@%p89 bra 	$L__BB2_78;
+
+	mul.wide.u32 	%rd93, %r332, 4;
+	add.s64 	%rd95, %rd85, %rd93;
+	ld.shared.u32 	%r529, [%rd95];
+	ld.shared.u32 	%r530, [%rd2];
+
+$L__BB2_78:
+	setp.ge.u32 	%p108, %r529, %r530;
+	@%p108 bra 	$L__BB2_81;
+
+	add.s32 	%r153, %r530, -1;
+	cvt.u64.u32 	%rd4, %r332;
+	cvta.to.global.u64 	%rd5, %rd9;
+	shl.b64 	%rd96, %rd4, 11;
+	mov.u64 	%rd97, _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd98, %rd97, %rd96;
+	mov.u32 	%r531, %r529;
+
+$L__BB2_80:
+	.pragma "nounroll";
+	add.s32 	%r476, %r531, %r3;
+	min.u32 	%r477, %r476, %r153;
+	sub.s32 	%r478, %r477, %r529;
+	mul.wide.u32 	%rd99, %r478, 2;
+	add.s64 	%rd100, %rd98, %rd99;
+	ld.shared.u16 	%r479, [%rd100];
+	shr.u32 	%r480, %r479, 5;
+	mov.u32 	%r481, 31;
+	mov.u32 	%r482, -1;
+	shfl.sync.idx.b32 	%r483|%p109, %r137, %r480, %r481, %r482;
+	and.b32  	%r484, %r479, 31;
+	add.s32 	%r485, %r483, %r484;
+	mul.wide.u32 	%rd101, %r477, 4;
+	add.s64 	%rd102, %rd5, %rd101;
+	st.global.u32 	[%rd102], %r485;
+	add.s32 	%r531, %r531, 32;
+	setp.lt.u32 	%p110, %r531, %r530;
+	@%p110 bra 	$L__BB2_80;
+
+$L__BB2_81:
+	setp.ne.s32 	%p111, %r3, 0;
+	or.pred  	%p113, %p111, %p77;
+	@%p113 bra 	$L__BB2_83;
+
+	add.s32 	%r487, %r158, 31;
+	shr.s32 	%r488, %r487, 31;
+	shr.u32 	%r489, %r488, 27;
+	add.s32 	%r490, %r487, %r489;
+	shr.s32 	%r491, %r490, 5;
+	mad.lo.s32 	%r492, %r491, %r111, %r109;
+	cvta.to.global.u64 	%rd103, %rd10;
+	mul.wide.s32 	%rd104, %r492, 8;
+	add.s64 	%rd105, %rd103, %rd104;
+	st.global.v2.u32 	[%rd105], {%r529, %r530};
+
+$L__BB2_83:
 	ret;
 
 }
@@ -1233,168 +1481,171 @@ $L__BB2_45:
 	.param .u64 _Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_8
 )
 {
-	.reg .pred 	%p<41>;
+	.reg .pred 	%p<43>;
+	.reg .b16 	%rs<6>;
 	.reg .f32 	%f<37>;
-	.reg .b32 	%r<165>;
+	.reg .b32 	%r<167>;
 	.reg .b64 	%rd<34>;
 
 
 	ld.param.u64 	%rd9, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_0];
 	ld.param.u64 	%rd10, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_1];
-	ld.param.u32 	%r57, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_2];
-	ld.param.u32 	%r58, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_3];
+	ld.param.u32 	%r58, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_2];
+	ld.param.u32 	%r59, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_3];
 	ld.param.f32 	%f7, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_4];
 	ld.param.f32 	%f8, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_5];
-	ld.param.u32 	%r59, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_6];
+	ld.param.u32 	%r60, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_6];
 	ld.param.u64 	%rd8, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_7];
 	ld.param.u64 	%rd11, [_Z11thinCirclesP5uint4PK5uint2iiffiS0_P6Counts_param_8];
 	cvta.to.global.u64 	%rd1, %rd10;
 	cvta.to.global.u64 	%rd2, %rd9;
 	cvta.to.global.u64 	%rd3, %rd11;
 	mov.u32 	%r1, %ntid.y;
-	mov.u32 	%r60, %ctaid.x;
-	mov.u32 	%r61, %tid.y;
-	mad.lo.s32 	%r153, %r60, %r1, %r61;
+	mov.u32 	%r61, %ctaid.x;
+	mov.u32 	%r62, %tid.y;
+	mad.lo.s32 	%r155, %r61, %r1, %r62;
 	ld.global.u32 	%r3, [%rd3+8];
-	setp.ge.u32 	%p2, %r153, %r3;
+	setp.ge.u32 	%p2, %r155, %r3;
 	@%p2 bra 	$L__BB3_32;
 
-	mov.u32 	%r62, %nctaid.x;
-	mul.lo.s32 	%r4, %r62, %r1;
-	add.s32 	%r5, %r57, -1;
-	add.s32 	%r6, %r58, -1;
-	add.s32 	%r63, %r57, 31;
-	shr.s32 	%r64, %r63, 31;
-	shr.u32 	%r65, %r64, 27;
-	add.s32 	%r66, %r63, %r65;
-	shr.s32 	%r7, %r66, 5;
+	mov.u32 	%r63, %nctaid.x;
+	mul.lo.s32 	%r4, %r63, %r1;
+	add.s32 	%r5, %r58, -1;
+	add.s32 	%r6, %r59, -1;
+	add.s32 	%r64, %r58, 31;
+	shr.s32 	%r65, %r64, 31;
+	shr.u32 	%r66, %r65, 27;
+	add.s32 	%r67, %r64, %r66;
+	shr.s32 	%r7, %r67, 5;
 	mov.u32 	%r8, %tid.x;
 	setp.eq.s32 	%p3, %r8, 0;
 	setp.ne.s64 	%p4, %rd8, 0;
 	and.pred  	%p1, %p3, %p4;
 	cvta.to.global.u64 	%rd4, %rd8;
-	not.pred 	%p39, %p1;
+	not.pred 	%p41, %p1;
 
 $L__BB3_2:
-	mul.wide.u32 	%rd12, %r153, 16;
+	mul.wide.u32 	%rd12, %r155, 16;
 	add.s64 	%rd13, %rd2, %rd12;
-	ld.global.v4.u32 	{%r67, %r68, %r69, %r70}, [%rd13];
-	setp.eq.s32 	%p5, %r67, -1;
-	mov.u32 	%r71, -1;
-	vote.sync.any.pred 	%p6, %p5, %r71;
+	ld.global.v4.u32 	{%r68, %r69, %r70, %r71}, [%rd13];
+	setp.eq.s32 	%p5, %r68, -1;
+	mov.u32 	%r72, -1;
+	vote.sync.any.pred 	%p6, %p5, %r72;
 	@%p6 bra 	$L__BB3_31;
 
-	shr.u32 	%r16, %r69, 16;
-	sub.s32 	%r73, %r16, %r59;
-	max.s32 	%r74, %r73, 0;
-	min.s32 	%r75, %r74, %r5;
-	shr.s32 	%r76, %r75, 31;
-	shr.u32 	%r77, %r76, 27;
-	add.s32 	%r78, %r75, %r77;
-	shr.s32 	%r17, %r78, 5;
-	and.b32  	%r18, %r69, 65535;
-	sub.s32 	%r79, %r18, %r59;
-	max.s32 	%r80, %r79, 0;
-	min.s32 	%r81, %r80, %r6;
-	shr.s32 	%r82, %r81, 31;
-	shr.u32 	%r83, %r82, 27;
-	add.s32 	%r84, %r81, %r83;
-	shr.s32 	%r19, %r84, 5;
-	add.s32 	%r85, %r16, %r59;
-	min.s32 	%r86, %r85, %r5;
-	shr.s32 	%r87, %r86, 31;
-	shr.u32 	%r88, %r87, 27;
-	add.s32 	%r89, %r86, %r88;
-	shr.s32 	%r90, %r89, 5;
-	sub.s32 	%r91, %r90, %r17;
-	add.s32 	%r20, %r91, 1;
-	add.s32 	%r92, %r18, %r59;
-	min.s32 	%r93, %r92, %r6;
-	shr.s32 	%r94, %r93, 31;
-	shr.u32 	%r95, %r94, 27;
-	add.s32 	%r96, %r93, %r95;
-	shr.s32 	%r97, %r96, 5;
-	add.s32 	%r98, %r97, 1;
-	sub.s32 	%r99, %r98, %r19;
-	mul.lo.s32 	%r21, %r20, %r99;
-	setp.lt.s32 	%p7, %r21, 1;
+	shr.u32 	%r17, %r70, 16;
+	sub.s32 	%r74, %r17, %r60;
+	max.s32 	%r75, %r74, 0;
+	min.s32 	%r76, %r75, %r5;
+	shr.s32 	%r77, %r76, 31;
+	shr.u32 	%r78, %r77, 27;
+	add.s32 	%r79, %r76, %r78;
+	shr.s32 	%r18, %r79, 5;
+	and.b32  	%r19, %r70, 65535;
+	sub.s32 	%r80, %r19, %r60;
+	max.s32 	%r81, %r80, 0;
+	min.s32 	%r82, %r81, %r6;
+	shr.s32 	%r83, %r82, 31;
+	shr.u32 	%r84, %r83, 27;
+	add.s32 	%r85, %r82, %r84;
+	shr.s32 	%r20, %r85, 5;
+	add.s32 	%r86, %r17, %r60;
+	min.s32 	%r87, %r86, %r5;
+	shr.s32 	%r88, %r87, 31;
+	shr.u32 	%r89, %r88, 27;
+	add.s32 	%r90, %r87, %r89;
+	shr.s32 	%r91, %r90, 5;
+	sub.s32 	%r92, %r91, %r18;
+	add.s32 	%r21, %r92, 1;
+	add.s32 	%r93, %r19, %r60;
+	min.s32 	%r94, %r93, %r6;
+	shr.s32 	%r95, %r94, 31;
+	shr.u32 	%r96, %r95, 27;
+	add.s32 	%r97, %r94, %r96;
+	shr.s32 	%r98, %r97, 5;
+	add.s32 	%r99, %r98, 1;
+	sub.s32 	%r100, %r99, %r20;
+	mul.lo.s32 	%r22, %r21, %r100;
+	setp.lt.s32 	%p7, %r22, 1;
+	mov.u16 	%rs2, 0;
+	mov.u16 	%rs5, %rs2;
 	@%p7 bra 	$L__BB3_15;
 
-	cvt.u64.u32 	%rd14, %r67;
-	cvt.u64.u32 	%rd15, %r68;
+	cvt.u64.u32 	%rd14, %r68;
+	cvt.u64.u32 	%rd15, %r69;
 	bfi.b64 	%rd5, %rd14, %rd15, 32, 32;
-	cvt.u64.u32 	%rd16, %r69;
-	cvt.u64.u32 	%rd17, %r70;
+	cvt.u64.u32 	%rd16, %r70;
+	cvt.u64.u32 	%rd17, %r71;
 	bfi.b64 	%rd6, %rd16, %rd17, 32, 32;
-	cvt.rn.f32.s32 	%f9, %r16;
+	cvt.rn.f32.s32 	%f9, %r17;
 	add.f32 	%f1, %f9, 0f3F000000;
-	cvt.rn.f32.s32 	%f10, %r18;
+	cvt.rn.f32.s32 	%f10, %r19;
 	add.f32 	%f2, %f10, 0f3F000000;
-	mov.u32 	%r100, 0;
-	mov.u32 	%r154, %r100;
+	mov.u32 	%r101, 0;
+	mov.u32 	%r156, %r101;
 
 $L__BB3_5:
-	add.s32 	%r23, %r154, %r8;
-	setp.ge.s32 	%p8, %r23, %r21;
-	mov.u32 	%r155, %r100;
-	mov.u32 	%r156, %r100;
+	add.s32 	%r24, %r156, %r8;
+	setp.ge.s32 	%p8, %r24, %r22;
+	mov.u32 	%r157, %r101;
+	mov.u32 	%r158, %r101;
 	@%p8 bra 	$L__BB3_7;
 
-	div.s32 	%r103, %r23, %r20;
-	add.s32 	%r104, %r103, %r19;
-	mul.lo.s32 	%r105, %r103, %r20;
-	sub.s32 	%r106, %r23, %r105;
-	add.s32 	%r107, %r106, %r17;
-	mad.lo.s32 	%r108, %r104, %r7, %r107;
-	mul.wide.s32 	%rd18, %r108, 8;
+	div.s32 	%r104, %r24, %r21;
+	add.s32 	%r105, %r104, %r20;
+	mul.lo.s32 	%r106, %r104, %r21;
+	sub.s32 	%r107, %r24, %r106;
+	add.s32 	%r108, %r107, %r18;
+	mad.lo.s32 	%r109, %r105, %r7, %r108;
+	mul.wide.s32 	%rd18, %r109, 8;
 	add.s64 	%rd19, %rd1, %rd18;
-	ld.global.nc.v2.u32 	{%r155, %r156}, [%rd19];
+	ld.global.nc.v2.u32 	{%r157, %r158}, [%rd19];
 
 $L__BB3_7:
-	setp.lt.u32 	%p9, %r155, %r156;
-	mov.u32 	%r111, -1;
-	vote.sync.ballot.b32 	%r157, %p9, %r111;
-	setp.eq.s32 	%p11, %r157, 0;
+	setp.lt.u32 	%p9, %r157, %r158;
+	mov.u32 	%r112, -1;
+	vote.sync.ballot.b32 	%r159, %p9, %r112;
+	setp.eq.s32 	%p11, %r159, 0;
 	@%p11 bra 	$L__BB3_14;
 
 $L__BB3_9:
-	brev.b32 	%r112, %r157;
-	bfind.shiftamt.u32 	%r113, %r112;
-	mov.u32 	%r114, 31;
-	mov.u32 	%r115, -1;
-	shfl.sync.idx.b32 	%r159|%p12, %r155, %r113, %r114, %r115;
-	shfl.sync.idx.b32 	%r31|%p13, %r156, %r113, %r114, %r115;
-	setp.ge.u32 	%p14, %r159, %r31;
+	brev.b32 	%r113, %r159;
+	bfind.shiftamt.u32 	%r114, %r113;
+	mov.u32 	%r115, 31;
+	mov.u32 	%r116, -1;
+	shfl.sync.idx.b32 	%r161|%p12, %r157, %r114, %r115, %r116;
+	shfl.sync.idx.b32 	%r32|%p13, %r158, %r114, %r115, %r116;
+	setp.ge.u32 	%p14, %r161, %r32;
 	@%p14 bra 	$L__BB3_13;
 
-	add.s32 	%r32, %r31, -1;
+	add.s32 	%r33, %r32, -1;
 	mul.rn.f32 	%f3, %f1, %f7;
 	mul.rn.f32 	%f4, %f2, %f7;
-	add.s32 	%r158, %r8, %r159;
+	add.s32 	%r160, %r8, %r161;
 
 $L__BB3_11:
 	.pragma "nounroll";
-	min.u32 	%r116, %r158, %r32;
-	mul.wide.u32 	%rd20, %r116, 16;
+	min.u32 	%r117, %r160, %r33;
+	mul.wide.u32 	%rd20, %r117, 16;
 	add.s64 	%rd21, %rd2, %rd20;
-	ld.global.v4.u32 	{%r117, %r118, %r119, %r120}, [%rd21];
-	cvt.u64.u32 	%rd22, %r117;
-	cvt.u64.u32 	%rd23, %r118;
+	ld.global.v4.u32 	{%r118, %r119, %r120, %r121}, [%rd21];
+	cvt.u64.u32 	%rd22, %r118;
+	cvt.u64.u32 	%rd23, %r119;
 	bfi.b64 	%rd24, %rd22, %rd23, 32, 32;
 	setp.lt.u64 	%p15, %rd24, %rd5;
 	setp.eq.s64 	%p16, %rd24, %rd5;
-	cvt.u64.u32 	%rd25, %r119;
-	cvt.u64.u32 	%rd26, %r120;
+	cvt.u64.u32 	%rd25, %r120;
+	cvt.u64.u32 	%rd26, %r121;
 	bfi.b64 	%rd27, %rd25, %rd26, 32, 32;
 	setp.lt.u64 	%p17, %rd27, %rd6;
 	and.pred  	%p18, %p16, %p17;
 	or.pred  	%p19, %p15, %p18;
-	shr.u32 	%r125, %r119, 16;
-	cvt.rn.f32.s32 	%f11, %r125;
+	shr.u32 	%r126, %r120, 16;
+	cvt.rn.f32.s32 	%f11, %r126;
 	add.f32 	%f12, %f11, 0f3F000000;
 	mul.rn.f32 	%f13, %f12, %f7;
-	and.b32  	%r126, %r119, 65535;
-	cvt.rn.f32.s32 	%f14, %r126;
+	and.b32  	%r127, %r120, 65535;
+	cvt.rn.f32.s32 	%f14, %r127;
 	add.f32 	%f15, %f14, 0f3F000000;
 	mul.rn.f32 	%f16, %f15, %f7;
 	sub.rn.f32 	%f17, %f13, %f3;
@@ -1404,89 +1655,93 @@ $L__BB3_11:
 	add.rn.f32 	%f21, %f19, %f20;
 	setp.lt.f32 	%p20, %f21, %f8;
 	and.pred  	%p21, %p19, %p20;
-	mov.u32 	%r127, -1;
-	vote.sync.any.pred 	%p22, %p21, %r127;
-	add.s32 	%r159, %r159, 32;
-	@%p22 bra 	$L__BB3_29;
+	mov.u32 	%r128, -1;
+	vote.sync.any.pred 	%p22, %p21, %r128;
+	add.s32 	%r161, %r161, 32;
+	mov.u16 	%rs5, 1;
+	@%p22 bra 	$L__BB3_15;
 
-	add.s32 	%r158, %r158, 32;
-	setp.lt.u32 	%p23, %r159, %r31;
+	add.s32 	%r160, %r160, 32;
+	setp.lt.u32 	%p23, %r161, %r32;
 	@%p23 bra 	$L__BB3_11;
 
 $L__BB3_13:
-	add.s32 	%r129, %r157, -1;
-	and.b32  	%r157, %r129, %r157;
-	setp.ne.s32 	%p24, %r157, 0;
+	add.s32 	%r130, %r159, -1;
+	and.b32  	%r159, %r130, %r159;
+	setp.ne.s32 	%p24, %r159, 0;
 	@%p24 bra 	$L__BB3_9;
 
 $L__BB3_14:
-	add.s32 	%r154, %r154, 32;
-	setp.lt.s32 	%p25, %r154, %r21;
+	add.s32 	%r156, %r156, 32;
+	setp.lt.s32 	%p25, %r156, %r22;
+	mov.u16 	%rs5, %rs2;
 	@%p25 bra 	$L__BB3_5;
 
 $L__BB3_15:
-	@%p7 bra 	$L__BB3_29;
+	setp.ne.s16 	%p26, %rs5, 0;
+	or.pred  	%p28, %p26, %p7;
+	@%p28 bra 	$L__BB3_29;
 
-	cvt.rn.f32.s32 	%f22, %r16;
+	cvt.rn.f32.s32 	%f22, %r17;
 	add.f32 	%f5, %f22, 0f3F000000;
-	cvt.rn.f32.s32 	%f23, %r18;
+	cvt.rn.f32.s32 	%f23, %r19;
 	add.f32 	%f6, %f23, 0f3F000000;
-	mov.u32 	%r130, 0;
-	mov.u32 	%r160, %r130;
+	mov.u32 	%r131, 0;
+	mov.u32 	%r162, %r131;
 
 $L__BB3_17:
-	add.s32 	%r41, %r160, %r8;
-	setp.ge.s32 	%p27, %r41, %r21;
-	mov.u32 	%r161, %r130;
-	mov.u32 	%r162, %r130;
-	@%p27 bra 	$L__BB3_19;
+	add.s32 	%r42, %r162, %r8;
+	setp.ge.s32 	%p29, %r42, %r22;
+	mov.u32 	%r163, %r131;
+	mov.u32 	%r164, %r131;
+	@%p29 bra 	$L__BB3_19;
 
-	div.s32 	%r133, %r41, %r20;
-	add.s32 	%r134, %r133, %r19;
-	mul.lo.s32 	%r135, %r133, %r20;
-	sub.s32 	%r136, %r41, %r135;
-	add.s32 	%r137, %r136, %r17;
-	mad.lo.s32 	%r138, %r134, %r7, %r137;
-	mul.wide.s32 	%rd28, %r138, 8;
+	div.s32 	%r134, %r42, %r21;
+	add.s32 	%r135, %r134, %r20;
+	mul.lo.s32 	%r136, %r134, %r21;
+	sub.s32 	%r137, %r42, %r136;
+	add.s32 	%r138, %r137, %r18;
+	mad.lo.s32 	%r139, %r135, %r7, %r138;
+	mul.wide.s32 	%rd28, %r139, 8;
 	add.s64 	%rd29, %rd1, %rd28;
-	ld.global.nc.v2.u32 	{%r161, %r162}, [%rd29];
+	ld.global.nc.v2.u32 	{%r163, %r164}, [%rd29];
 
 $L__BB3_19:
-	setp.lt.u32 	%p28, %r161, %r162;
-	mov.u32 	%r141, -1;
-	vote.sync.ballot.b32 	%r163, %p28, %r141;
-	setp.eq.s32 	%p30, %r163, 0;
-	@%p30 bra 	$L__BB3_28;
+	setp.lt.u32 	%p30, %r163, %r164;
+	mov.u32 	%r142, -1;
+	vote.sync.ballot.b32 	%r165, %p30, %r142;
+	setp.eq.s32 	%p32, %r165, 0;
+	@%p32 bra 	$L__BB3_28;
 
 $L__BB3_21:
-	brev.b32 	%r142, %r163;
-	bfind.shiftamt.u32 	%r143, %r142;
-	mov.u32 	%r144, 31;
-	mov.u32 	%r145, -1;
-	shfl.sync.idx.b32 	%r164|%p31, %r161, %r143, %r144, %r145;
-	shfl.sync.idx.b32 	%r49|%p32, %r162, %r143, %r144, %r145;
-	setp.ge.u32 	%p33, %r164, %r49;
-	@%p33 bra 	$L__BB3_27;
+	brev.b32 	%r143, %r165;
+	bfind.shiftamt.u32 	%r144, %r143;
+	mov.u32 	%r145, 31;
+	mov.u32 	%r146, -1;
+	shfl.sync.idx.b32 	%r166|%p33, %r163, %r144, %r145, %r146;
+	shfl.sync.idx.b32 	%r50|%p34, %r164, %r144, %r145, %r146;
+	setp.ge.u32 	%p35, %r166, %r50;
+	@%p35 bra 	$L__BB3_27;
 
-	add.s32 	%r50, %r49, -1;
+	add.s32 	%r51, %r50, -1;
 
 $L__BB3_23:
 	.pragma "nounroll";
-	add.s32 	%r146, %r164, %r8;
-	min.u32 	%r52, %r146, %r50;
-	setp.eq.s32 	%p34, %r153, %r52;
-	@%p34 bra 	$L__BB3_26;
+	add.s32 	%r147, %r166, %r8;
+	min.u32 	%r53, %r147, %r51;
+	setp.eq.s32 	%p36, %r155, %r53;
+	@%p36 bra 	$L__BB3_26;
 
-	mul.wide.u32 	%rd30, %r52, 16;
+	mul.wide.u32 	%rd30, %r53, 16;
 	add.s64 	%rd31, %rd2, %rd30;
 	add.s64 	%rd7, %rd31, 8;
-	ld.global.u32 	%r147, [%rd31+8];
-	shr.u32 	%r148, %r147, 16;
-	cvt.rn.f32.s32 	%f24, %r148;
+	ld.global.u32 	%r148, [%rd31+8];
+	shr.u32 	%r149, %r148, 16;
+	cvt.rn.f32.s32 	%f24, %r149;
 	add.f32 	%f25, %f24, 0f3F000000;
 	mul.rn.f32 	%f26, %f25, %f7;
-	and.b32  	%r149, %r147, 65535;
-	cvt.rn.f32.s32 	%f27, %r149;
+	and.b32  	%r150, %r148, 65535;
+	cvt.rn.f32.s32 	%f27, %r150;
 	add.f32 	%f28, %f27, 0f3F000000;
 	mul.rn.f32 	%f29, %f28, %f7;
 	mul.rn.f32 	%f30, %f5, %f7;
@@ -1496,40 +1751,41 @@ $L__BB3_23:
 	mul.rn.f32 	%f34, %f31, %f31;
 	mul.rn.f32 	%f35, %f33, %f33;
 	add.rn.f32 	%f36, %f34, %f35;
-	setp.geu.f32 	%p35, %f36, %f8;
-	@%p35 bra 	$L__BB3_26;
+	setp.geu.f32 	%p37, %f36, %f8;
+	@%p37 bra 	$L__BB3_26;
 
-	mov.u32 	%r150, -1;
-	st.global.u32 	[%rd7+-8], %r150;
+	mov.u32 	%r151, -1;
+	st.global.u32 	[%rd7+-8], %r151;
 
 $L__BB3_26:
-	add.s32 	%r164, %r164, 32;
-	setp.lt.u32 	%p36, %r164, %r49;
-	@%p36 bra 	$L__BB3_23;
+	add.s32 	%r166, %r166, 32;
+	setp.lt.u32 	%p38, %r166, %r50;
+	@%p38 bra 	$L__BB3_23;
 
 $L__BB3_27:
-	add.s32 	%r151, %r163, -1;
-	and.b32  	%r163, %r151, %r163;
-	setp.ne.s32 	%p37, %r163, 0;
-	@%p37 bra 	$L__BB3_21;
+	add.s32 	%r152, %r165, -1;
+	and.b32  	%r165, %r152, %r165;
+	setp.ne.s32 	%p39, %r165, 0;
+	@%p39 bra 	$L__BB3_21;
 
 $L__BB3_28:
-	add.s32 	%r160, %r160, 32;
-	setp.lt.s32 	%p38, %r160, %r21;
-	@%p38 bra 	$L__BB3_17;
+	add.s32 	%r162, %r162, 32;
+	setp.lt.s32 	%p40, %r162, %r22;
+	@%p40 bra 	$L__BB3_17;
 
 $L__BB3_29:
-	@%p39 bra 	$L__BB3_31;
+	@%p41 bra 	$L__BB3_31;
 
-	atom.global.add.u32 	%r152, [%rd3], 1;
-	mul.wide.u32 	%rd32, %r152, 16;
+	atom.global.add.u32 	%r153, [%rd3], 1;
+	mul.wide.u32 	%rd32, %r153, 16;
 	add.s64 	%rd33, %rd4, %rd32;
-	st.global.v4.u32 	[%rd33], {%r67, %r68, %r69, %r70};
+	cvt.u32.u16 	%r154, %rs5;
+	st.global.v4.u32 	[%rd33], {%r68, %r69, %r70, %r154};
 
 $L__BB3_31:
-	add.s32 	%r153, %r153, %r4;
-	setp.lt.u32 	%p40, %r153, %r3;
-	@%p40 bra 	$L__BB3_2;
+	add.s32 	%r155, %r155, %r4;
+	setp.lt.u32 	%p42, %r155, %r3;
+	@%p42 bra 	$L__BB3_2;
 
 $L__BB3_32:
 	ret;

@@ -38,6 +38,7 @@ const compiled = {
 .global .align 4 .u32 STEP_X = 65536;
 .global .align 4 .u32 STEP_Y = 1;
 // _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts has been demoted
+// _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered has been demoted
 .global .align 4 .u32 ROUNDING_BIAS = 1262485504;
 .extern .shared .align 16 .b8 quads[];
 
@@ -51,116 +52,118 @@ const compiled = {
 	.param .u32 _Z10listPointsPKhiiPjP6CountsP4int4j_param_6
 )
 {
-	.reg .pred 	%p<33>;
+	.reg .pred 	%p<40>;
 	.reg .b16 	%rs<3>;
-	.reg .b32 	%r<233>;
-	.reg .b64 	%rd<36>;
+	.reg .b32 	%r<269>;
+	.reg .b64 	%rd<48>;
 	// demoted variable
 	.shared .align 4 .b8 _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts[36];
+	// demoted variable
+	.shared .align 2 .b8 _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered[16384];
 
-	ld.param.u64 	%rd11, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_0];
-	ld.param.u32 	%r59, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_1];
-	ld.param.u32 	%r60, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_2];
-	ld.param.u64 	%rd12, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_3];
-	ld.param.u64 	%rd13, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_4];
-	ld.param.u64 	%rd14, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_5];
-	ld.param.u32 	%r61, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_6];
-	cvta.to.global.u64 	%rd1, %rd11;
+	ld.param.u64 	%rd14, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_0];
+	ld.param.u32 	%r64, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_1];
+	ld.param.u32 	%r65, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_2];
+	ld.param.u64 	%rd15, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_3];
+	ld.param.u64 	%rd16, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_4];
+	ld.param.u64 	%rd17, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_5];
+	ld.param.u32 	%r66, [_Z10listPointsPKhiiPjP6CountsP4int4j_param_6];
+	cvta.to.global.u64 	%rd1, %rd14;
 	mov.u32 	%r1, %ctaid.y;
-	shl.b32 	%r63, %r1, 5;
+	shl.b32 	%r68, %r1, 5;
 	mov.u32 	%r2, %tid.x;
-	add.s32 	%r3, %r63, %r2;
+	add.s32 	%r3, %r68, %r2;
 	mov.u32 	%r4, %ctaid.x;
-	shl.b32 	%r64, %r4, 3;
+	shl.b32 	%r69, %r4, 3;
 	mov.u32 	%r5, %tid.y;
-	add.s32 	%r65, %r64, %r5;
-	shl.b32 	%r66, %r65, 5;
-	mul.lo.s32 	%r6, %r3, %r59;
-	cvt.s64.s32 	%rd15, %r6;
-	add.s64 	%rd2, %rd11, %rd15;
-	cvt.u32.u64 	%r67, %rd2;
-	and.b32  	%r7, %r67, 15;
-	sub.s32 	%r8, %r66, %r7;
-	setp.ge.s32 	%p1, %r3, %r60;
-	setp.ge.s32 	%p2, %r8, %r59;
-	mov.u32 	%r232, 0;
+	add.s32 	%r70, %r69, %r5;
+	shl.b32 	%r71, %r70, 5;
+	mul.lo.s32 	%r6, %r3, %r64;
+	cvt.s64.s32 	%rd18, %r6;
+	add.s64 	%rd2, %rd14, %rd18;
+	cvt.u32.u64 	%r72, %rd2;
+	and.b32  	%r7, %r72, 15;
+	sub.s32 	%r8, %r71, %r7;
+	setp.ge.s32 	%p1, %r3, %r65;
+	setp.ge.s32 	%p2, %r8, %r64;
+	mov.u32 	%r263, 0;
 	or.pred  	%p3, %p1, %p2;
 	@%p3 bra 	$L__BB0_12;
 
 	add.s32 	%r9, %r8, %r6;
 	setp.gt.s32 	%p4, %r9, -1;
 	add.s32 	%r10, %r9, 16;
-	mul.lo.s32 	%r11, %r60, %r59;
+	mul.lo.s32 	%r11, %r65, %r64;
 	setp.le.s32 	%p5, %r10, %r11;
 	and.pred  	%p6, %p4, %p5;
 	@%p6 bra 	$L__BB0_5;
 	bra.uni 	$L__BB0_2;
 
 $L__BB0_5:
-	cvt.s64.s32 	%rd18, %r8;
-	add.s64 	%rd17, %rd2, %rd18;
+	cvt.s64.s32 	%rd21, %r8;
+	add.s64 	%rd20, %rd2, %rd21;
 	// begin inline asm
-	ld.global.nc.v4.u32 {%r77,%r78,%r79,%r80}, [%rd17];
+	ld.global.nc.v4.u32 {%r82,%r83,%r84,%r85}, [%rd20];
 	// end inline asm
-	and.b32  	%r81, %r77, 2139062143;
-	add.s32 	%r82, %r81, 2139062143;
-	or.b32  	%r83, %r82, %r77;
-	and.b32  	%r84, %r83, -2139062144;
-	mul.lo.s32 	%r85, %r84, 2113665;
-	shr.u32 	%r86, %r85, 28;
-	and.b32  	%r87, %r78, 2139062143;
-	add.s32 	%r88, %r87, 2139062143;
-	or.b32  	%r89, %r88, %r78;
-	and.b32  	%r90, %r89, -2139062144;
-	mul.lo.s32 	%r91, %r90, 2113665;
-	shr.u32 	%r92, %r91, 24;
-	and.b32  	%r93, %r92, 240;
-	or.b32  	%r94, %r93, %r86;
-	and.b32  	%r95, %r79, 2139062143;
-	add.s32 	%r96, %r95, 2139062143;
-	or.b32  	%r97, %r96, %r79;
-	and.b32  	%r98, %r97, -2139062144;
-	mul.lo.s32 	%r99, %r98, 2113665;
-	shr.u32 	%r100, %r99, 20;
-	and.b32  	%r101, %r100, 3840;
-	or.b32  	%r102, %r94, %r101;
-	and.b32  	%r103, %r80, 2139062143;
-	add.s32 	%r104, %r103, 2139062143;
-	or.b32  	%r105, %r104, %r80;
-	and.b32  	%r106, %r105, -2139062144;
-	mul.lo.s32 	%r107, %r106, 2113665;
-	shr.u32 	%r108, %r107, 16;
-	and.b32  	%r109, %r108, 61440;
-	or.b32  	%r223, %r102, %r109;
+	and.b32  	%r86, %r82, 2139062143;
+	add.s32 	%r87, %r86, 2139062143;
+	or.b32  	%r88, %r87, %r82;
+	and.b32  	%r89, %r88, -2139062144;
+	mul.lo.s32 	%r90, %r89, 2113665;
+	shr.u32 	%r91, %r90, 28;
+	and.b32  	%r92, %r83, 2139062143;
+	add.s32 	%r93, %r92, 2139062143;
+	or.b32  	%r94, %r93, %r83;
+	and.b32  	%r95, %r94, -2139062144;
+	mul.lo.s32 	%r96, %r95, 2113665;
+	shr.u32 	%r97, %r96, 24;
+	and.b32  	%r98, %r97, 240;
+	or.b32  	%r99, %r98, %r91;
+	and.b32  	%r100, %r84, 2139062143;
+	add.s32 	%r101, %r100, 2139062143;
+	or.b32  	%r102, %r101, %r84;
+	and.b32  	%r103, %r102, -2139062144;
+	mul.lo.s32 	%r104, %r103, 2113665;
+	shr.u32 	%r105, %r104, 20;
+	and.b32  	%r106, %r105, 3840;
+	or.b32  	%r107, %r99, %r106;
+	and.b32  	%r108, %r85, 2139062143;
+	add.s32 	%r109, %r108, 2139062143;
+	or.b32  	%r110, %r109, %r85;
+	and.b32  	%r111, %r110, -2139062144;
+	mul.lo.s32 	%r112, %r111, 2113665;
+	shr.u32 	%r113, %r112, 16;
+	and.b32  	%r114, %r113, 61440;
+	or.b32  	%r254, %r107, %r114;
 	bra.uni 	$L__BB0_6;
 
 $L__BB0_2:
-	mov.u32 	%r223, 0;
-	max.s32 	%r221, %r9, 0;
+	mov.u32 	%r254, 0;
+	max.s32 	%r252, %r9, 0;
 	min.s32 	%r13, %r10, %r11;
-	setp.ge.s32 	%p7, %r221, %r13;
+	setp.ge.s32 	%p7, %r252, %r13;
 	@%p7 bra 	$L__BB0_6;
 
-	cvt.u64.u32 	%rd16, %r221;
-	add.s64 	%rd34, %rd1, %rd16;
-	add.s32 	%r70, %r221, %r7;
-	sub.s32 	%r71, %r70, %r6;
-	shl.b32 	%r72, %r5, 5;
-	sub.s32 	%r73, %r71, %r72;
-	shl.b32 	%r74, %r4, 8;
-	sub.s32 	%r220, %r73, %r74;
+	cvt.u64.u32 	%rd19, %r252;
+	add.s64 	%rd46, %rd1, %rd19;
+	add.s32 	%r75, %r252, %r7;
+	sub.s32 	%r76, %r75, %r6;
+	shl.b32 	%r77, %r5, 5;
+	sub.s32 	%r78, %r76, %r77;
+	shl.b32 	%r79, %r4, 8;
+	sub.s32 	%r251, %r78, %r79;
 
 $L__BB0_4:
 	.pragma "nounroll";
-	ld.global.u8 	%rs1, [%rd34];
+	ld.global.u8 	%rs1, [%rd46];
 	setp.ne.s16 	%p8, %rs1, 0;
-	selp.u32 	%r75, 1, 0, %p8;
-	shl.b32 	%r76, %r75, %r220;
-	or.b32  	%r223, %r76, %r223;
-	add.s64 	%rd34, %rd34, 1;
-	add.s32 	%r220, %r220, 1;
-	add.s32 	%r221, %r221, 1;
-	setp.lt.s32 	%p9, %r221, %r13;
+	selp.u32 	%r80, 1, 0, %p8;
+	shl.b32 	%r81, %r80, %r251;
+	or.b32  	%r254, %r81, %r254;
+	add.s64 	%rd46, %rd46, 1;
+	add.s32 	%r251, %r251, 1;
+	add.s32 	%r252, %r252, 1;
+	setp.lt.s32 	%p9, %r252, %r13;
 	@%p9 bra 	$L__BB0_4;
 
 $L__BB0_6:
@@ -172,229 +175,287 @@ $L__BB0_6:
 	bra.uni 	$L__BB0_7;
 
 $L__BB0_10:
-	cvt.s64.s32 	%rd21, %r10;
-	add.s64 	%rd20, %rd11, %rd21;
+	cvt.s64.s32 	%rd24, %r10;
+	add.s64 	%rd23, %rd14, %rd24;
 	// begin inline asm
-	ld.global.nc.v4.u32 {%r120,%r121,%r122,%r123}, [%rd20];
+	ld.global.nc.v4.u32 {%r125,%r126,%r127,%r128}, [%rd23];
 	// end inline asm
-	and.b32  	%r124, %r120, 2139062143;
-	add.s32 	%r125, %r124, 2139062143;
-	or.b32  	%r126, %r125, %r120;
-	and.b32  	%r127, %r126, -2139062144;
-	mul.lo.s32 	%r128, %r127, 2113665;
-	shr.u32 	%r129, %r128, 28;
-	and.b32  	%r130, %r121, 2139062143;
-	add.s32 	%r131, %r130, 2139062143;
-	or.b32  	%r132, %r131, %r121;
-	and.b32  	%r133, %r132, -2139062144;
-	mul.lo.s32 	%r134, %r133, 2113665;
-	shr.u32 	%r135, %r134, 24;
-	and.b32  	%r136, %r135, 240;
-	or.b32  	%r137, %r136, %r129;
-	and.b32  	%r138, %r122, 2139062143;
-	add.s32 	%r139, %r138, 2139062143;
-	or.b32  	%r140, %r139, %r122;
-	and.b32  	%r141, %r140, -2139062144;
-	mul.lo.s32 	%r142, %r141, 2113665;
-	shr.u32 	%r143, %r142, 20;
-	and.b32  	%r144, %r143, 3840;
-	or.b32  	%r145, %r137, %r144;
-	and.b32  	%r146, %r123, 2139062143;
-	add.s32 	%r147, %r146, 2139062143;
-	or.b32  	%r148, %r147, %r123;
-	and.b32  	%r149, %r148, -2139062144;
-	mul.lo.s32 	%r150, %r149, 2113665;
-	shr.u32 	%r151, %r150, 16;
-	and.b32  	%r152, %r151, 61440;
-	or.b32  	%r227, %r145, %r152;
+	and.b32  	%r129, %r125, 2139062143;
+	add.s32 	%r130, %r129, 2139062143;
+	or.b32  	%r131, %r130, %r125;
+	and.b32  	%r132, %r131, -2139062144;
+	mul.lo.s32 	%r133, %r132, 2113665;
+	shr.u32 	%r134, %r133, 28;
+	and.b32  	%r135, %r126, 2139062143;
+	add.s32 	%r136, %r135, 2139062143;
+	or.b32  	%r137, %r136, %r126;
+	and.b32  	%r138, %r137, -2139062144;
+	mul.lo.s32 	%r139, %r138, 2113665;
+	shr.u32 	%r140, %r139, 24;
+	and.b32  	%r141, %r140, 240;
+	or.b32  	%r142, %r141, %r134;
+	and.b32  	%r143, %r127, 2139062143;
+	add.s32 	%r144, %r143, 2139062143;
+	or.b32  	%r145, %r144, %r127;
+	and.b32  	%r146, %r145, -2139062144;
+	mul.lo.s32 	%r147, %r146, 2113665;
+	shr.u32 	%r148, %r147, 20;
+	and.b32  	%r149, %r148, 3840;
+	or.b32  	%r150, %r142, %r149;
+	and.b32  	%r151, %r128, 2139062143;
+	add.s32 	%r152, %r151, 2139062143;
+	or.b32  	%r153, %r152, %r128;
+	and.b32  	%r154, %r153, -2139062144;
+	mul.lo.s32 	%r155, %r154, 2113665;
+	shr.u32 	%r156, %r155, 16;
+	and.b32  	%r157, %r156, 61440;
+	or.b32  	%r258, %r150, %r157;
 	bra.uni 	$L__BB0_11;
 
 $L__BB0_7:
-	mov.u32 	%r227, 0;
-	max.s32 	%r225, %r10, 0;
+	mov.u32 	%r258, 0;
+	max.s32 	%r256, %r10, 0;
 	min.s32 	%r25, %r23, %r11;
-	setp.ge.s32 	%p13, %r225, %r25;
+	setp.ge.s32 	%p13, %r256, %r25;
 	@%p13 bra 	$L__BB0_11;
 
-	cvt.u64.u32 	%rd19, %r225;
-	add.s64 	%rd35, %rd1, %rd19;
-	add.s32 	%r112, %r225, %r7;
-	add.s32 	%r113, %r112, -16;
-	sub.s32 	%r114, %r113, %r6;
-	shl.b32 	%r115, %r5, 5;
-	sub.s32 	%r116, %r114, %r115;
-	shl.b32 	%r117, %r4, 8;
-	sub.s32 	%r224, %r116, %r117;
+	cvt.u64.u32 	%rd22, %r256;
+	add.s64 	%rd47, %rd1, %rd22;
+	add.s32 	%r117, %r256, %r7;
+	add.s32 	%r118, %r117, -16;
+	sub.s32 	%r119, %r118, %r6;
+	shl.b32 	%r120, %r5, 5;
+	sub.s32 	%r121, %r119, %r120;
+	shl.b32 	%r122, %r4, 8;
+	sub.s32 	%r255, %r121, %r122;
 
 $L__BB0_9:
 	.pragma "nounroll";
-	ld.global.u8 	%rs2, [%rd35];
+	ld.global.u8 	%rs2, [%rd47];
 	setp.ne.s16 	%p14, %rs2, 0;
-	selp.u32 	%r118, 1, 0, %p14;
-	shl.b32 	%r119, %r118, %r224;
-	or.b32  	%r227, %r119, %r227;
-	add.s64 	%rd35, %rd35, 1;
-	add.s32 	%r224, %r224, 1;
-	add.s32 	%r225, %r225, 1;
-	setp.lt.s32 	%p15, %r225, %r25;
+	selp.u32 	%r123, 1, 0, %p14;
+	shl.b32 	%r124, %r123, %r255;
+	or.b32  	%r258, %r124, %r258;
+	add.s64 	%rd47, %rd47, 1;
+	add.s32 	%r255, %r255, 1;
+	add.s32 	%r256, %r256, 1;
+	setp.lt.s32 	%p15, %r256, %r25;
 	@%p15 bra 	$L__BB0_9;
 
 $L__BB0_11:
-	shl.b32 	%r153, %r227, 16;
-	or.b32  	%r154, %r153, %r223;
-	neg.s32 	%r155, %r8;
-	max.s32 	%r156, %r155, 0;
-	mov.u32 	%r157, -1;
-	shl.b32 	%r158, %r157, %r156;
-	mov.u32 	%r159, 32;
-	sub.s32 	%r160, %r159, %r59;
-	add.s32 	%r161, %r160, %r8;
-	max.s32 	%r162, %r161, 0;
-	shr.u32 	%r163, %r157, %r162;
-	and.b32  	%r164, %r163, %r158;
-	and.b32  	%r232, %r164, %r154;
+	shl.b32 	%r158, %r258, 16;
+	or.b32  	%r159, %r158, %r254;
+	neg.s32 	%r160, %r8;
+	max.s32 	%r161, %r160, 0;
+	mov.u32 	%r162, -1;
+	shl.b32 	%r163, %r162, %r161;
+	mov.u32 	%r164, 32;
+	sub.s32 	%r165, %r164, %r64;
+	add.s32 	%r166, %r165, %r8;
+	max.s32 	%r167, %r166, 0;
+	shr.u32 	%r168, %r162, %r167;
+	and.b32  	%r169, %r168, %r163;
+	and.b32  	%r263, %r169, %r159;
 
 $L__BB0_12:
 	mov.u32 	%r37, %nctaid.x;
-	mad.lo.s32 	%r165, %r1, %r37, %r4;
-	shl.b32 	%r166, %r165, 8;
-	shl.b32 	%r167, %r5, 5;
-	add.s32 	%r168, %r167, %r2;
-	add.s32 	%r229, %r168, %r166;
-	setp.ge.u32 	%p16, %r229, %r61;
+	mad.lo.s32 	%r170, %r1, %r37, %r4;
+	shl.b32 	%r171, %r170, 8;
+	shl.b32 	%r172, %r5, 5;
+	add.s32 	%r173, %r172, %r2;
+	add.s32 	%r260, %r173, %r171;
+	setp.ge.u32 	%p16, %r260, %r66;
 	@%p16 bra 	$L__BB0_15;
 
-	mov.u32 	%r169, %nctaid.y;
-	mul.lo.s32 	%r170, %r169, %r37;
-	shl.b32 	%r39, %r170, 8;
-	cvta.to.global.u64 	%rd9, %rd14;
+	mov.u32 	%r174, %nctaid.y;
+	mul.lo.s32 	%r175, %r174, %r37;
+	shl.b32 	%r39, %r175, 8;
+	cvta.to.global.u64 	%rd9, %rd17;
 
 $L__BB0_14:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd22, %r229, 16;
-	add.s64 	%rd23, %rd9, %rd22;
-	mov.u32 	%r171, 0;
-	st.global.v4.u32 	[%rd23], {%r171, %r171, %r171, %r171};
-	add.s32 	%r229, %r229, %r39;
-	setp.lt.u32 	%p17, %r229, %r61;
+	mul.wide.u32 	%rd25, %r260, 16;
+	add.s64 	%rd26, %rd9, %rd25;
+	mov.u32 	%r176, 0;
+	st.global.v4.u32 	[%rd26], {%r176, %r176, %r176, %r176};
+	add.s32 	%r260, %r260, %r39;
+	setp.lt.u32 	%p17, %r260, %r66;
 	@%p17 bra 	$L__BB0_14;
 
 $L__BB0_15:
-	popc.b32 	%r172, %r232;
-	mov.u32 	%r173, 0;
-	mov.u32 	%r174, 1;
-	mov.u32 	%r175, -1;
-	shfl.sync.up.b32 	%r176|%p18, %r172, %r174, %r173, %r175;
+	shl.b32 	%r177, %r8, 16;
+	mov.u32 	%r178, 16;
+	add.s32 	%r42, %r177, %r3;
+	popc.b32 	%r179, %r263;
+	mov.u32 	%r261, 0;
+	mov.u32 	%r181, 1;
+	mov.u32 	%r182, -1;
+	shfl.sync.up.b32 	%r183|%p18, %r179, %r181, %r261, %r182;
 	setp.lt.s32 	%p19, %r2, 1;
-	selp.b32 	%r177, 0, %r176, %p19;
-	add.s32 	%r178, %r177, %r172;
-	mov.u32 	%r179, 2;
-	shfl.sync.up.b32 	%r180|%p20, %r178, %r179, %r173, %r175;
+	selp.b32 	%r184, 0, %r183, %p19;
+	add.s32 	%r185, %r184, %r179;
+	mov.u32 	%r186, 2;
+	shfl.sync.up.b32 	%r187|%p20, %r185, %r186, %r261, %r182;
 	setp.lt.s32 	%p21, %r2, 2;
-	selp.b32 	%r181, 0, %r180, %p21;
-	add.s32 	%r182, %r181, %r178;
-	mov.u32 	%r183, 4;
-	shfl.sync.up.b32 	%r184|%p22, %r182, %r183, %r173, %r175;
+	selp.b32 	%r188, 0, %r187, %p21;
+	add.s32 	%r189, %r188, %r185;
+	mov.u32 	%r190, 4;
+	shfl.sync.up.b32 	%r191|%p22, %r189, %r190, %r261, %r182;
 	setp.lt.s32 	%p23, %r2, 4;
-	selp.b32 	%r185, 0, %r184, %p23;
-	add.s32 	%r186, %r185, %r182;
-	mov.u32 	%r187, 8;
-	shfl.sync.up.b32 	%r188|%p24, %r186, %r187, %r173, %r175;
+	selp.b32 	%r192, 0, %r191, %p23;
+	add.s32 	%r193, %r192, %r189;
+	mov.u32 	%r194, 8;
+	shfl.sync.up.b32 	%r195|%p24, %r193, %r194, %r261, %r182;
 	setp.lt.s32 	%p25, %r2, 8;
-	selp.b32 	%r189, 0, %r188, %p25;
-	add.s32 	%r190, %r189, %r186;
-	mov.u32 	%r191, 16;
-	shfl.sync.up.b32 	%r192|%p26, %r190, %r191, %r173, %r175;
+	selp.b32 	%r196, 0, %r195, %p25;
+	add.s32 	%r197, %r196, %r193;
+	shfl.sync.up.b32 	%r198|%p26, %r197, %r178, %r261, %r182;
 	setp.lt.s32 	%p27, %r2, 16;
-	selp.b32 	%r193, 0, %r192, %p27;
-	add.s32 	%r42, %r193, %r190;
-	setp.ne.s32 	%p28, %r2, 31;
-	@%p28 bra 	$L__BB0_17;
+	selp.b32 	%r199, 0, %r198, %p27;
+	add.s32 	%r264, %r199, %r197;
+	setp.gt.u32 	%p28, %r5, 7;
+	setp.ne.s32 	%p29, %r2, 31;
+	add.s32 	%r200, %r5, 1;
+	mul.wide.u32 	%rd27, %r200, 4;
+	mov.u64 	%rd28, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
+	add.s64 	%rd10, %rd28, %rd27;
+	or.pred  	%p30, %p29, %p28;
+	@%p30 bra 	$L__BB0_17;
 
-	add.s32 	%r194, %r5, 1;
-	mul.wide.u32 	%rd24, %r194, 4;
-	mov.u64 	%rd25, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
-	add.s64 	%rd26, %rd25, %rd24;
-	st.shared.u32 	[%rd26], %r42;
+	st.shared.u32 	[%rd10], %r264;
 
 $L__BB0_17:
 	bar.sync 	0;
-	or.b32  	%r195, %r2, %r5;
-	setp.ne.s32 	%p29, %r195, 0;
-	@%p29 bra 	$L__BB0_21;
+	or.b32  	%r44, %r2, %r5;
+	setp.ne.s32 	%p31, %r44, 0;
+	@%p31 bra 	$L__BB0_19;
 
-	ld.shared.u32 	%r43, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
-	ld.shared.u32 	%r44, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
-	add.s32 	%r197, %r44, %r43;
-	ld.shared.u32 	%r45, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
-	add.s32 	%r198, %r45, %r197;
-	ld.shared.u32 	%r46, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
-	add.s32 	%r199, %r46, %r198;
-	ld.shared.u32 	%r47, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
-	add.s32 	%r200, %r47, %r199;
-	ld.shared.u32 	%r48, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
-	add.s32 	%r201, %r48, %r200;
-	ld.shared.u32 	%r49, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
-	add.s32 	%r202, %r49, %r201;
-	ld.shared.u32 	%r50, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
-	add.s32 	%r51, %r50, %r202;
-	setp.eq.s32 	%p30, %r51, 0;
-	mov.u32 	%r230, 0;
-	@%p30 bra 	$L__BB0_20;
+	ld.shared.u32 	%r202, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r203, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r204, %r203, %r202;
+	ld.shared.u32 	%r205, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r206, %r205, %r204;
+	ld.shared.u32 	%r207, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r208, %r207, %r206;
+	ld.shared.u32 	%r209, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
+	add.s32 	%r210, %r209, %r208;
+	ld.shared.u32 	%r211, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
+	add.s32 	%r212, %r211, %r210;
+	ld.shared.u32 	%r213, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
+	add.s32 	%r214, %r213, %r212;
+	ld.shared.u32 	%r215, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
+	add.s32 	%r261, %r215, %r214;
 
-	cvta.to.global.u64 	%rd27, %rd13;
-	add.s64 	%rd28, %rd27, 4;
-	atom.global.add.u32 	%r230, [%rd28], %r51;
+$L__BB0_19:
+	setp.eq.s32 	%p32, %r261, 0;
+	mov.u32 	%r262, 0;
+	@%p32 bra 	$L__BB0_21;
 
-$L__BB0_20:
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts], %r230;
-	add.s32 	%r203, %r43, %r230;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4], %r203;
-	add.s32 	%r204, %r44, %r203;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8], %r204;
-	add.s32 	%r205, %r45, %r204;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12], %r205;
-	add.s32 	%r206, %r46, %r205;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16], %r206;
-	add.s32 	%r207, %r47, %r206;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20], %r207;
-	add.s32 	%r208, %r48, %r207;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24], %r208;
-	add.s32 	%r209, %r49, %r208;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28], %r209;
-	add.s32 	%r210, %r50, %r209;
-	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32], %r210;
+	cvta.to.global.u64 	%rd29, %rd16;
+	add.s64 	%rd30, %rd29, 4;
+	atom.global.add.u32 	%r262, [%rd30], %r261;
 
 $L__BB0_21:
-	bar.sync 	0;
-	mul.wide.u32 	%rd29, %r5, 4;
-	mov.u64 	%rd30, _ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts;
-	add.s64 	%rd31, %rd30, %rd29;
-	ld.shared.u32 	%r211, [%rd31];
-	add.s32 	%r231, %r211, %r42;
-	setp.eq.s32 	%p31, %r232, 0;
-	@%p31 bra 	$L__BB0_24;
+	setp.eq.s32 	%p33, %r263, 0;
+	@%p33 bra 	$L__BB0_24;
 
-	cvta.to.global.u64 	%rd10, %rd12;
+	shl.b32 	%r49, %r2, 5;
+	cvt.u64.u32 	%rd11, %r5;
+	shl.b64 	%rd31, %rd11, 11;
+	mov.u64 	%rd32, _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd33, %rd32, %rd31;
 
 $L__BB0_23:
-	clz.b32 	%r212, %r232;
-	mov.u32 	%r213, 31;
-	sub.s32 	%r214, %r213, %r212;
-	add.s32 	%r215, %r214, %r8;
-	shl.b32 	%r216, %r215, 16;
-	add.s32 	%r217, %r216, %r3;
-	add.s32 	%r231, %r231, -1;
-	mul.wide.u32 	%rd32, %r231, 4;
-	add.s64 	%rd33, %rd10, %rd32;
-	st.global.u32 	[%rd33], %r217;
-	mov.u32 	%r218, 1;
-	shl.b32 	%r219, %r218, %r214;
-	xor.b32  	%r232, %r219, %r232;
-	setp.ne.s32 	%p32, %r232, 0;
-	@%p32 bra 	$L__BB0_23;
+	clz.b32 	%r217, %r263;
+	mov.u32 	%r218, 31;
+	sub.s32 	%r219, %r218, %r217;
+	add.s32 	%r220, %r219, %r49;
+	add.s32 	%r264, %r264, -1;
+	mul.wide.u32 	%rd34, %r264, 2;
+	add.s64 	%rd35, %rd33, %rd34;
+	st.shared.u16 	[%rd35], %r220;
+	mov.u32 	%r221, 1;
+	shl.b32 	%r222, %r221, %r219;
+	xor.b32  	%r263, %r222, %r263;
+	setp.ne.s32 	%p34, %r263, 0;
+	@%p34 bra 	$L__BB0_23;
 
 $L__BB0_24:
+	@%p31 bra 	$L__BB0_26;
+
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts], %r262;
+	ld.shared.u32 	%r223, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4];
+	add.s32 	%r224, %r223, %r262;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+4], %r224;
+	ld.shared.u32 	%r225, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r226, %r225, %r224;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+8], %r226;
+	ld.shared.u32 	%r227, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r228, %r227, %r226;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+12], %r228;
+	ld.shared.u32 	%r229, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r230, %r229, %r228;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+16], %r230;
+	ld.shared.u32 	%r231, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20];
+	add.s32 	%r232, %r231, %r230;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+20], %r232;
+	ld.shared.u32 	%r233, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24];
+	add.s32 	%r234, %r233, %r232;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+24], %r234;
+	ld.shared.u32 	%r235, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28];
+	add.s32 	%r236, %r235, %r234;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+28], %r236;
+	ld.shared.u32 	%r237, [_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32];
+	add.s32 	%r238, %r237, %r236;
+	st.shared.u32 	[_ZZ10appendTileILi8EE5uint2jjjPjS1_E6starts+32], %r238;
+
+$L__BB0_26:
+	bar.sync 	0;
+	mov.u32 	%r265, 0;
+	mov.u32 	%r266, %r265;
+	@%p28 bra 	$L__BB0_28;
+
+	mul.wide.u32 	%rd36, %r5, 4;
+	add.s64 	%rd38, %rd28, %rd36;
+	ld.shared.u32 	%r265, [%rd38];
+	ld.shared.u32 	%r266, [%rd10];
+
+$L__BB0_28:
+	setp.ge.u32 	%p37, %r265, %r266;
+	@%p37 bra 	$L__BB0_31;
+
+	add.s32 	%r58, %r266, -1;
+	cvt.u64.u32 	%rd12, %r5;
+	add.s32 	%r267, %r2, %r265;
+	cvta.to.global.u64 	%rd13, %rd15;
+	shl.b64 	%rd39, %rd12, 11;
+	mov.u64 	%rd40, _ZZ10appendTileILi8EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd41, %rd40, %rd39;
+	mov.u32 	%r268, %r265;
+
+$L__BB0_30:
+	.pragma "nounroll";
+	min.u32 	%r241, %r267, %r58;
+	sub.s32 	%r242, %r241, %r265;
+	mul.wide.u32 	%rd42, %r242, 2;
+	add.s64 	%rd43, %rd41, %rd42;
+	ld.shared.u16 	%r243, [%rd43];
+	shr.u32 	%r244, %r243, 5;
+	mov.u32 	%r245, 31;
+	mov.u32 	%r246, -1;
+	shfl.sync.idx.b32 	%r247|%p38, %r42, %r244, %r245, %r246;
+	shl.b32 	%r248, %r243, 16;
+	and.b32  	%r249, %r248, 2031616;
+	add.s32 	%r250, %r249, %r247;
+	mul.wide.u32 	%rd44, %r241, 4;
+	add.s64 	%rd45, %rd13, %rd44;
+	st.global.u32 	[%rd45], %r250;
+	add.s32 	%r267, %r267, 32;
+	add.s32 	%r268, %r268, 32;
+	setp.lt.u32 	%p39, %r268, %r266;
+	@%p39 bra 	$L__BB0_30;
+
+$L__BB0_31:
 	ret;
 
 }
@@ -696,243 +757,314 @@ $L__BB2_22:
 )
 .maxntid 1024, 1, 1
 {
-	.reg .pred 	%p<13>;
+	.reg .pred 	%p<14>;
 	.reg .b16 	%rs<2>;
-	.reg .f32 	%f<45>;
-	.reg .b32 	%r<113>;
-	.reg .b64 	%rd<33>;
+	.reg .f32 	%f<66>;
+	.reg .b32 	%r<154>;
+	.reg .b64 	%rd<40>;
 
 
 	ld.param.s8 	%rs1, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_7];
-	ld.param.u64 	%rd5, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_0];
-	ld.param.u64 	%rd6, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_1];
-	ld.param.u64 	%rd7, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_2];
+	ld.param.u64 	%rd3, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_0];
+	ld.param.u64 	%rd5, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_1];
+	ld.param.u64 	%rd6, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_2];
 	ld.param.u64 	%rd4, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_3];
-	ld.param.u32 	%r22, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_4];
-	ld.param.u32 	%r23, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_5];
-	ld.param.u32 	%r24, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_6];
-	cvta.to.global.u64 	%rd8, %rd7;
-	cvta.to.global.u64 	%rd1, %rd5;
-	cvta.to.global.u64 	%rd9, %rd6;
-	mov.u32 	%r25, %nctaid.y;
-	ld.global.nc.u32 	%r26, [%rd9+4];
-	div.u32 	%r27, %r26, %r25;
-	add.s32 	%r28, %r27, 32;
-	and.b32  	%r29, %r28, -32;
-	mov.u32 	%r1, %ntid.x;
-	shl.b32 	%r30, %r1, 2;
-	max.u32 	%r31, %r29, %r30;
-	mov.u32 	%r32, %ctaid.y;
-	mul.lo.s32 	%r2, %r31, %r32;
-	add.s32 	%r33, %r2, %r31;
-	min.u32 	%r3, %r33, %r26;
-	add.s32 	%r34, %r22, -1;
-	mov.u32 	%r35, %ctaid.x;
-	min.u32 	%r36, %r35, %r34;
-	mul.wide.u32 	%rd10, %r36, 16;
-	add.s64 	%rd11, %rd8, %rd10;
-	ld.global.nc.v4.u32 	{%r37, %r38, %r39, %r40}, [%rd11];
-	mov.b32 	%f1, %r37;
-	mov.b32 	%f2, %r38;
-	add.s32 	%r43, %r23, -1;
-	shr.u32 	%r44, %r43, 31;
-	add.s32 	%r45, %r43, %r44;
-	shr.u32 	%r46, %r45, 1;
-	sub.s32 	%r47, %r46, %r39;
-	shl.b32 	%r48, %r47, 2;
-	mov.u64 	%rd12, quads;
-	cvt.u32.u64 	%r49, %rd12;
-	add.s32 	%r50, %r48, %r49;
-	add.s32 	%r5, %r50, -754974720;
-	setp.ge.u32 	%p1, %r2, %r3;
-	@%p1 bra 	$L__BB3_16;
+	ld.param.u32 	%r41, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_4];
+	ld.param.u32 	%r42, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_5];
+	ld.param.u32 	%r43, [_Z4voteILi1EEvPKjPK6CountsPK5AnglePiiiib_param_6];
+	cvta.to.global.u64 	%rd7, %rd6;
+	cvta.to.global.u64 	%rd8, %rd5;
+	mov.u32 	%r44, %nctaid.y;
+	ld.global.nc.u32 	%r45, [%rd8+4];
+	div.u32 	%r46, %r45, %r44;
+	add.s32 	%r47, %r46, 32;
+	and.b32  	%r48, %r47, -32;
+	max.u32 	%r49, %r48, 4096;
+	mov.u32 	%r50, %ctaid.y;
+	mul.lo.s32 	%r1, %r49, %r50;
+	add.s32 	%r51, %r1, %r49;
+	min.u32 	%r2, %r51, %r45;
+	add.s32 	%r52, %r41, -1;
+	mov.u32 	%r53, %ctaid.x;
+	min.u32 	%r54, %r53, %r52;
+	mul.wide.u32 	%rd9, %r54, 16;
+	add.s64 	%rd10, %rd7, %rd9;
+	ld.global.nc.v4.u32 	{%r55, %r56, %r57, %r58}, [%rd10];
+	mov.b32 	%f1, %r56;
+	add.s32 	%r59, %r42, -1;
+	shr.u32 	%r60, %r59, 31;
+	add.s32 	%r61, %r59, %r60;
+	shr.u32 	%r62, %r61, 1;
+	sub.s32 	%r63, %r62, %r57;
+	shl.b32 	%r64, %r63, 2;
+	mov.u64 	%rd11, quads;
+	cvt.u32.u64 	%r65, %rd11;
+	add.s32 	%r66, %r64, %r65;
+	add.s32 	%r7, %r66, -754974720;
+	setp.ge.u32 	%p1, %r1, %r2;
+	@%p1 bra 	$L__BB3_19;
 
-	mov.u32 	%r51, %tid.x;
-	shr.s32 	%r52, %r24, 31;
-	shr.u32 	%r53, %r52, 30;
-	add.s32 	%r54, %r24, %r53;
-	shr.s32 	%r6, %r54, 2;
-	setp.ge.s32 	%p2, %r51, %r6;
+	cvta.to.global.u64 	%rd12, %rd3;
+	mov.u32 	%r67, %tid.x;
+	add.s32 	%r151, %r1, %r67;
+	add.s32 	%r68, %r2, -1;
+	min.u32 	%r69, %r151, %r68;
+	mul.wide.u32 	%rd13, %r69, 4;
+	add.s64 	%rd14, %rd12, %rd13;
+	ld.global.nc.u32 	%r150, [%rd14];
+	add.s32 	%r70, %r151, 1024;
+	min.u32 	%r71, %r70, %r68;
+	mul.wide.u32 	%rd15, %r71, 4;
+	add.s64 	%rd16, %rd12, %rd15;
+	ld.global.nc.u32 	%r149, [%rd16];
+	add.s32 	%r72, %r151, 2048;
+	min.u32 	%r73, %r72, %r68;
+	mul.wide.u32 	%rd17, %r73, 4;
+	add.s64 	%rd18, %rd12, %rd17;
+	ld.global.nc.u32 	%r148, [%rd18];
+	add.s32 	%r74, %r151, 3072;
+	min.u32 	%r75, %r74, %r68;
+	mul.wide.u32 	%rd19, %r75, 4;
+	add.s64 	%rd20, %rd12, %rd19;
+	ld.global.nc.u32 	%r143, [%rd20];
+	shr.s32 	%r76, %r43, 31;
+	shr.u32 	%r77, %r76, 30;
+	add.s32 	%r78, %r43, %r77;
+	shr.s32 	%r13, %r78, 2;
+	setp.ge.s32 	%p2, %r67, %r13;
 	@%p2 bra 	$L__BB3_4;
 
-	mov.u32 	%r108, %r51;
+	mov.u32 	%r142, %r67;
 
 $L__BB3_3:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd13, %r108, 16;
-	add.s64 	%rd15, %rd12, %rd13;
-	mov.u32 	%r55, 0;
-	st.shared.v4.u32 	[%rd15], {%r55, %r55, %r55, %r55};
-	add.s32 	%r108, %r108, %r1;
-	setp.lt.s32 	%p3, %r108, %r6;
+	mul.wide.s32 	%rd21, %r142, 16;
+	add.s64 	%rd23, %rd11, %rd21;
+	mov.u32 	%r79, 0;
+	st.shared.v4.u32 	[%rd23], {%r79, %r79, %r79, %r79};
+	add.s32 	%r142, %r142, 1024;
+	setp.lt.s32 	%p3, %r142, %r13;
 	@%p3 bra 	$L__BB3_3;
 
 $L__BB3_4:
 	bar.sync 	0;
-	add.s32 	%r110, %r2, %r51;
-	mul.lo.s32 	%r11, %r1, 3;
-	add.s32 	%r57, %r110, %r11;
-	setp.ge.u32 	%p4, %r57, %r3;
+	setp.ge.u32 	%p4, %r74, %r2;
 	@%p4 bra 	$L__BB3_7;
+
+	mov.b32 	%f2, %r55;
+	mov.u32 	%r144, %r148;
+	mov.u32 	%r145, %r149;
+	mov.u32 	%r146, %r150;
+	mov.u32 	%r147, %r151;
 
 $L__BB3_6:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd16, %r110, 4;
-	add.s64 	%rd17, %rd1, %rd16;
-	add.s32 	%r66, %r1, %r110;
-	mul.wide.u32 	%rd18, %r66, 4;
-	add.s64 	%rd19, %rd1, %rd18;
-	ld.global.nc.u32 	%r67, [%rd19];
-	add.s32 	%r68, %r66, %r1;
-	mul.wide.u32 	%rd20, %r68, 4;
-	add.s64 	%rd21, %rd1, %rd20;
-	ld.global.nc.u32 	%r69, [%rd21];
-	add.s32 	%r70, %r68, %r1;
-	mul.wide.u32 	%rd22, %r70, 4;
-	add.s64 	%rd23, %rd1, %rd22;
-	ld.global.nc.u32 	%r71, [%rd23];
-	ld.global.nc.u32 	%r72, [%rd17];
-	shr.u32 	%r73, %r72, 16;
-	or.b32  	%r74, %r73, 1258291200;
-	mov.b32 	%f3, %r74;
+	add.s32 	%r151, %r147, 4096;
+	min.u32 	%r89, %r151, %r68;
+	mul.wide.u32 	%rd24, %r89, 4;
+	add.s64 	%rd25, %rd12, %rd24;
+	ld.global.nc.u32 	%r150, [%rd25];
+	add.s32 	%r90, %r147, 5120;
+	min.u32 	%r91, %r90, %r68;
+	mul.wide.u32 	%rd26, %r91, 4;
+	add.s64 	%rd27, %rd12, %rd26;
+	ld.global.nc.u32 	%r149, [%rd27];
+	add.s32 	%r92, %r147, 6144;
+	min.u32 	%r93, %r92, %r68;
+	mul.wide.u32 	%rd28, %r93, 4;
+	add.s64 	%rd29, %rd12, %rd28;
+	ld.global.nc.u32 	%r148, [%rd29];
+	add.s32 	%r94, %r147, 7168;
+	min.u32 	%r95, %r94, %r68;
+	mul.wide.u32 	%rd30, %r95, 4;
+	add.s64 	%rd31, %rd12, %rd30;
+	ld.global.nc.u32 	%r27, [%rd31];
+	shr.u32 	%r96, %r146, 16;
+	or.b32  	%r97, %r96, 1258291200;
+	mov.b32 	%f3, %r97;
 	add.f32 	%f4, %f3, 0fCB000000;
-	and.b32  	%r75, %r72, 65535;
-	or.b32  	%r76, %r75, 1258291200;
-	mov.b32 	%f5, %r76;
+	and.b32  	%r98, %r146, 65535;
+	or.b32  	%r99, %r98, 1258291200;
+	mov.b32 	%f5, %r99;
 	add.f32 	%f6, %f5, 0fCB000000;
-	mul.rn.f32 	%f7, %f4, %f1;
-	mul.rn.f32 	%f8, %f6, %f2;
+	mul.rn.f32 	%f7, %f4, %f2;
+	mul.rn.f32 	%f8, %f6, %f1;
 	add.rn.f32 	%f9, %f7, %f8;
 	mov.f32 	%f10, 0f4B400000;
 	add.rn.f32 	%f11, %f9, %f10;
-	mov.b32 	%r58, %f11;
+	mov.b32 	%r81, %f11;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r58, 4, %r5; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r81, 4, %r7; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	shr.u32 	%r77, %r67, 16;
-	or.b32  	%r78, %r77, 1258291200;
-	mov.b32 	%f12, %r78;
+	shr.u32 	%r100, %r145, 16;
+	or.b32  	%r101, %r100, 1258291200;
+	mov.b32 	%f12, %r101;
 	add.f32 	%f13, %f12, 0fCB000000;
-	and.b32  	%r79, %r67, 65535;
-	or.b32  	%r80, %r79, 1258291200;
-	mov.b32 	%f14, %r80;
+	and.b32  	%r102, %r145, 65535;
+	or.b32  	%r103, %r102, 1258291200;
+	mov.b32 	%f14, %r103;
 	add.f32 	%f15, %f14, 0fCB000000;
-	mul.rn.f32 	%f16, %f13, %f1;
-	mul.rn.f32 	%f17, %f15, %f2;
+	mul.rn.f32 	%f16, %f13, %f2;
+	mul.rn.f32 	%f17, %f15, %f1;
 	add.rn.f32 	%f18, %f16, %f17;
 	add.rn.f32 	%f19, %f18, %f10;
-	mov.b32 	%r60, %f19;
+	mov.b32 	%r83, %f19;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r60, 4, %r5; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r83, 4, %r7; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	shr.u32 	%r81, %r69, 16;
-	or.b32  	%r82, %r81, 1258291200;
-	mov.b32 	%f20, %r82;
+	shr.u32 	%r104, %r144, 16;
+	or.b32  	%r105, %r104, 1258291200;
+	mov.b32 	%f20, %r105;
 	add.f32 	%f21, %f20, 0fCB000000;
-	and.b32  	%r83, %r69, 65535;
-	or.b32  	%r84, %r83, 1258291200;
-	mov.b32 	%f22, %r84;
+	and.b32  	%r106, %r144, 65535;
+	or.b32  	%r107, %r106, 1258291200;
+	mov.b32 	%f22, %r107;
 	add.f32 	%f23, %f22, 0fCB000000;
-	mul.rn.f32 	%f24, %f21, %f1;
-	mul.rn.f32 	%f25, %f23, %f2;
+	mul.rn.f32 	%f24, %f21, %f2;
+	mul.rn.f32 	%f25, %f23, %f1;
 	add.rn.f32 	%f26, %f24, %f25;
 	add.rn.f32 	%f27, %f26, %f10;
-	mov.b32 	%r62, %f27;
+	mov.b32 	%r85, %f27;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r62, 4, %r5; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r85, 4, %r7; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	shr.u32 	%r85, %r71, 16;
-	or.b32  	%r86, %r85, 1258291200;
-	mov.b32 	%f28, %r86;
+	shr.u32 	%r108, %r143, 16;
+	or.b32  	%r109, %r108, 1258291200;
+	mov.b32 	%f28, %r109;
 	add.f32 	%f29, %f28, 0fCB000000;
-	and.b32  	%r87, %r71, 65535;
-	or.b32  	%r88, %r87, 1258291200;
-	mov.b32 	%f30, %r88;
+	and.b32  	%r110, %r143, 65535;
+	or.b32  	%r111, %r110, 1258291200;
+	mov.b32 	%f30, %r111;
 	add.f32 	%f31, %f30, 0fCB000000;
-	mul.rn.f32 	%f32, %f29, %f1;
-	mul.rn.f32 	%f33, %f31, %f2;
+	mul.rn.f32 	%f32, %f29, %f2;
+	mul.rn.f32 	%f33, %f31, %f1;
 	add.rn.f32 	%f34, %f32, %f33;
 	add.rn.f32 	%f35, %f34, %f10;
-	mov.b32 	%r64, %f35;
+	mov.b32 	%r87, %f35;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r64, 4, %r5; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r87, 4, %r7; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	add.s32 	%r110, %r70, %r1;
-	add.s32 	%r89, %r110, %r11;
-	setp.lt.u32 	%p5, %r89, %r3;
+	setp.lt.u32 	%p5, %r94, %r2;
+	mov.u32 	%r143, %r27;
+	mov.u32 	%r144, %r148;
+	mov.u32 	%r145, %r149;
+	mov.u32 	%r146, %r150;
+	mov.u32 	%r147, %r151;
 	@%p5 bra 	$L__BB3_6;
 
 $L__BB3_7:
-	setp.ge.u32 	%p6, %r110, %r3;
-	@%p6 bra 	$L__BB3_10;
+	setp.ge.u32 	%p6, %r151, %r2;
+	@%p6 bra 	$L__BB3_9;
+
+	shr.u32 	%r114, %r150, 16;
+	or.b32  	%r115, %r114, 1258291200;
+	mov.b32 	%f36, %r115;
+	add.f32 	%f37, %f36, 0fCB000000;
+	and.b32  	%r116, %r150, 65535;
+	or.b32  	%r117, %r116, 1258291200;
+	mov.b32 	%f38, %r117;
+	add.f32 	%f39, %f38, 0fCB000000;
+	mov.b32 	%f40, %r55;
+	mul.rn.f32 	%f41, %f37, %f40;
+	mul.rn.f32 	%f42, %f39, %f1;
+	add.rn.f32 	%f43, %f41, %f42;
+	mov.f32 	%f44, 0f4B400000;
+	add.rn.f32 	%f45, %f43, %f44;
+	mov.b32 	%r112, %f45;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r112, 4, %r7; red.shared.add.u32 [a], 1; }
+	// end inline asm
 
 $L__BB3_9:
-	.pragma "nounroll";
-	mul.wide.u32 	%rd24, %r110, 4;
-	add.s64 	%rd25, %rd1, %rd24;
-	ld.global.nc.u32 	%r92, [%rd25];
-	shr.u32 	%r93, %r92, 16;
-	or.b32  	%r94, %r93, 1258291200;
-	mov.b32 	%f36, %r94;
-	add.f32 	%f37, %f36, 0fCB000000;
-	and.b32  	%r95, %r92, 65535;
-	or.b32  	%r96, %r95, 1258291200;
-	mov.b32 	%f38, %r96;
-	add.f32 	%f39, %f38, 0fCB000000;
-	mul.rn.f32 	%f40, %f37, %f1;
-	mul.rn.f32 	%f41, %f39, %f2;
-	add.rn.f32 	%f42, %f40, %f41;
-	mov.f32 	%f43, 0f4B400000;
-	add.rn.f32 	%f44, %f42, %f43;
-	mov.b32 	%r90, %f44;
+	add.s32 	%r118, %r151, 1024;
+	setp.ge.u32 	%p7, %r118, %r2;
+	@%p7 bra 	$L__BB3_11;
+
+	shr.u32 	%r121, %r149, 16;
+	or.b32  	%r122, %r121, 1258291200;
+	mov.b32 	%f46, %r122;
+	add.f32 	%f47, %f46, 0fCB000000;
+	and.b32  	%r123, %r149, 65535;
+	or.b32  	%r124, %r123, 1258291200;
+	mov.b32 	%f48, %r124;
+	add.f32 	%f49, %f48, 0fCB000000;
+	mov.b32 	%f50, %r55;
+	mul.rn.f32 	%f51, %f47, %f50;
+	mul.rn.f32 	%f52, %f49, %f1;
+	add.rn.f32 	%f53, %f51, %f52;
+	mov.f32 	%f54, 0f4B400000;
+	add.rn.f32 	%f55, %f53, %f54;
+	mov.b32 	%r119, %f55;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r90, 4, %r5; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r119, 4, %r7; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	add.s32 	%r110, %r110, %r1;
-	setp.lt.u32 	%p7, %r110, %r3;
-	@%p7 bra 	$L__BB3_9;
 
-$L__BB3_10:
-	bar.sync 	0;
-	setp.ge.u32 	%p8, %r35, %r22;
-	@%p8 bra 	$L__BB3_16;
+$L__BB3_11:
+	add.s32 	%r125, %r151, 2048;
+	setp.ge.u32 	%p8, %r125, %r2;
+	@%p8 bra 	$L__BB3_13;
 
-	max.s32 	%r98, %r39, 0;
-	add.s32 	%r112, %r98, %r51;
-	add.s32 	%r100, %r39, %r24;
-	min.s32 	%r18, %r100, %r23;
-	setp.ge.s32 	%p9, %r112, %r18;
-	@%p9 bra 	$L__BB3_16;
-
-	cvta.to.global.u64 	%rd2, %rd4;
-	mul.lo.s32 	%r102, %r35, %r24;
-	sub.s32 	%r103, %r102, %r39;
-	mul.lo.s32 	%r104, %r35, %r23;
-	setp.eq.s16 	%p10, %rs1, 0;
-	selp.b32 	%r105, %r103, %r104, %p10;
-	cvt.s64.s32 	%rd3, %r105;
+	shr.u32 	%r128, %r148, 16;
+	or.b32  	%r129, %r128, 1258291200;
+	mov.b32 	%f56, %r129;
+	add.f32 	%f57, %f56, 0fCB000000;
+	and.b32  	%r130, %r148, 65535;
+	or.b32  	%r131, %r130, 1258291200;
+	mov.b32 	%f58, %r131;
+	add.f32 	%f59, %f58, 0fCB000000;
+	mov.b32 	%f60, %r55;
+	mul.rn.f32 	%f61, %f57, %f60;
+	mul.rn.f32 	%f62, %f59, %f1;
+	add.rn.f32 	%f63, %f61, %f62;
+	mov.f32 	%f64, 0f4B400000;
+	add.rn.f32 	%f65, %f63, %f64;
+	mov.b32 	%r126, %f65;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r126, 4, %r7; red.shared.add.u32 [a], 1; }
+	// end inline asm
 
 $L__BB3_13:
-	.pragma "nounroll";
-	sub.s32 	%r106, %r112, %r39;
-	mul.wide.s32 	%rd26, %r106, 4;
-	add.s64 	%rd28, %rd12, %rd26;
-	ld.shared.u32 	%r20, [%rd28];
-	setp.eq.s32 	%p11, %r20, 0;
-	@%p11 bra 	$L__BB3_15;
+	bar.sync 	0;
+	setp.ge.u32 	%p9, %r53, %r41;
+	@%p9 bra 	$L__BB3_19;
 
-	cvt.s64.s32 	%rd29, %r112;
-	add.s64 	%rd30, %rd29, %rd3;
-	shl.b64 	%rd31, %rd30, 2;
-	add.s64 	%rd32, %rd2, %rd31;
-	atom.global.add.u32 	%r107, [%rd32], %r20;
+	max.s32 	%r133, %r57, 0;
+	add.s32 	%r153, %r133, %r67;
+	add.s32 	%r135, %r57, %r43;
+	min.s32 	%r34, %r135, %r42;
+	setp.ge.s32 	%p10, %r153, %r34;
+	@%p10 bra 	$L__BB3_19;
 
-$L__BB3_15:
-	add.s32 	%r112, %r112, %r1;
-	setp.lt.s32 	%p12, %r112, %r18;
-	@%p12 bra 	$L__BB3_13;
+	sub.s32 	%r152, %r153, %r57;
+	mul.lo.s32 	%r137, %r53, %r43;
+	sub.s32 	%r138, %r137, %r57;
+	mul.lo.s32 	%r139, %r53, %r42;
+	setp.eq.s16 	%p11, %rs1, 0;
+	selp.b32 	%r140, %r138, %r139, %p11;
+	cvt.s64.s32 	%rd2, %r140;
+	cvta.to.global.u64 	%rd37, %rd4;
 
 $L__BB3_16:
+	.pragma "nounroll";
+	mul.wide.s32 	%rd32, %r152, 4;
+	add.s64 	%rd34, %rd11, %rd32;
+	ld.shared.u32 	%r38, [%rd34];
+	setp.eq.s32 	%p12, %r38, 0;
+	@%p12 bra 	$L__BB3_18;
+
+	cvt.s64.s32 	%rd35, %r153;
+	add.s64 	%rd36, %rd35, %rd2;
+	shl.b64 	%rd38, %rd36, 2;
+	add.s64 	%rd39, %rd37, %rd38;
+	atom.global.add.u32 	%r141, [%rd39], %r38;
+
+$L__BB3_18:
+	add.s32 	%r153, %r153, 1024;
+	add.s32 	%r152, %r152, 1024;
+	setp.lt.s32 	%p13, %r153, %r34;
+	@%p13 bra 	$L__BB3_16;
+
+$L__BB3_19:
 	ret;
 
 }
@@ -949,11 +1081,11 @@ $L__BB3_16:
 )
 .maxntid 1024, 1, 1
 {
-	.reg .pred 	%p<32>;
+	.reg .pred 	%p<33>;
 	.reg .b16 	%rs<2>;
-	.reg .f32 	%f<95>;
-	.reg .b32 	%r<261>;
-	.reg .b64 	%rd<85>;
+	.reg .f32 	%f<141>;
+	.reg .b32 	%r<321>;
+	.reg .b64 	%rd<92>;
 
 
 	ld.param.s8 	%rs1, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_7];
@@ -961,543 +1093,690 @@ $L__BB3_16:
 	ld.param.u64 	%rd9, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_1];
 	ld.param.u64 	%rd10, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_2];
 	ld.param.u64 	%rd8, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_3];
-	ld.param.u32 	%r74, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_4];
-	ld.param.u32 	%r75, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_5];
-	ld.param.u32 	%r76, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_6];
+	ld.param.u32 	%r82, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_4];
+	ld.param.u32 	%r83, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_5];
+	ld.param.u32 	%r84, [_Z4voteILi3EEvPKjPK6CountsPK5AnglePiiiib_param_6];
 	cvta.to.global.u64 	%rd11, %rd10;
 	cvta.to.global.u64 	%rd12, %rd9;
-	mov.u32 	%r77, %nctaid.y;
-	ld.global.nc.u32 	%r78, [%rd12+4];
-	div.u32 	%r79, %r78, %r77;
-	add.s32 	%r80, %r79, 32;
-	and.b32  	%r81, %r80, -32;
-	mov.u32 	%r82, %ntid.x;
-	shl.b32 	%r83, %r82, 2;
-	max.u32 	%r84, %r81, %r83;
-	mov.u32 	%r85, %ctaid.y;
-	mul.lo.s32 	%r1, %r84, %r85;
-	add.s32 	%r86, %r1, %r84;
-	mov.u32 	%r87, %ctaid.x;
-	mul.lo.s32 	%r88, %r87, 3;
-	add.s32 	%r89, %r75, -1;
-	shr.u32 	%r90, %r89, 31;
-	add.s32 	%r91, %r89, %r90;
-	shr.s32 	%r2, %r91, 1;
-	add.s32 	%r92, %r74, -1;
-	min.u32 	%r93, %r88, %r92;
-	mul.wide.u32 	%rd13, %r93, 16;
+	mov.u32 	%r85, %nctaid.y;
+	ld.global.nc.u32 	%r86, [%rd12+4];
+	div.u32 	%r87, %r86, %r85;
+	add.s32 	%r88, %r87, 32;
+	and.b32  	%r89, %r88, -32;
+	max.u32 	%r90, %r89, 4096;
+	mov.u32 	%r91, %ctaid.y;
+	mul.lo.s32 	%r1, %r90, %r91;
+	add.s32 	%r92, %r1, %r90;
+	mov.u32 	%r93, %ctaid.x;
+	mul.lo.s32 	%r94, %r93, 3;
+	add.s32 	%r95, %r83, -1;
+	shr.u32 	%r96, %r95, 31;
+	add.s32 	%r97, %r95, %r96;
+	shr.s32 	%r2, %r97, 1;
+	add.s32 	%r98, %r82, -1;
+	min.u32 	%r99, %r94, %r98;
+	mul.wide.u32 	%rd13, %r99, 16;
 	add.s64 	%rd14, %rd11, %rd13;
-	ld.global.nc.v4.u32 	{%r94, %r95, %r96, %r97}, [%rd14];
-	sub.s32 	%r98, %r2, %r96;
-	shl.b32 	%r99, %r98, 2;
-	mov.u64 	%rd15, quads;
-	cvt.u32.u64 	%r100, %rd15;
-	add.s32 	%r101, %r99, %r100;
-	add.s32 	%r7, %r101, -754974720;
-	add.s32 	%r102, %r88, 1;
-	min.u32 	%r103, %r102, %r92;
-	mul.wide.u32 	%rd16, %r103, 16;
-	add.s64 	%rd17, %rd11, %rd16;
-	ld.global.nc.v4.u32 	{%r104, %r105, %r106, %r107}, [%rd17];
-	add.s32 	%r108, %r88, 2;
-	min.u32 	%r109, %r108, %r92;
-	mul.wide.u32 	%rd18, %r109, 16;
-	add.s64 	%rd19, %rd11, %rd18;
-	ld.global.nc.v4.u32 	{%r110, %r111, %r112, %r113}, [%rd19];
-	min.u32 	%r16, %r86, %r78;
-	setp.ge.u32 	%p1, %r1, %r16;
-	@%p1 bra 	$L__BB4_46;
+	ld.global.nc.v4.u32 	{%r100, %r101, %r102, %r103}, [%rd14];
+	add.s32 	%r104, %r94, 1;
+	min.u32 	%r105, %r104, %r98;
+	mul.wide.u32 	%rd15, %r105, 16;
+	add.s64 	%rd16, %rd11, %rd15;
+	ld.global.nc.v4.u32 	{%r106, %r107, %r108, %r109}, [%rd16];
+	add.s32 	%r110, %r94, 2;
+	min.u32 	%r111, %r110, %r98;
+	mul.wide.u32 	%rd17, %r111, 16;
+	add.s64 	%rd18, %rd11, %rd17;
+	ld.global.nc.v4.u32 	{%r112, %r113, %r114, %r115}, [%rd18];
+	min.u32 	%r15, %r92, %r86;
+	setp.ge.u32 	%p1, %r1, %r15;
+	@%p1 bra 	$L__BB4_49;
 
-	mov.u32 	%r114, %tid.x;
-	mul.lo.s32 	%r115, %r76, 3;
-	shr.s32 	%r116, %r115, 31;
-	shr.u32 	%r117, %r116, 30;
-	add.s32 	%r118, %r115, %r117;
-	shr.s32 	%r17, %r118, 2;
-	setp.ge.s32 	%p2, %r114, %r17;
+	mov.u32 	%r116, %tid.x;
+	add.s32 	%r314, %r1, %r116;
+	add.s32 	%r117, %r15, -1;
+	min.u32 	%r118, %r314, %r117;
+	cvta.to.global.u64 	%rd19, %rd7;
+	mul.wide.u32 	%rd20, %r118, 4;
+	add.s64 	%rd21, %rd19, %rd20;
+	ld.global.nc.u32 	%r313, [%rd21];
+	add.s32 	%r119, %r314, 1024;
+	min.u32 	%r120, %r119, %r117;
+	mul.wide.u32 	%rd22, %r120, 4;
+	add.s64 	%rd23, %rd19, %rd22;
+	ld.global.nc.u32 	%r312, [%rd23];
+	add.s32 	%r121, %r314, 2048;
+	min.u32 	%r122, %r121, %r117;
+	mul.wide.u32 	%rd24, %r122, 4;
+	add.s64 	%rd25, %rd19, %rd24;
+	ld.global.nc.u32 	%r311, [%rd25];
+	add.s32 	%r123, %r314, 3072;
+	min.u32 	%r124, %r123, %r117;
+	mul.wide.u32 	%rd26, %r124, 4;
+	add.s64 	%rd27, %rd19, %rd26;
+	ld.global.nc.u32 	%r306, [%rd27];
+	mul.lo.s32 	%r125, %r84, 3;
+	shr.s32 	%r126, %r125, 31;
+	shr.u32 	%r127, %r126, 30;
+	add.s32 	%r128, %r125, %r127;
+	shr.s32 	%r21, %r128, 2;
+	setp.ge.s32 	%p2, %r116, %r21;
 	@%p2 bra 	$L__BB4_4;
 
-	mov.u32 	%r251, %r114;
+	mov.u64 	%rd29, quads;
+	mov.u32 	%r305, %r116;
 
 $L__BB4_3:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd20, %r251, 16;
-	add.s64 	%rd22, %rd15, %rd20;
-	mov.u32 	%r119, 0;
-	st.shared.v4.u32 	[%rd22], {%r119, %r119, %r119, %r119};
-	add.s32 	%r251, %r251, %r82;
-	setp.lt.s32 	%p3, %r251, %r17;
+	mul.wide.s32 	%rd28, %r305, 16;
+	add.s64 	%rd30, %rd29, %rd28;
+	mov.u32 	%r129, 0;
+	st.shared.v4.u32 	[%rd30], {%r129, %r129, %r129, %r129};
+	add.s32 	%r305, %r305, 1024;
+	setp.lt.s32 	%p3, %r305, %r21;
 	@%p3 bra 	$L__BB4_3;
 
 $L__BB4_4:
 	bar.sync 	0;
-	add.s32 	%r253, %r1, %r114;
-	mul.lo.s32 	%r24, %r82, 3;
-	add.s32 	%r121, %r253, %r24;
-	setp.ge.u32 	%p4, %r121, %r16;
+	setp.ge.u32 	%p4, %r123, %r15;
 	@%p4 bra 	$L__BB4_7;
 
-	add.s32 	%r122, %r2, %r76;
-	mov.b32 	%f1, %r111;
-	sub.s32 	%r123, %r122, %r106;
-	shl.b32 	%r124, %r123, 2;
-	add.s32 	%r126, %r100, -754974720;
-	add.s32 	%r25, %r124, %r126;
-	add.s32 	%r127, %r122, %r76;
-	sub.s32 	%r128, %r127, %r112;
-	shl.b32 	%r129, %r128, 2;
-	add.s32 	%r26, %r129, %r126;
-	cvta.to.global.u64 	%rd24, %rd7;
-	mov.b32 	%f8, %r94;
-	mov.b32 	%f10, %r95;
-	mov.b32 	%f15, %r104;
+	mov.b32 	%f1, %r107;
+	mov.b32 	%f2, %r112;
+	mov.b32 	%f3, %r113;
+	mov.b32 	%f4, %r106;
+	add.s32 	%r131, %r2, %r84;
+	sub.s32 	%r132, %r131, %r108;
+	shl.b32 	%r133, %r132, 2;
+	mov.u64 	%rd31, quads;
+	cvt.u32.u64 	%r134, %rd31;
+	add.s32 	%r135, %r134, -754974720;
+	add.s32 	%r25, %r133, %r135;
+	add.s32 	%r136, %r131, %r84;
+	sub.s32 	%r137, %r136, %r114;
+	shl.b32 	%r138, %r137, 2;
+	add.s32 	%r26, %r138, %r135;
+	sub.s32 	%r139, %r2, %r102;
+	shl.b32 	%r140, %r139, 2;
+	add.s32 	%r27, %r140, %r135;
+	mov.u32 	%r307, %r311;
+	mov.u32 	%r308, %r312;
+	mov.u32 	%r309, %r313;
+	mov.u32 	%r310, %r314;
 
 $L__BB4_6:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd25, %r253, 4;
-	add.s64 	%rd26, %rd24, %rd25;
-	add.s32 	%r154, %r82, %r253;
-	mul.wide.u32 	%rd27, %r154, 4;
-	add.s64 	%rd28, %rd24, %rd27;
-	ld.global.nc.u32 	%r155, [%rd28];
-	add.s32 	%r156, %r154, %r82;
-	mul.wide.u32 	%rd29, %r156, 4;
-	add.s64 	%rd30, %rd24, %rd29;
-	ld.global.nc.u32 	%r157, [%rd30];
-	add.s32 	%r158, %r156, %r82;
-	mul.wide.u32 	%rd31, %r158, 4;
-	add.s64 	%rd32, %rd24, %rd31;
-	ld.global.nc.u32 	%r159, [%rd32];
-	ld.global.nc.u32 	%r160, [%rd26];
-	shr.u32 	%r161, %r160, 16;
-	or.b32  	%r162, %r161, 1258291200;
-	mov.b32 	%f4, %r162;
-	add.f32 	%f5, %f4, 0fCB000000;
-	and.b32  	%r163, %r160, 65535;
-	or.b32  	%r164, %r163, 1258291200;
-	mov.b32 	%f6, %r164;
-	add.f32 	%f7, %f6, 0fCB000000;
-	mul.rn.f32 	%f9, %f5, %f8;
-	mul.rn.f32 	%f11, %f7, %f10;
-	add.rn.f32 	%f12, %f9, %f11;
-	mov.f32 	%f13, 0f4B400000;
-	add.rn.f32 	%f14, %f12, %f13;
-	mov.b32 	%r130, %f14;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r130, 4, %r7; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mul.rn.f32 	%f16, %f5, %f15;
-	mov.b32 	%f17, %r105;
-	mul.rn.f32 	%f18, %f7, %f17;
-	add.rn.f32 	%f19, %f16, %f18;
-	add.rn.f32 	%f20, %f19, %f13;
-	mov.b32 	%r132, %f20;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r132, 4, %r25; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mov.b32 	%f21, %r110;
-	mul.rn.f32 	%f22, %f5, %f21;
-	mul.rn.f32 	%f23, %f7, %f1;
-	add.rn.f32 	%f24, %f22, %f23;
-	add.rn.f32 	%f25, %f24, %f13;
-	mov.b32 	%r134, %f25;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r134, 4, %r26; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	shr.u32 	%r165, %r155, 16;
-	or.b32  	%r166, %r165, 1258291200;
-	mov.b32 	%f26, %r166;
-	add.f32 	%f27, %f26, 0fCB000000;
-	and.b32  	%r167, %r155, 65535;
-	or.b32  	%r168, %r167, 1258291200;
-	mov.b32 	%f28, %r168;
-	add.f32 	%f29, %f28, 0fCB000000;
-	mul.rn.f32 	%f30, %f27, %f8;
-	mul.rn.f32 	%f31, %f29, %f10;
-	add.rn.f32 	%f32, %f30, %f31;
-	add.rn.f32 	%f33, %f32, %f13;
-	mov.b32 	%r136, %f33;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r136, 4, %r7; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mul.rn.f32 	%f34, %f27, %f15;
-	mul.rn.f32 	%f35, %f29, %f17;
-	add.rn.f32 	%f36, %f34, %f35;
-	add.rn.f32 	%f37, %f36, %f13;
-	mov.b32 	%r138, %f37;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r138, 4, %r25; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mul.rn.f32 	%f38, %f27, %f21;
-	mul.rn.f32 	%f39, %f29, %f1;
-	add.rn.f32 	%f40, %f38, %f39;
-	add.rn.f32 	%f41, %f40, %f13;
-	mov.b32 	%r140, %f41;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r140, 4, %r26; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	shr.u32 	%r169, %r157, 16;
-	or.b32  	%r170, %r169, 1258291200;
-	mov.b32 	%f42, %r170;
-	add.f32 	%f43, %f42, 0fCB000000;
-	and.b32  	%r171, %r157, 65535;
-	or.b32  	%r172, %r171, 1258291200;
-	mov.b32 	%f44, %r172;
-	add.f32 	%f45, %f44, 0fCB000000;
-	mul.rn.f32 	%f46, %f43, %f8;
-	mul.rn.f32 	%f47, %f45, %f10;
-	add.rn.f32 	%f48, %f46, %f47;
-	add.rn.f32 	%f49, %f48, %f13;
-	mov.b32 	%r142, %f49;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r142, 4, %r7; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mul.rn.f32 	%f50, %f43, %f15;
-	mul.rn.f32 	%f51, %f45, %f17;
-	add.rn.f32 	%f52, %f50, %f51;
-	add.rn.f32 	%f53, %f52, %f13;
-	mov.b32 	%r144, %f53;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r144, 4, %r25; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mul.rn.f32 	%f54, %f43, %f21;
-	mul.rn.f32 	%f55, %f45, %f1;
-	add.rn.f32 	%f56, %f54, %f55;
-	add.rn.f32 	%f57, %f56, %f13;
-	mov.b32 	%r146, %f57;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r146, 4, %r26; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	shr.u32 	%r173, %r159, 16;
+	add.s32 	%r314, %r310, 4096;
+	min.u32 	%r166, %r314, %r117;
+	mul.wide.u32 	%rd33, %r166, 4;
+	add.s64 	%rd34, %rd19, %rd33;
+	ld.global.nc.u32 	%r313, [%rd34];
+	add.s32 	%r167, %r310, 5120;
+	min.u32 	%r168, %r167, %r117;
+	mul.wide.u32 	%rd35, %r168, 4;
+	add.s64 	%rd36, %rd19, %rd35;
+	ld.global.nc.u32 	%r312, [%rd36];
+	add.s32 	%r169, %r310, 6144;
+	min.u32 	%r170, %r169, %r117;
+	mul.wide.u32 	%rd37, %r170, 4;
+	add.s64 	%rd38, %rd19, %rd37;
+	ld.global.nc.u32 	%r311, [%rd38];
+	add.s32 	%r171, %r310, 7168;
+	min.u32 	%r172, %r171, %r117;
+	mul.wide.u32 	%rd39, %r172, 4;
+	add.s64 	%rd40, %rd19, %rd39;
+	ld.global.nc.u32 	%r37, [%rd40];
+	shr.u32 	%r173, %r309, 16;
 	or.b32  	%r174, %r173, 1258291200;
-	mov.b32 	%f58, %r174;
-	add.f32 	%f59, %f58, 0fCB000000;
-	and.b32  	%r175, %r159, 65535;
+	mov.b32 	%f5, %r174;
+	add.f32 	%f6, %f5, 0fCB000000;
+	and.b32  	%r175, %r309, 65535;
 	or.b32  	%r176, %r175, 1258291200;
-	mov.b32 	%f60, %r176;
-	add.f32 	%f61, %f60, 0fCB000000;
-	mul.rn.f32 	%f62, %f59, %f8;
-	mul.rn.f32 	%f63, %f61, %f10;
-	add.rn.f32 	%f64, %f62, %f63;
-	add.rn.f32 	%f65, %f64, %f13;
-	mov.b32 	%r148, %f65;
+	mov.b32 	%f7, %r176;
+	add.f32 	%f8, %f7, 0fCB000000;
+	mov.b32 	%f9, %r100;
+	mul.rn.f32 	%f10, %f6, %f9;
+	mov.b32 	%f11, %r101;
+	mul.rn.f32 	%f12, %f8, %f11;
+	add.rn.f32 	%f13, %f10, %f12;
+	mov.f32 	%f14, 0f4B400000;
+	add.rn.f32 	%f15, %f13, %f14;
+	mov.b32 	%r141, %f15;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r148, 4, %r7; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r141, 4, %r27; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mul.rn.f32 	%f66, %f59, %f15;
-	mul.rn.f32 	%f67, %f61, %f17;
-	add.rn.f32 	%f68, %f66, %f67;
-	add.rn.f32 	%f69, %f68, %f13;
-	mov.b32 	%r150, %f69;
+	mul.rn.f32 	%f16, %f6, %f4;
+	mul.rn.f32 	%f17, %f8, %f1;
+	add.rn.f32 	%f18, %f16, %f17;
+	add.rn.f32 	%f19, %f18, %f14;
+	mov.b32 	%r143, %f19;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r150, 4, %r25; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r143, 4, %r25; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mul.rn.f32 	%f70, %f59, %f21;
-	mul.rn.f32 	%f71, %f61, %f1;
-	add.rn.f32 	%f72, %f70, %f71;
-	add.rn.f32 	%f73, %f72, %f13;
-	mov.b32 	%r152, %f73;
+	mul.rn.f32 	%f20, %f6, %f2;
+	mul.rn.f32 	%f21, %f8, %f3;
+	add.rn.f32 	%f22, %f20, %f21;
+	add.rn.f32 	%f23, %f22, %f14;
+	mov.b32 	%r145, %f23;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r152, 4, %r26; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r145, 4, %r26; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	add.s32 	%r253, %r158, %r82;
-	add.s32 	%r177, %r253, %r24;
-	setp.lt.u32 	%p5, %r177, %r16;
+	shr.u32 	%r177, %r308, 16;
+	or.b32  	%r178, %r177, 1258291200;
+	mov.b32 	%f24, %r178;
+	add.f32 	%f25, %f24, 0fCB000000;
+	and.b32  	%r179, %r308, 65535;
+	or.b32  	%r180, %r179, 1258291200;
+	mov.b32 	%f26, %r180;
+	add.f32 	%f27, %f26, 0fCB000000;
+	mul.rn.f32 	%f28, %f25, %f9;
+	mul.rn.f32 	%f29, %f27, %f11;
+	add.rn.f32 	%f30, %f28, %f29;
+	add.rn.f32 	%f31, %f30, %f14;
+	mov.b32 	%r147, %f31;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r147, 4, %r27; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mul.rn.f32 	%f32, %f25, %f4;
+	mul.rn.f32 	%f33, %f27, %f1;
+	add.rn.f32 	%f34, %f32, %f33;
+	add.rn.f32 	%f35, %f34, %f14;
+	mov.b32 	%r149, %f35;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r149, 4, %r25; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mul.rn.f32 	%f36, %f25, %f2;
+	mul.rn.f32 	%f37, %f27, %f3;
+	add.rn.f32 	%f38, %f36, %f37;
+	add.rn.f32 	%f39, %f38, %f14;
+	mov.b32 	%r151, %f39;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r151, 4, %r26; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	shr.u32 	%r181, %r307, 16;
+	or.b32  	%r182, %r181, 1258291200;
+	mov.b32 	%f40, %r182;
+	add.f32 	%f41, %f40, 0fCB000000;
+	and.b32  	%r183, %r307, 65535;
+	or.b32  	%r184, %r183, 1258291200;
+	mov.b32 	%f42, %r184;
+	add.f32 	%f43, %f42, 0fCB000000;
+	mul.rn.f32 	%f44, %f41, %f9;
+	mul.rn.f32 	%f45, %f43, %f11;
+	add.rn.f32 	%f46, %f44, %f45;
+	add.rn.f32 	%f47, %f46, %f14;
+	mov.b32 	%r153, %f47;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r153, 4, %r27; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mul.rn.f32 	%f48, %f41, %f4;
+	mul.rn.f32 	%f49, %f43, %f1;
+	add.rn.f32 	%f50, %f48, %f49;
+	add.rn.f32 	%f51, %f50, %f14;
+	mov.b32 	%r155, %f51;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r155, 4, %r25; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mul.rn.f32 	%f52, %f41, %f2;
+	mul.rn.f32 	%f53, %f43, %f3;
+	add.rn.f32 	%f54, %f52, %f53;
+	add.rn.f32 	%f55, %f54, %f14;
+	mov.b32 	%r157, %f55;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r157, 4, %r26; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	shr.u32 	%r185, %r306, 16;
+	or.b32  	%r186, %r185, 1258291200;
+	mov.b32 	%f56, %r186;
+	add.f32 	%f57, %f56, 0fCB000000;
+	and.b32  	%r187, %r306, 65535;
+	or.b32  	%r188, %r187, 1258291200;
+	mov.b32 	%f58, %r188;
+	add.f32 	%f59, %f58, 0fCB000000;
+	mul.rn.f32 	%f60, %f57, %f9;
+	mul.rn.f32 	%f61, %f59, %f11;
+	add.rn.f32 	%f62, %f60, %f61;
+	add.rn.f32 	%f63, %f62, %f14;
+	mov.b32 	%r159, %f63;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r159, 4, %r27; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mul.rn.f32 	%f64, %f57, %f4;
+	mul.rn.f32 	%f65, %f59, %f1;
+	add.rn.f32 	%f66, %f64, %f65;
+	add.rn.f32 	%f67, %f66, %f14;
+	mov.b32 	%r161, %f67;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r161, 4, %r25; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mul.rn.f32 	%f68, %f57, %f2;
+	mul.rn.f32 	%f69, %f59, %f3;
+	add.rn.f32 	%f70, %f68, %f69;
+	add.rn.f32 	%f71, %f70, %f14;
+	mov.b32 	%r163, %f71;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r163, 4, %r26; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	setp.lt.u32 	%p5, %r171, %r15;
+	mov.u32 	%r306, %r37;
+	mov.u32 	%r307, %r311;
+	mov.u32 	%r308, %r312;
+	mov.u32 	%r309, %r313;
+	mov.u32 	%r310, %r314;
 	@%p5 bra 	$L__BB4_6;
 
 $L__BB4_7:
-	setp.ge.u32 	%p6, %r253, %r16;
-	@%p6 bra 	$L__BB4_10;
+	setp.ge.u32 	%p6, %r314, %r15;
+	@%p6 bra 	$L__BB4_9;
 
-	mov.b32 	%f2, %r110;
-	mov.b32 	%f3, %r111;
-	add.s32 	%r178, %r2, %r76;
-	sub.s32 	%r179, %r178, %r106;
-	shl.b32 	%r180, %r179, 2;
-	add.s32 	%r182, %r100, -754974720;
-	add.s32 	%r30, %r180, %r182;
-	add.s32 	%r183, %r178, %r76;
-	sub.s32 	%r184, %r183, %r112;
-	shl.b32 	%r185, %r184, 2;
-	add.s32 	%r31, %r185, %r182;
-	cvta.to.global.u64 	%rd34, %rd7;
-	mov.b32 	%f78, %r94;
-	mov.b32 	%f80, %r95;
+	shr.u32 	%r195, %r313, 16;
+	or.b32  	%r196, %r195, 1258291200;
+	mov.b32 	%f72, %r196;
+	add.f32 	%f73, %f72, 0fCB000000;
+	and.b32  	%r197, %r313, 65535;
+	or.b32  	%r198, %r197, 1258291200;
+	mov.b32 	%f74, %r198;
+	add.f32 	%f75, %f74, 0fCB000000;
+	mov.b32 	%f76, %r100;
+	mul.rn.f32 	%f77, %f73, %f76;
+	mov.b32 	%f78, %r101;
+	mul.rn.f32 	%f79, %f75, %f78;
+	add.rn.f32 	%f80, %f77, %f79;
+	mov.f32 	%f81, 0f4B400000;
+	add.rn.f32 	%f82, %f80, %f81;
+	mov.b32 	%r189, %f82;
+	sub.s32 	%r199, %r2, %r102;
+	shl.b32 	%r200, %r199, 2;
+	mov.u64 	%rd41, quads;
+	cvt.u32.u64 	%r201, %rd41;
+	add.s32 	%r202, %r201, -754974720;
+	add.s32 	%r190, %r200, %r202;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r189, 4, %r190; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f83, %r106;
+	mul.rn.f32 	%f84, %f73, %f83;
+	mov.b32 	%f85, %r107;
+	mul.rn.f32 	%f86, %f75, %f85;
+	add.rn.f32 	%f87, %f84, %f86;
+	add.rn.f32 	%f88, %f87, %f81;
+	mov.b32 	%r191, %f88;
+	add.s32 	%r203, %r2, %r84;
+	sub.s32 	%r204, %r203, %r108;
+	shl.b32 	%r205, %r204, 2;
+	add.s32 	%r192, %r205, %r202;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r191, 4, %r192; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f89, %r112;
+	mul.rn.f32 	%f90, %f73, %f89;
+	mov.b32 	%f91, %r113;
+	mul.rn.f32 	%f92, %f75, %f91;
+	add.rn.f32 	%f93, %f90, %f92;
+	add.rn.f32 	%f94, %f93, %f81;
+	mov.b32 	%r193, %f94;
+	add.s32 	%r206, %r203, %r84;
+	sub.s32 	%r207, %r206, %r114;
+	shl.b32 	%r208, %r207, 2;
+	add.s32 	%r194, %r208, %r202;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r193, 4, %r194; red.shared.add.u32 [a], 1; }
+	// end inline asm
 
 $L__BB4_9:
-	.pragma "nounroll";
-	mul.wide.u32 	%rd35, %r253, 4;
-	add.s64 	%rd36, %rd34, %rd35;
-	ld.global.nc.u32 	%r192, [%rd36];
-	shr.u32 	%r193, %r192, 16;
-	or.b32  	%r194, %r193, 1258291200;
-	mov.b32 	%f74, %r194;
-	add.f32 	%f75, %f74, 0fCB000000;
-	and.b32  	%r195, %r192, 65535;
-	or.b32  	%r196, %r195, 1258291200;
-	mov.b32 	%f76, %r196;
-	add.f32 	%f77, %f76, 0fCB000000;
-	mul.rn.f32 	%f79, %f75, %f78;
-	mul.rn.f32 	%f81, %f77, %f80;
-	add.rn.f32 	%f82, %f79, %f81;
-	mov.f32 	%f83, 0f4B400000;
-	add.rn.f32 	%f84, %f82, %f83;
-	mov.b32 	%r186, %f84;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r186, 4, %r7; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mov.b32 	%f85, %r104;
-	mul.rn.f32 	%f86, %f75, %f85;
-	mov.b32 	%f87, %r105;
-	mul.rn.f32 	%f88, %f77, %f87;
-	add.rn.f32 	%f89, %f86, %f88;
-	add.rn.f32 	%f90, %f89, %f83;
-	mov.b32 	%r188, %f90;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r188, 4, %r30; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	mul.rn.f32 	%f91, %f75, %f2;
-	mul.rn.f32 	%f92, %f77, %f3;
-	add.rn.f32 	%f93, %f91, %f92;
-	add.rn.f32 	%f94, %f93, %f83;
-	mov.b32 	%r190, %f94;
-	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r190, 4, %r31; red.shared.add.u32 [a], 1; }
-	// end inline asm
-	add.s32 	%r253, %r253, %r82;
-	setp.lt.u32 	%p7, %r253, %r16;
-	@%p7 bra 	$L__BB4_9;
+	add.s32 	%r209, %r314, 1024;
+	setp.ge.u32 	%p7, %r209, %r15;
+	@%p7 bra 	$L__BB4_11;
 
-$L__BB4_10:
+	shr.u32 	%r216, %r312, 16;
+	or.b32  	%r217, %r216, 1258291200;
+	mov.b32 	%f95, %r217;
+	add.f32 	%f96, %f95, 0fCB000000;
+	and.b32  	%r218, %r312, 65535;
+	or.b32  	%r219, %r218, 1258291200;
+	mov.b32 	%f97, %r219;
+	add.f32 	%f98, %f97, 0fCB000000;
+	mov.b32 	%f99, %r100;
+	mul.rn.f32 	%f100, %f96, %f99;
+	mov.b32 	%f101, %r101;
+	mul.rn.f32 	%f102, %f98, %f101;
+	add.rn.f32 	%f103, %f100, %f102;
+	mov.f32 	%f104, 0f4B400000;
+	add.rn.f32 	%f105, %f103, %f104;
+	mov.b32 	%r210, %f105;
+	sub.s32 	%r220, %r2, %r102;
+	shl.b32 	%r221, %r220, 2;
+	mov.u64 	%rd42, quads;
+	cvt.u32.u64 	%r222, %rd42;
+	add.s32 	%r223, %r222, -754974720;
+	add.s32 	%r211, %r221, %r223;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r210, 4, %r211; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f106, %r106;
+	mul.rn.f32 	%f107, %f96, %f106;
+	mov.b32 	%f108, %r107;
+	mul.rn.f32 	%f109, %f98, %f108;
+	add.rn.f32 	%f110, %f107, %f109;
+	add.rn.f32 	%f111, %f110, %f104;
+	mov.b32 	%r212, %f111;
+	add.s32 	%r224, %r2, %r84;
+	sub.s32 	%r225, %r224, %r108;
+	shl.b32 	%r226, %r225, 2;
+	add.s32 	%r213, %r226, %r223;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r212, 4, %r213; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f112, %r112;
+	mul.rn.f32 	%f113, %f96, %f112;
+	mov.b32 	%f114, %r113;
+	mul.rn.f32 	%f115, %f98, %f114;
+	add.rn.f32 	%f116, %f113, %f115;
+	add.rn.f32 	%f117, %f116, %f104;
+	mov.b32 	%r214, %f117;
+	add.s32 	%r227, %r224, %r84;
+	sub.s32 	%r228, %r227, %r114;
+	shl.b32 	%r229, %r228, 2;
+	add.s32 	%r215, %r229, %r223;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r214, 4, %r215; red.shared.add.u32 [a], 1; }
+	// end inline asm
+
+$L__BB4_11:
+	add.s32 	%r230, %r314, 2048;
+	setp.ge.u32 	%p8, %r230, %r15;
+	@%p8 bra 	$L__BB4_13;
+
+	shr.u32 	%r237, %r311, 16;
+	or.b32  	%r238, %r237, 1258291200;
+	mov.b32 	%f118, %r238;
+	add.f32 	%f119, %f118, 0fCB000000;
+	and.b32  	%r239, %r311, 65535;
+	or.b32  	%r240, %r239, 1258291200;
+	mov.b32 	%f120, %r240;
+	add.f32 	%f121, %f120, 0fCB000000;
+	mov.b32 	%f122, %r100;
+	mul.rn.f32 	%f123, %f119, %f122;
+	mov.b32 	%f124, %r101;
+	mul.rn.f32 	%f125, %f121, %f124;
+	add.rn.f32 	%f126, %f123, %f125;
+	mov.f32 	%f127, 0f4B400000;
+	add.rn.f32 	%f128, %f126, %f127;
+	mov.b32 	%r231, %f128;
+	sub.s32 	%r241, %r2, %r102;
+	shl.b32 	%r242, %r241, 2;
+	mov.u64 	%rd43, quads;
+	cvt.u32.u64 	%r243, %rd43;
+	add.s32 	%r244, %r243, -754974720;
+	add.s32 	%r232, %r242, %r244;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r231, 4, %r232; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f129, %r106;
+	mul.rn.f32 	%f130, %f119, %f129;
+	mov.b32 	%f131, %r107;
+	mul.rn.f32 	%f132, %f121, %f131;
+	add.rn.f32 	%f133, %f130, %f132;
+	add.rn.f32 	%f134, %f133, %f127;
+	mov.b32 	%r233, %f134;
+	add.s32 	%r245, %r2, %r84;
+	sub.s32 	%r246, %r245, %r108;
+	shl.b32 	%r247, %r246, 2;
+	add.s32 	%r234, %r247, %r244;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r233, 4, %r234; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f135, %r112;
+	mul.rn.f32 	%f136, %f119, %f135;
+	mov.b32 	%f137, %r113;
+	mul.rn.f32 	%f138, %f121, %f137;
+	add.rn.f32 	%f139, %f136, %f138;
+	add.rn.f32 	%f140, %f139, %f127;
+	mov.b32 	%r235, %f140;
+	add.s32 	%r248, %r245, %r84;
+	sub.s32 	%r249, %r248, %r114;
+	shl.b32 	%r250, %r249, 2;
+	add.s32 	%r236, %r250, %r244;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r235, 4, %r236; red.shared.add.u32 [a], 1; }
+	// end inline asm
+
+$L__BB4_13:
 	bar.sync 	0;
-	setp.ge.u32 	%p8, %r88, %r74;
-	@%p8 bra 	$L__BB4_46;
+	setp.ge.u32 	%p9, %r94, %r82;
+	@%p9 bra 	$L__BB4_49;
 
-	setp.eq.s16 	%p9, %rs1, 0;
-	@%p9 bra 	$L__BB4_29;
+	setp.eq.s16 	%p10, %rs1, 0;
+	@%p10 bra 	$L__BB4_32;
 
-	mul.lo.s32 	%r200, %r87, %r75;
-	mul.lo.s32 	%r201, %r200, 3;
-	cvt.s64.s32 	%rd1, %r201;
-	max.s32 	%r202, %r96, 0;
-	add.s32 	%r255, %r202, %r114;
-	add.s32 	%r204, %r96, %r76;
-	min.s32 	%r36, %r204, %r75;
-	setp.ge.s32 	%p10, %r255, %r36;
-	@%p10 bra 	$L__BB4_17;
+	mul.lo.s32 	%r254, %r93, %r83;
+	mul.lo.s32 	%r255, %r254, 3;
+	cvt.s64.s32 	%rd1, %r255;
+	max.s32 	%r256, %r102, 0;
+	add.s32 	%r315, %r256, %r116;
+	add.s32 	%r258, %r102, %r84;
+	min.s32 	%r44, %r258, %r83;
+	setp.ge.s32 	%p11, %r315, %r44;
+	@%p11 bra 	$L__BB4_20;
 
-	cvta.to.global.u64 	%rd42, %rd8;
-
-$L__BB4_14:
-	.pragma "nounroll";
-	sub.s32 	%r205, %r255, %r96;
-	mul.wide.s32 	%rd37, %r205, 4;
-	add.s64 	%rd39, %rd15, %rd37;
-	ld.shared.u32 	%r38, [%rd39];
-	setp.eq.s32 	%p11, %r38, 0;
-	@%p11 bra 	$L__BB4_16;
-
-	cvt.s64.s32 	%rd40, %r255;
-	add.s64 	%rd41, %rd1, %rd40;
-	shl.b64 	%rd43, %rd41, 2;
-	add.s64 	%rd44, %rd42, %rd43;
-	atom.global.add.u32 	%r206, [%rd44], %r38;
-
-$L__BB4_16:
-	add.s32 	%r255, %r255, %r82;
-	setp.lt.s32 	%p12, %r255, %r36;
-	@%p12 bra 	$L__BB4_14;
+	mov.u64 	%rd45, quads;
+	cvta.to.global.u64 	%rd49, %rd8;
 
 $L__BB4_17:
-	mad.lo.s32 	%r208, %r87, 3, 1;
-	setp.ge.u32 	%p13, %r208, %r74;
-	@%p13 bra 	$L__BB4_46;
+	.pragma "nounroll";
+	sub.s32 	%r259, %r315, %r102;
+	mul.wide.s32 	%rd44, %r259, 4;
+	add.s64 	%rd46, %rd45, %rd44;
+	ld.shared.u32 	%r46, [%rd46];
+	setp.eq.s32 	%p12, %r46, 0;
+	@%p12 bra 	$L__BB4_19;
 
-	cvt.u32.u64 	%r209, %rd1;
-	add.s32 	%r210, %r209, %r75;
-	cvt.s64.s32 	%rd2, %r210;
-	max.s32 	%r211, %r106, 0;
-	add.s32 	%r256, %r211, %r114;
-	add.s32 	%r213, %r106, %r76;
-	min.s32 	%r41, %r213, %r75;
-	setp.ge.s32 	%p14, %r256, %r41;
-	@%p14 bra 	$L__BB4_23;
+	cvt.s64.s32 	%rd47, %r315;
+	add.s64 	%rd48, %rd1, %rd47;
+	shl.b64 	%rd50, %rd48, 2;
+	add.s64 	%rd51, %rd49, %rd50;
+	atom.global.add.u32 	%r260, [%rd51], %r46;
 
-	sub.s32 	%r42, %r76, %r106;
-	cvta.to.global.u64 	%rd50, %rd8;
+$L__BB4_19:
+	add.s32 	%r315, %r315, 1024;
+	setp.lt.s32 	%p13, %r315, %r44;
+	@%p13 bra 	$L__BB4_17;
 
 $L__BB4_20:
-	.pragma "nounroll";
-	add.s32 	%r214, %r42, %r256;
-	mul.wide.s32 	%rd45, %r214, 4;
-	add.s64 	%rd47, %rd15, %rd45;
-	ld.shared.u32 	%r44, [%rd47];
-	setp.eq.s32 	%p15, %r44, 0;
-	@%p15 bra 	$L__BB4_22;
+	mad.lo.s32 	%r262, %r93, 3, 1;
+	setp.ge.u32 	%p14, %r262, %r82;
+	@%p14 bra 	$L__BB4_49;
 
-	cvt.s64.s32 	%rd48, %r256;
-	add.s64 	%rd49, %rd2, %rd48;
-	shl.b64 	%rd51, %rd49, 2;
-	add.s64 	%rd52, %rd50, %rd51;
-	atom.global.add.u32 	%r215, [%rd52], %r44;
+	cvt.u32.u64 	%r263, %rd1;
+	add.s32 	%r264, %r263, %r83;
+	cvt.s64.s32 	%rd2, %r264;
+	max.s32 	%r265, %r108, 0;
+	add.s32 	%r316, %r265, %r116;
+	add.s32 	%r267, %r108, %r84;
+	min.s32 	%r49, %r267, %r83;
+	setp.ge.s32 	%p15, %r316, %r49;
+	@%p15 bra 	$L__BB4_26;
 
-$L__BB4_22:
-	add.s32 	%r256, %r256, %r82;
-	setp.lt.s32 	%p16, %r256, %r41;
-	@%p16 bra 	$L__BB4_20;
+	sub.s32 	%r50, %r84, %r108;
+	mov.u64 	%rd53, quads;
+	cvta.to.global.u64 	%rd57, %rd8;
 
 $L__BB4_23:
-	mad.lo.s32 	%r217, %r87, 3, 2;
-	setp.ge.u32 	%p17, %r217, %r74;
-	@%p17 bra 	$L__BB4_46;
+	.pragma "nounroll";
+	add.s32 	%r268, %r50, %r316;
+	mul.wide.s32 	%rd52, %r268, 4;
+	add.s64 	%rd54, %rd53, %rd52;
+	ld.shared.u32 	%r52, [%rd54];
+	setp.eq.s32 	%p16, %r52, 0;
+	@%p16 bra 	$L__BB4_25;
 
-	max.s32 	%r218, %r112, 0;
-	add.s32 	%r257, %r218, %r114;
-	add.s32 	%r220, %r112, %r76;
-	min.s32 	%r47, %r220, %r75;
-	setp.ge.s32 	%p18, %r257, %r47;
-	@%p18 bra 	$L__BB4_46;
+	cvt.s64.s32 	%rd55, %r316;
+	add.s64 	%rd56, %rd2, %rd55;
+	shl.b64 	%rd58, %rd56, 2;
+	add.s64 	%rd59, %rd57, %rd58;
+	atom.global.add.u32 	%r269, [%rd59], %r52;
 
-	shl.b32 	%r221, %r76, 1;
-	sub.s32 	%r48, %r221, %r112;
-	cvt.u32.u64 	%r222, %rd2;
-	add.s32 	%r223, %r222, %r75;
-	cvt.s64.s32 	%rd3, %r223;
-	cvta.to.global.u64 	%rd58, %rd8;
+$L__BB4_25:
+	add.s32 	%r316, %r316, 1024;
+	setp.lt.s32 	%p17, %r316, %r49;
+	@%p17 bra 	$L__BB4_23;
 
 $L__BB4_26:
-	.pragma "nounroll";
-	add.s32 	%r224, %r48, %r257;
-	mul.wide.s32 	%rd53, %r224, 4;
-	add.s64 	%rd55, %rd15, %rd53;
-	ld.shared.u32 	%r50, [%rd55];
-	setp.eq.s32 	%p19, %r50, 0;
-	@%p19 bra 	$L__BB4_28;
+	mad.lo.s32 	%r271, %r93, 3, 2;
+	setp.ge.u32 	%p18, %r271, %r82;
+	@%p18 bra 	$L__BB4_49;
 
-	cvt.s64.s32 	%rd56, %r257;
-	add.s64 	%rd57, %rd3, %rd56;
-	shl.b64 	%rd59, %rd57, 2;
-	add.s64 	%rd60, %rd58, %rd59;
-	atom.global.add.u32 	%r225, [%rd60], %r50;
+	max.s32 	%r272, %r114, 0;
+	add.s32 	%r317, %r272, %r116;
+	add.s32 	%r274, %r114, %r84;
+	min.s32 	%r55, %r274, %r83;
+	setp.ge.s32 	%p19, %r317, %r55;
+	@%p19 bra 	$L__BB4_49;
 
-$L__BB4_28:
-	add.s32 	%r257, %r257, %r82;
-	setp.lt.s32 	%p20, %r257, %r47;
-	@%p20 bra 	$L__BB4_26;
-	bra.uni 	$L__BB4_46;
+	shl.b32 	%r275, %r84, 1;
+	sub.s32 	%r56, %r275, %r114;
+	cvt.u32.u64 	%r276, %rd2;
+	add.s32 	%r277, %r276, %r83;
+	cvt.s64.s32 	%rd3, %r277;
+	mov.u64 	%rd61, quads;
+	cvta.to.global.u64 	%rd65, %rd8;
 
 $L__BB4_29:
-	mul.lo.s32 	%r227, %r87, %r76;
-	mul.lo.s32 	%r52, %r227, 3;
-	max.s32 	%r228, %r96, 0;
-	add.s32 	%r258, %r228, %r114;
-	add.s32 	%r230, %r96, %r76;
-	min.s32 	%r55, %r230, %r75;
-	setp.ge.s32 	%p21, %r258, %r55;
-	@%p21 bra 	$L__BB4_34;
+	.pragma "nounroll";
+	add.s32 	%r278, %r56, %r317;
+	mul.wide.s32 	%rd60, %r278, 4;
+	add.s64 	%rd62, %rd61, %rd60;
+	ld.shared.u32 	%r58, [%rd62];
+	setp.eq.s32 	%p20, %r58, 0;
+	@%p20 bra 	$L__BB4_31;
 
-	sub.s32 	%r231, %r52, %r96;
-	cvt.s64.s32 	%rd4, %r231;
-	cvta.to.global.u64 	%rd66, %rd8;
+	cvt.s64.s32 	%rd63, %r317;
+	add.s64 	%rd64, %rd3, %rd63;
+	shl.b64 	%rd66, %rd64, 2;
+	add.s64 	%rd67, %rd65, %rd66;
+	atom.global.add.u32 	%r279, [%rd67], %r58;
 
 $L__BB4_31:
-	.pragma "nounroll";
-	sub.s32 	%r232, %r258, %r96;
-	mul.wide.s32 	%rd61, %r232, 4;
-	add.s64 	%rd63, %rd15, %rd61;
-	ld.shared.u32 	%r57, [%rd63];
-	setp.eq.s32 	%p22, %r57, 0;
-	@%p22 bra 	$L__BB4_33;
+	add.s32 	%r317, %r317, 1024;
+	setp.lt.s32 	%p21, %r317, %r55;
+	@%p21 bra 	$L__BB4_29;
+	bra.uni 	$L__BB4_49;
 
-	cvt.s64.s32 	%rd64, %r258;
-	add.s64 	%rd65, %rd4, %rd64;
-	shl.b64 	%rd67, %rd65, 2;
-	add.s64 	%rd68, %rd66, %rd67;
-	atom.global.add.u32 	%r233, [%rd68], %r57;
+$L__BB4_32:
+	mul.lo.s32 	%r281, %r93, %r84;
+	mul.lo.s32 	%r60, %r281, 3;
+	max.s32 	%r282, %r102, 0;
+	add.s32 	%r318, %r282, %r116;
+	add.s32 	%r284, %r102, %r84;
+	min.s32 	%r63, %r284, %r83;
+	setp.ge.s32 	%p22, %r318, %r63;
+	@%p22 bra 	$L__BB4_37;
 
-$L__BB4_33:
-	add.s32 	%r258, %r258, %r82;
-	setp.lt.s32 	%p23, %r258, %r55;
-	@%p23 bra 	$L__BB4_31;
+	sub.s32 	%r285, %r60, %r102;
+	cvt.s64.s32 	%rd4, %r285;
+	mov.u64 	%rd69, quads;
+	cvta.to.global.u64 	%rd73, %rd8;
 
 $L__BB4_34:
-	mad.lo.s32 	%r235, %r87, 3, 1;
-	setp.ge.u32 	%p24, %r235, %r74;
-	@%p24 bra 	$L__BB4_46;
+	.pragma "nounroll";
+	sub.s32 	%r286, %r318, %r102;
+	mul.wide.s32 	%rd68, %r286, 4;
+	add.s64 	%rd70, %rd69, %rd68;
+	ld.shared.u32 	%r65, [%rd70];
+	setp.eq.s32 	%p23, %r65, 0;
+	@%p23 bra 	$L__BB4_36;
 
-	add.s32 	%r59, %r52, %r76;
-	max.s32 	%r236, %r106, 0;
-	add.s32 	%r259, %r236, %r114;
-	add.s32 	%r238, %r106, %r76;
-	min.s32 	%r62, %r238, %r75;
-	setp.ge.s32 	%p25, %r259, %r62;
-	@%p25 bra 	$L__BB4_40;
+	cvt.s64.s32 	%rd71, %r318;
+	add.s64 	%rd72, %rd4, %rd71;
+	shl.b64 	%rd74, %rd72, 2;
+	add.s64 	%rd75, %rd73, %rd74;
+	atom.global.add.u32 	%r287, [%rd75], %r65;
 
-	sub.s32 	%r63, %r76, %r106;
-	sub.s32 	%r239, %r59, %r106;
-	cvt.s64.s32 	%rd5, %r239;
-	cvta.to.global.u64 	%rd74, %rd8;
+$L__BB4_36:
+	add.s32 	%r318, %r318, 1024;
+	setp.lt.s32 	%p24, %r318, %r63;
+	@%p24 bra 	$L__BB4_34;
 
 $L__BB4_37:
-	.pragma "nounroll";
-	add.s32 	%r240, %r63, %r259;
-	mul.wide.s32 	%rd69, %r240, 4;
-	add.s64 	%rd71, %rd15, %rd69;
-	ld.shared.u32 	%r65, [%rd71];
-	setp.eq.s32 	%p26, %r65, 0;
-	@%p26 bra 	$L__BB4_39;
+	mad.lo.s32 	%r289, %r93, 3, 1;
+	setp.ge.u32 	%p25, %r289, %r82;
+	@%p25 bra 	$L__BB4_49;
 
-	cvt.s64.s32 	%rd72, %r259;
-	add.s64 	%rd73, %rd5, %rd72;
-	shl.b64 	%rd75, %rd73, 2;
-	add.s64 	%rd76, %rd74, %rd75;
-	atom.global.add.u32 	%r241, [%rd76], %r65;
+	add.s32 	%r67, %r60, %r84;
+	max.s32 	%r290, %r108, 0;
+	add.s32 	%r319, %r290, %r116;
+	add.s32 	%r292, %r108, %r84;
+	min.s32 	%r70, %r292, %r83;
+	setp.ge.s32 	%p26, %r319, %r70;
+	@%p26 bra 	$L__BB4_43;
 
-$L__BB4_39:
-	add.s32 	%r259, %r259, %r82;
-	setp.lt.s32 	%p27, %r259, %r62;
-	@%p27 bra 	$L__BB4_37;
+	sub.s32 	%r71, %r84, %r108;
+	sub.s32 	%r293, %r67, %r108;
+	cvt.s64.s32 	%rd5, %r293;
+	mov.u64 	%rd77, quads;
+	cvta.to.global.u64 	%rd81, %rd8;
 
 $L__BB4_40:
-	mad.lo.s32 	%r243, %r87, 3, 2;
-	setp.ge.u32 	%p28, %r243, %r74;
-	@%p28 bra 	$L__BB4_46;
+	.pragma "nounroll";
+	add.s32 	%r294, %r71, %r319;
+	mul.wide.s32 	%rd76, %r294, 4;
+	add.s64 	%rd78, %rd77, %rd76;
+	ld.shared.u32 	%r73, [%rd78];
+	setp.eq.s32 	%p27, %r73, 0;
+	@%p27 bra 	$L__BB4_42;
 
-	add.s32 	%r244, %r59, %r76;
-	sub.s32 	%r67, %r244, %r112;
-	max.s32 	%r245, %r112, 0;
-	add.s32 	%r260, %r245, %r114;
-	add.s32 	%r247, %r112, %r76;
-	min.s32 	%r69, %r247, %r75;
-	setp.ge.s32 	%p29, %r260, %r69;
-	@%p29 bra 	$L__BB4_46;
+	cvt.s64.s32 	%rd79, %r319;
+	add.s64 	%rd80, %rd5, %rd79;
+	shl.b64 	%rd82, %rd80, 2;
+	add.s64 	%rd83, %rd81, %rd82;
+	atom.global.add.u32 	%r295, [%rd83], %r73;
 
-	shl.b32 	%r248, %r76, 1;
-	sub.s32 	%r70, %r248, %r112;
-	cvt.s64.s32 	%rd6, %r67;
-	cvta.to.global.u64 	%rd82, %rd8;
+$L__BB4_42:
+	add.s32 	%r319, %r319, 1024;
+	setp.lt.s32 	%p28, %r319, %r70;
+	@%p28 bra 	$L__BB4_40;
 
 $L__BB4_43:
-	.pragma "nounroll";
-	add.s32 	%r249, %r70, %r260;
-	mul.wide.s32 	%rd77, %r249, 4;
-	add.s64 	%rd79, %rd15, %rd77;
-	ld.shared.u32 	%r72, [%rd79];
-	setp.eq.s32 	%p30, %r72, 0;
-	@%p30 bra 	$L__BB4_45;
+	mad.lo.s32 	%r297, %r93, 3, 2;
+	setp.ge.u32 	%p29, %r297, %r82;
+	@%p29 bra 	$L__BB4_49;
 
-	cvt.s64.s32 	%rd80, %r260;
-	add.s64 	%rd81, %rd6, %rd80;
-	shl.b64 	%rd83, %rd81, 2;
-	add.s64 	%rd84, %rd82, %rd83;
-	atom.global.add.u32 	%r250, [%rd84], %r72;
+	add.s32 	%r298, %r67, %r84;
+	sub.s32 	%r75, %r298, %r114;
+	max.s32 	%r299, %r114, 0;
+	add.s32 	%r320, %r299, %r116;
+	add.s32 	%r301, %r114, %r84;
+	min.s32 	%r77, %r301, %r83;
+	setp.ge.s32 	%p30, %r320, %r77;
+	@%p30 bra 	$L__BB4_49;
 
-$L__BB4_45:
-	add.s32 	%r260, %r260, %r82;
-	setp.lt.s32 	%p31, %r260, %r69;
-	@%p31 bra 	$L__BB4_43;
+	shl.b32 	%r302, %r84, 1;
+	sub.s32 	%r78, %r302, %r114;
+	cvt.s64.s32 	%rd6, %r75;
+	mov.u64 	%rd85, quads;
+	cvta.to.global.u64 	%rd89, %rd8;
 
 $L__BB4_46:
+	.pragma "nounroll";
+	add.s32 	%r303, %r78, %r320;
+	mul.wide.s32 	%rd84, %r303, 4;
+	add.s64 	%rd86, %rd85, %rd84;
+	ld.shared.u32 	%r80, [%rd86];
+	setp.eq.s32 	%p31, %r80, 0;
+	@%p31 bra 	$L__BB4_48;
+
+	cvt.s64.s32 	%rd87, %r320;
+	add.s64 	%rd88, %rd6, %rd87;
+	shl.b64 	%rd90, %rd88, 2;
+	add.s64 	%rd91, %rd89, %rd90;
+	atom.global.add.u32 	%r304, [%rd91], %r80;
+
+$L__BB4_48:
+	add.s32 	%r320, %r320, 1024;
+	setp.lt.s32 	%p32, %r320, %r77;
+	@%p32 bra 	$L__BB4_46;
+
+$L__BB4_49:
 	ret;
 
 }
@@ -1514,11 +1793,11 @@ $L__BB4_46:
 )
 .maxntid 1024, 1, 1
 {
-	.reg .pred 	%p<56>;
+	.reg .pred 	%p<57>;
 	.reg .b16 	%rs<2>;
-	.reg .f32 	%f<167>;
-	.reg .b32 	%r<449>;
-	.reg .b64 	%rd<135>;
+	.reg .f32 	%f<249>;
+	.reg .b32 	%r<539>;
+	.reg .b64 	%rd<142>;
 
 
 	ld.param.s8 	%rs1, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_7];
@@ -1526,951 +1805,1172 @@ $L__BB4_46:
 	ld.param.u64 	%rd15, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_1];
 	ld.param.u64 	%rd16, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_2];
 	ld.param.u64 	%rd17, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_3];
-	ld.param.u32 	%r129, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_4];
-	ld.param.u32 	%r130, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_5];
-	ld.param.u32 	%r131, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_6];
+	ld.param.u32 	%r138, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_4];
+	ld.param.u32 	%r139, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_5];
+	ld.param.u32 	%r140, [_Z4voteILi6EEvPKjPK6CountsPK5AnglePiiiib_param_6];
 	cvta.to.global.u64 	%rd18, %rd16;
 	cvta.to.global.u64 	%rd19, %rd15;
-	mov.u32 	%r132, %nctaid.y;
-	ld.global.nc.u32 	%r133, [%rd19+4];
-	div.u32 	%r134, %r133, %r132;
-	add.s32 	%r135, %r134, 32;
-	and.b32  	%r136, %r135, -32;
-	mov.u32 	%r1, %ntid.x;
-	shl.b32 	%r137, %r1, 2;
-	max.u32 	%r138, %r136, %r137;
-	mov.u32 	%r139, %ctaid.y;
-	mul.lo.s32 	%r2, %r138, %r139;
-	add.s32 	%r140, %r2, %r138;
-	mov.u32 	%r141, %ctaid.x;
-	mul.lo.s32 	%r142, %r141, 6;
-	add.s32 	%r143, %r130, -1;
-	shr.u32 	%r144, %r143, 31;
-	add.s32 	%r145, %r143, %r144;
-	shr.s32 	%r3, %r145, 1;
-	add.s32 	%r146, %r129, -1;
-	min.u32 	%r147, %r142, %r146;
-	mul.wide.u32 	%rd20, %r147, 16;
+	mov.u32 	%r141, %nctaid.y;
+	ld.global.nc.u32 	%r142, [%rd19+4];
+	div.u32 	%r143, %r142, %r141;
+	add.s32 	%r144, %r143, 32;
+	and.b32  	%r145, %r144, -32;
+	max.u32 	%r146, %r145, 4096;
+	mov.u32 	%r147, %ctaid.y;
+	mul.lo.s32 	%r1, %r146, %r147;
+	add.s32 	%r148, %r1, %r146;
+	mov.u32 	%r149, %ctaid.x;
+	mul.lo.s32 	%r150, %r149, 6;
+	add.s32 	%r151, %r139, -1;
+	shr.u32 	%r152, %r151, 31;
+	add.s32 	%r153, %r151, %r152;
+	shr.s32 	%r2, %r153, 1;
+	add.s32 	%r154, %r138, -1;
+	min.u32 	%r155, %r150, %r154;
+	mul.wide.u32 	%rd20, %r155, 16;
 	add.s64 	%rd21, %rd18, %rd20;
-	ld.global.nc.v4.u32 	{%r148, %r149, %r150, %r151}, [%rd21];
-	or.b32  	%r152, %r142, 1;
-	min.u32 	%r153, %r152, %r146;
-	mul.wide.u32 	%rd22, %r153, 16;
+	ld.global.nc.v4.u32 	{%r156, %r157, %r158, %r159}, [%rd21];
+	or.b32  	%r160, %r150, 1;
+	min.u32 	%r161, %r160, %r154;
+	mul.wide.u32 	%rd22, %r161, 16;
 	add.s64 	%rd23, %rd18, %rd22;
-	ld.global.nc.v4.u32 	{%r154, %r155, %r156, %r157}, [%rd23];
-	add.s32 	%r158, %r142, 2;
-	min.u32 	%r159, %r158, %r146;
-	mul.wide.u32 	%rd24, %r159, 16;
+	ld.global.nc.v4.u32 	{%r162, %r163, %r164, %r165}, [%rd23];
+	add.s32 	%r166, %r150, 2;
+	min.u32 	%r167, %r166, %r154;
+	mul.wide.u32 	%rd24, %r167, 16;
 	add.s64 	%rd25, %rd18, %rd24;
-	ld.global.nc.v4.u32 	{%r160, %r161, %r162, %r163}, [%rd25];
-	add.s32 	%r164, %r142, 3;
-	min.u32 	%r165, %r164, %r146;
-	mul.wide.u32 	%rd26, %r165, 16;
+	ld.global.nc.v4.u32 	{%r168, %r169, %r170, %r171}, [%rd25];
+	add.s32 	%r172, %r150, 3;
+	min.u32 	%r173, %r172, %r154;
+	mul.wide.u32 	%rd26, %r173, 16;
 	add.s64 	%rd27, %rd18, %rd26;
-	ld.global.nc.v4.u32 	{%r166, %r167, %r168, %r169}, [%rd27];
-	add.s32 	%r170, %r142, 4;
-	min.u32 	%r171, %r170, %r146;
-	mul.wide.u32 	%rd28, %r171, 16;
+	ld.global.nc.v4.u32 	{%r174, %r175, %r176, %r177}, [%rd27];
+	add.s32 	%r178, %r150, 4;
+	min.u32 	%r179, %r178, %r154;
+	mul.wide.u32 	%rd28, %r179, 16;
 	add.s64 	%rd29, %rd18, %rd28;
-	ld.global.nc.v4.u32 	{%r172, %r173, %r174, %r175}, [%rd29];
-	add.s32 	%r176, %r142, 5;
-	min.u32 	%r177, %r176, %r146;
-	mul.wide.u32 	%rd30, %r177, 16;
+	ld.global.nc.v4.u32 	{%r180, %r181, %r182, %r183}, [%rd29];
+	add.s32 	%r184, %r150, 5;
+	min.u32 	%r185, %r184, %r154;
+	mul.wide.u32 	%rd30, %r185, 16;
 	add.s64 	%rd31, %rd18, %rd30;
-	ld.global.nc.v4.u32 	{%r178, %r179, %r180, %r181}, [%rd31];
-	min.u32 	%r28, %r140, %r133;
+	ld.global.nc.v4.u32 	{%r186, %r187, %r188, %r189}, [%rd31];
+	min.u32 	%r27, %r148, %r142;
 	cvta.to.global.u64 	%rd1, %rd17;
-	setp.ge.u32 	%p1, %r2, %r28;
-	@%p1 bra 	$L__BB5_82;
+	setp.ge.u32 	%p1, %r1, %r27;
+	@%p1 bra 	$L__BB5_85;
 
-	mov.u32 	%r182, %tid.x;
-	mul.lo.s32 	%r183, %r131, 6;
-	shr.s32 	%r184, %r183, 31;
-	shr.u32 	%r185, %r184, 30;
-	add.s32 	%r186, %r183, %r185;
-	shr.s32 	%r29, %r186, 2;
-	setp.ge.s32 	%p2, %r182, %r29;
+	mov.u32 	%r190, %tid.x;
+	add.s32 	%r526, %r1, %r190;
+	add.s32 	%r191, %r27, -1;
+	min.u32 	%r192, %r526, %r191;
+	cvta.to.global.u64 	%rd32, %rd14;
+	mul.wide.u32 	%rd33, %r192, 4;
+	add.s64 	%rd34, %rd32, %rd33;
+	ld.global.nc.u32 	%r525, [%rd34];
+	add.s32 	%r193, %r526, 1024;
+	min.u32 	%r194, %r193, %r191;
+	mul.wide.u32 	%rd35, %r194, 4;
+	add.s64 	%rd36, %rd32, %rd35;
+	ld.global.nc.u32 	%r524, [%rd36];
+	add.s32 	%r195, %r526, 2048;
+	min.u32 	%r196, %r195, %r191;
+	mul.wide.u32 	%rd37, %r196, 4;
+	add.s64 	%rd38, %rd32, %rd37;
+	ld.global.nc.u32 	%r523, [%rd38];
+	add.s32 	%r197, %r526, 3072;
+	min.u32 	%r198, %r197, %r191;
+	mul.wide.u32 	%rd39, %r198, 4;
+	add.s64 	%rd40, %rd32, %rd39;
+	ld.global.nc.u32 	%r518, [%rd40];
+	mul.lo.s32 	%r199, %r140, 6;
+	shr.s32 	%r200, %r199, 31;
+	shr.u32 	%r201, %r200, 30;
+	add.s32 	%r202, %r199, %r201;
+	shr.s32 	%r33, %r202, 2;
+	setp.ge.s32 	%p2, %r190, %r33;
 	@%p2 bra 	$L__BB5_4;
 
-	mov.u64 	%rd33, quads;
-	mov.u32 	%r433, %r182;
+	mov.u64 	%rd42, quads;
+	mov.u32 	%r517, %r190;
 
 $L__BB5_3:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd32, %r433, 16;
-	add.s64 	%rd34, %rd33, %rd32;
-	mov.u32 	%r187, 0;
-	st.shared.v4.u32 	[%rd34], {%r187, %r187, %r187, %r187};
-	add.s32 	%r433, %r433, %r1;
-	setp.lt.s32 	%p3, %r433, %r29;
+	mul.wide.s32 	%rd41, %r517, 16;
+	add.s64 	%rd43, %rd42, %rd41;
+	mov.u32 	%r203, 0;
+	st.shared.v4.u32 	[%rd43], {%r203, %r203, %r203, %r203};
+	add.s32 	%r517, %r517, 1024;
+	setp.lt.s32 	%p3, %r517, %r33;
 	@%p3 bra 	$L__BB5_3;
 
 $L__BB5_4:
 	bar.sync 	0;
-	add.s32 	%r435, %r2, %r182;
-	mad.lo.s32 	%r189, %r1, 3, %r435;
-	setp.ge.u32 	%p4, %r189, %r28;
+	setp.ge.u32 	%p4, %r197, %r27;
 	@%p4 bra 	$L__BB5_7;
 
-	add.s32 	%r190, %r3, %r131;
-	add.s32 	%r191, %r190, %r131;
-	add.s32 	%r34, %r191, %r131;
-	sub.s32 	%r192, %r191, %r162;
-	shl.b32 	%r193, %r192, 2;
-	mov.u64 	%rd35, quads;
-	cvt.u32.u64 	%r194, %rd35;
-	add.s32 	%r195, %r194, -754974720;
-	add.s32 	%r35, %r193, %r195;
-	sub.s32 	%r196, %r190, %r156;
-	shl.b32 	%r197, %r196, 2;
-	add.s32 	%r36, %r197, %r195;
-	cvta.to.global.u64 	%rd36, %rd14;
-	mov.b32 	%f5, %r148;
-	mov.b32 	%f7, %r149;
-	mov.b32 	%f12, %r154;
-	mov.b32 	%f14, %r155;
+	add.s32 	%r205, %r2, %r140;
+	add.s32 	%r206, %r205, %r140;
+	add.s32 	%r207, %r206, %r140;
+	add.s32 	%r37, %r207, %r140;
+	sub.s32 	%r208, %r207, %r176;
+	shl.b32 	%r209, %r208, 2;
+	mov.u64 	%rd44, quads;
+	cvt.u32.u64 	%r210, %rd44;
+	add.s32 	%r211, %r210, -754974720;
+	add.s32 	%r38, %r209, %r211;
+	sub.s32 	%r212, %r205, %r164;
+	shl.b32 	%r213, %r212, 2;
+	add.s32 	%r39, %r213, %r211;
+	sub.s32 	%r214, %r206, %r170;
+	shl.b32 	%r215, %r214, 2;
+	add.s32 	%r40, %r215, %r211;
+	sub.s32 	%r216, %r2, %r158;
+	shl.b32 	%r217, %r216, 2;
+	add.s32 	%r41, %r217, %r211;
+	mov.b32 	%f5, %r156;
+	mov.b32 	%f7, %r157;
+	mov.b32 	%f12, %r162;
+	mov.b32 	%f14, %r163;
+	mov.u32 	%r519, %r523;
+	mov.u32 	%r520, %r524;
+	mov.u32 	%r521, %r525;
+	mov.u32 	%r522, %r526;
 
 $L__BB5_6:
 	.pragma "nounroll";
-	mul.wide.u32 	%rd37, %r435, 4;
-	add.s64 	%rd38, %rd36, %rd37;
-	add.s32 	%r246, %r1, %r435;
-	mul.wide.u32 	%rd39, %r246, 4;
-	add.s64 	%rd40, %rd36, %rd39;
-	ld.global.nc.u32 	%r247, [%rd40];
-	add.s32 	%r248, %r246, %r1;
-	mul.wide.u32 	%rd41, %r248, 4;
-	add.s64 	%rd42, %rd36, %rd41;
-	ld.global.nc.u32 	%r249, [%rd42];
-	add.s32 	%r250, %r248, %r1;
-	mul.wide.u32 	%rd43, %r250, 4;
-	add.s64 	%rd44, %rd36, %rd43;
-	ld.global.nc.u32 	%r251, [%rd44];
-	ld.global.nc.u32 	%r252, [%rd38];
-	shr.u32 	%r253, %r252, 16;
-	or.b32  	%r254, %r253, 1258291200;
-	mov.b32 	%f1, %r254;
+	add.s32 	%r526, %r522, 4096;
+	min.u32 	%r267, %r526, %r191;
+	mul.wide.u32 	%rd46, %r267, 4;
+	add.s64 	%rd47, %rd32, %rd46;
+	ld.global.nc.u32 	%r525, [%rd47];
+	add.s32 	%r268, %r522, 5120;
+	min.u32 	%r269, %r268, %r191;
+	mul.wide.u32 	%rd48, %r269, 4;
+	add.s64 	%rd49, %rd32, %rd48;
+	ld.global.nc.u32 	%r524, [%rd49];
+	add.s32 	%r270, %r522, 6144;
+	min.u32 	%r271, %r270, %r191;
+	mul.wide.u32 	%rd50, %r271, 4;
+	add.s64 	%rd51, %rd32, %rd50;
+	ld.global.nc.u32 	%r523, [%rd51];
+	add.s32 	%r272, %r522, 7168;
+	min.u32 	%r273, %r272, %r191;
+	mul.wide.u32 	%rd52, %r273, 4;
+	add.s64 	%rd53, %rd32, %rd52;
+	ld.global.nc.u32 	%r51, [%rd53];
+	shr.u32 	%r274, %r521, 16;
+	or.b32  	%r275, %r274, 1258291200;
+	mov.b32 	%f1, %r275;
 	add.f32 	%f2, %f1, 0fCB000000;
-	and.b32  	%r255, %r252, 65535;
-	or.b32  	%r256, %r255, 1258291200;
-	mov.b32 	%f3, %r256;
+	and.b32  	%r276, %r521, 65535;
+	or.b32  	%r277, %r276, 1258291200;
+	mov.b32 	%f3, %r277;
 	add.f32 	%f4, %f3, 0fCB000000;
 	mul.rn.f32 	%f6, %f2, %f5;
 	mul.rn.f32 	%f8, %f4, %f7;
 	add.rn.f32 	%f9, %f6, %f8;
 	mov.f32 	%f10, 0f4B400000;
 	add.rn.f32 	%f11, %f9, %f10;
-	mov.b32 	%r198, %f11;
-	sub.s32 	%r257, %r3, %r150;
-	shl.b32 	%r258, %r257, 2;
-	add.s32 	%r235, %r258, %r195;
+	mov.b32 	%r218, %f11;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r198, 4, %r235; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r218, 4, %r41; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f13, %f2, %f12;
 	mul.rn.f32 	%f15, %f4, %f14;
 	add.rn.f32 	%f16, %f13, %f15;
 	add.rn.f32 	%f17, %f16, %f10;
-	mov.b32 	%r200, %f17;
+	mov.b32 	%r220, %f17;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r200, 4, %r36; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r220, 4, %r39; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f18, %r160;
+	mov.b32 	%f18, %r168;
 	mul.rn.f32 	%f19, %f2, %f18;
-	mov.b32 	%f20, %r161;
+	mov.b32 	%f20, %r169;
 	mul.rn.f32 	%f21, %f4, %f20;
 	add.rn.f32 	%f22, %f19, %f21;
 	add.rn.f32 	%f23, %f22, %f10;
-	mov.b32 	%r202, %f23;
+	mov.b32 	%r222, %f23;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r202, 4, %r35; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r222, 4, %r40; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f24, %r166;
+	mov.b32 	%f24, %r174;
 	mul.rn.f32 	%f25, %f2, %f24;
-	mov.b32 	%f26, %r167;
+	mov.b32 	%f26, %r175;
 	mul.rn.f32 	%f27, %f4, %f26;
 	add.rn.f32 	%f28, %f25, %f27;
 	add.rn.f32 	%f29, %f28, %f10;
-	mov.b32 	%r204, %f29;
-	sub.s32 	%r261, %r34, %r168;
-	shl.b32 	%r262, %r261, 2;
-	add.s32 	%r241, %r262, %r195;
+	mov.b32 	%r224, %f29;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r204, 4, %r241; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r224, 4, %r38; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f30, %r172;
+	mov.b32 	%f30, %r180;
 	mul.rn.f32 	%f31, %f2, %f30;
-	mov.b32 	%f32, %r173;
+	mov.b32 	%f32, %r181;
 	mul.rn.f32 	%f33, %f4, %f32;
 	add.rn.f32 	%f34, %f31, %f33;
 	add.rn.f32 	%f35, %f34, %f10;
-	mov.b32 	%r206, %f35;
-	add.s32 	%r263, %r34, %r131;
-	sub.s32 	%r264, %r263, %r174;
-	shl.b32 	%r265, %r264, 2;
-	add.s32 	%r243, %r265, %r195;
+	mov.b32 	%r226, %f35;
+	sub.s32 	%r278, %r37, %r182;
+	shl.b32 	%r279, %r278, 2;
+	add.s32 	%r263, %r279, %r211;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r206, 4, %r243; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r226, 4, %r263; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f36, %r178;
+	mov.b32 	%f36, %r186;
 	mul.rn.f32 	%f37, %f2, %f36;
-	mov.b32 	%f38, %r179;
+	mov.b32 	%f38, %r187;
 	mul.rn.f32 	%f39, %f4, %f38;
 	add.rn.f32 	%f40, %f37, %f39;
 	add.rn.f32 	%f41, %f40, %f10;
-	mov.b32 	%r208, %f41;
-	add.s32 	%r266, %r263, %r131;
-	sub.s32 	%r267, %r266, %r180;
-	shl.b32 	%r268, %r267, 2;
-	add.s32 	%r245, %r268, %r195;
+	mov.b32 	%r228, %f41;
+	add.s32 	%r282, %r37, %r140;
+	sub.s32 	%r283, %r282, %r188;
+	shl.b32 	%r284, %r283, 2;
+	add.s32 	%r265, %r284, %r211;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r208, 4, %r245; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r228, 4, %r265; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	shr.u32 	%r269, %r247, 16;
-	or.b32  	%r270, %r269, 1258291200;
-	mov.b32 	%f42, %r270;
+	shr.u32 	%r285, %r520, 16;
+	or.b32  	%r286, %r285, 1258291200;
+	mov.b32 	%f42, %r286;
 	add.f32 	%f43, %f42, 0fCB000000;
-	and.b32  	%r271, %r247, 65535;
-	or.b32  	%r272, %r271, 1258291200;
-	mov.b32 	%f44, %r272;
+	and.b32  	%r287, %r520, 65535;
+	or.b32  	%r288, %r287, 1258291200;
+	mov.b32 	%f44, %r288;
 	add.f32 	%f45, %f44, 0fCB000000;
 	mul.rn.f32 	%f46, %f43, %f5;
 	mul.rn.f32 	%f47, %f45, %f7;
 	add.rn.f32 	%f48, %f46, %f47;
 	add.rn.f32 	%f49, %f48, %f10;
-	mov.b32 	%r210, %f49;
+	mov.b32 	%r230, %f49;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r210, 4, %r235; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r230, 4, %r41; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f50, %f43, %f12;
 	mul.rn.f32 	%f51, %f45, %f14;
 	add.rn.f32 	%f52, %f50, %f51;
 	add.rn.f32 	%f53, %f52, %f10;
-	mov.b32 	%r212, %f53;
+	mov.b32 	%r232, %f53;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r212, 4, %r36; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r232, 4, %r39; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f54, %f43, %f18;
 	mul.rn.f32 	%f55, %f45, %f20;
 	add.rn.f32 	%f56, %f54, %f55;
 	add.rn.f32 	%f57, %f56, %f10;
-	mov.b32 	%r214, %f57;
+	mov.b32 	%r234, %f57;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r214, 4, %r35; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r234, 4, %r40; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f58, %f43, %f24;
 	mul.rn.f32 	%f59, %f45, %f26;
 	add.rn.f32 	%f60, %f58, %f59;
 	add.rn.f32 	%f61, %f60, %f10;
-	mov.b32 	%r216, %f61;
+	mov.b32 	%r236, %f61;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r216, 4, %r241; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r236, 4, %r38; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f62, %f43, %f30;
 	mul.rn.f32 	%f63, %f45, %f32;
 	add.rn.f32 	%f64, %f62, %f63;
 	add.rn.f32 	%f65, %f64, %f10;
-	mov.b32 	%r218, %f65;
+	mov.b32 	%r238, %f65;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r218, 4, %r243; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r238, 4, %r263; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f66, %f43, %f36;
 	mul.rn.f32 	%f67, %f45, %f38;
 	add.rn.f32 	%f68, %f66, %f67;
 	add.rn.f32 	%f69, %f68, %f10;
-	mov.b32 	%r220, %f69;
+	mov.b32 	%r240, %f69;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r220, 4, %r245; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r240, 4, %r265; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	shr.u32 	%r273, %r249, 16;
-	or.b32  	%r274, %r273, 1258291200;
-	mov.b32 	%f70, %r274;
+	shr.u32 	%r289, %r519, 16;
+	or.b32  	%r290, %r289, 1258291200;
+	mov.b32 	%f70, %r290;
 	add.f32 	%f71, %f70, 0fCB000000;
-	and.b32  	%r275, %r249, 65535;
-	or.b32  	%r276, %r275, 1258291200;
-	mov.b32 	%f72, %r276;
+	and.b32  	%r291, %r519, 65535;
+	or.b32  	%r292, %r291, 1258291200;
+	mov.b32 	%f72, %r292;
 	add.f32 	%f73, %f72, 0fCB000000;
 	mul.rn.f32 	%f74, %f71, %f5;
 	mul.rn.f32 	%f75, %f73, %f7;
 	add.rn.f32 	%f76, %f74, %f75;
 	add.rn.f32 	%f77, %f76, %f10;
-	mov.b32 	%r222, %f77;
+	mov.b32 	%r242, %f77;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r222, 4, %r235; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r242, 4, %r41; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f78, %f71, %f12;
 	mul.rn.f32 	%f79, %f73, %f14;
 	add.rn.f32 	%f80, %f78, %f79;
 	add.rn.f32 	%f81, %f80, %f10;
-	mov.b32 	%r224, %f81;
+	mov.b32 	%r244, %f81;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r224, 4, %r36; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r244, 4, %r39; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f82, %f71, %f18;
 	mul.rn.f32 	%f83, %f73, %f20;
 	add.rn.f32 	%f84, %f82, %f83;
 	add.rn.f32 	%f85, %f84, %f10;
-	mov.b32 	%r226, %f85;
+	mov.b32 	%r246, %f85;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r226, 4, %r35; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r246, 4, %r40; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f86, %f71, %f24;
 	mul.rn.f32 	%f87, %f73, %f26;
 	add.rn.f32 	%f88, %f86, %f87;
 	add.rn.f32 	%f89, %f88, %f10;
-	mov.b32 	%r228, %f89;
+	mov.b32 	%r248, %f89;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r228, 4, %r241; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r248, 4, %r38; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f90, %f71, %f30;
 	mul.rn.f32 	%f91, %f73, %f32;
 	add.rn.f32 	%f92, %f90, %f91;
 	add.rn.f32 	%f93, %f92, %f10;
-	mov.b32 	%r230, %f93;
+	mov.b32 	%r250, %f93;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r230, 4, %r243; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r250, 4, %r263; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f94, %f71, %f36;
 	mul.rn.f32 	%f95, %f73, %f38;
 	add.rn.f32 	%f96, %f94, %f95;
 	add.rn.f32 	%f97, %f96, %f10;
-	mov.b32 	%r232, %f97;
+	mov.b32 	%r252, %f97;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r232, 4, %r245; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r252, 4, %r265; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	shr.u32 	%r277, %r251, 16;
-	or.b32  	%r278, %r277, 1258291200;
-	mov.b32 	%f98, %r278;
+	shr.u32 	%r293, %r518, 16;
+	or.b32  	%r294, %r293, 1258291200;
+	mov.b32 	%f98, %r294;
 	add.f32 	%f99, %f98, 0fCB000000;
-	and.b32  	%r279, %r251, 65535;
-	or.b32  	%r280, %r279, 1258291200;
-	mov.b32 	%f100, %r280;
+	and.b32  	%r295, %r518, 65535;
+	or.b32  	%r296, %r295, 1258291200;
+	mov.b32 	%f100, %r296;
 	add.f32 	%f101, %f100, 0fCB000000;
 	mul.rn.f32 	%f102, %f99, %f5;
 	mul.rn.f32 	%f103, %f101, %f7;
 	add.rn.f32 	%f104, %f102, %f103;
 	add.rn.f32 	%f105, %f104, %f10;
-	mov.b32 	%r234, %f105;
+	mov.b32 	%r254, %f105;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r234, 4, %r235; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r254, 4, %r41; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f106, %f99, %f12;
 	mul.rn.f32 	%f107, %f101, %f14;
 	add.rn.f32 	%f108, %f106, %f107;
 	add.rn.f32 	%f109, %f108, %f10;
-	mov.b32 	%r236, %f109;
+	mov.b32 	%r256, %f109;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r236, 4, %r36; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r256, 4, %r39; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f110, %f99, %f18;
 	mul.rn.f32 	%f111, %f101, %f20;
 	add.rn.f32 	%f112, %f110, %f111;
 	add.rn.f32 	%f113, %f112, %f10;
-	mov.b32 	%r238, %f113;
+	mov.b32 	%r258, %f113;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r238, 4, %r35; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r258, 4, %r40; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f114, %f99, %f24;
 	mul.rn.f32 	%f115, %f101, %f26;
 	add.rn.f32 	%f116, %f114, %f115;
 	add.rn.f32 	%f117, %f116, %f10;
-	mov.b32 	%r240, %f117;
+	mov.b32 	%r260, %f117;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r240, 4, %r241; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r260, 4, %r38; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f118, %f99, %f30;
 	mul.rn.f32 	%f119, %f101, %f32;
 	add.rn.f32 	%f120, %f118, %f119;
 	add.rn.f32 	%f121, %f120, %f10;
-	mov.b32 	%r242, %f121;
+	mov.b32 	%r262, %f121;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r242, 4, %r243; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r262, 4, %r263; red.shared.add.u32 [a], 1; }
 	// end inline asm
 	mul.rn.f32 	%f122, %f99, %f36;
 	mul.rn.f32 	%f123, %f101, %f38;
 	add.rn.f32 	%f124, %f122, %f123;
 	add.rn.f32 	%f125, %f124, %f10;
-	mov.b32 	%r244, %f125;
+	mov.b32 	%r264, %f125;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r244, 4, %r245; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r264, 4, %r265; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	add.s32 	%r435, %r250, %r1;
-	mad.lo.s32 	%r281, %r1, 3, %r435;
-	setp.lt.u32 	%p5, %r281, %r28;
+	setp.lt.u32 	%p5, %r272, %r27;
+	mov.u32 	%r518, %r51;
+	mov.u32 	%r519, %r523;
+	mov.u32 	%r520, %r524;
+	mov.u32 	%r521, %r525;
+	mov.u32 	%r522, %r526;
 	@%p5 bra 	$L__BB5_6;
 
 $L__BB5_7:
-	setp.ge.u32 	%p6, %r435, %r28;
-	@%p6 bra 	$L__BB5_10;
+	setp.ge.u32 	%p6, %r526, %r27;
+	@%p6 bra 	$L__BB5_9;
 
-	add.s32 	%r282, %r3, %r131;
-	add.s32 	%r40, %r282, %r131;
-	add.s32 	%r283, %r40, %r131;
-	add.s32 	%r284, %r283, %r131;
-	sub.s32 	%r285, %r284, %r174;
-	shl.b32 	%r286, %r285, 2;
-	mov.u64 	%rd46, quads;
-	cvt.u32.u64 	%r287, %rd46;
-	add.s32 	%r288, %r287, -754974720;
-	add.s32 	%r41, %r286, %r288;
-	add.s32 	%r289, %r284, %r131;
-	sub.s32 	%r290, %r289, %r180;
-	shl.b32 	%r291, %r290, 2;
-	add.s32 	%r42, %r291, %r288;
-	sub.s32 	%r292, %r282, %r156;
-	shl.b32 	%r293, %r292, 2;
-	add.s32 	%r43, %r293, %r288;
-	sub.s32 	%r294, %r3, %r150;
-	shl.b32 	%r295, %r294, 2;
-	add.s32 	%r44, %r295, %r288;
-	cvta.to.global.u64 	%rd47, %rd14;
-	mov.b32 	%f130, %r148;
-	mov.b32 	%f132, %r149;
-	mov.b32 	%f137, %r154;
-	mov.b32 	%f139, %r155;
-
-$L__BB5_9:
-	.pragma "nounroll";
-	mul.wide.u32 	%rd48, %r435, 4;
-	add.s64 	%rd49, %rd47, %rd48;
-	ld.global.nc.u32 	%r308, [%rd49];
-	shr.u32 	%r309, %r308, 16;
+	shr.u32 	%r309, %r525, 16;
 	or.b32  	%r310, %r309, 1258291200;
 	mov.b32 	%f126, %r310;
 	add.f32 	%f127, %f126, 0fCB000000;
-	and.b32  	%r311, %r308, 65535;
+	and.b32  	%r311, %r525, 65535;
 	or.b32  	%r312, %r311, 1258291200;
 	mov.b32 	%f128, %r312;
 	add.f32 	%f129, %f128, 0fCB000000;
+	mov.b32 	%f130, %r156;
 	mul.rn.f32 	%f131, %f127, %f130;
+	mov.b32 	%f132, %r157;
 	mul.rn.f32 	%f133, %f129, %f132;
 	add.rn.f32 	%f134, %f131, %f133;
 	mov.f32 	%f135, 0f4B400000;
 	add.rn.f32 	%f136, %f134, %f135;
-	mov.b32 	%r296, %f136;
+	mov.b32 	%r297, %f136;
+	sub.s32 	%r313, %r2, %r158;
+	shl.b32 	%r314, %r313, 2;
+	mov.u64 	%rd55, quads;
+	cvt.u32.u64 	%r315, %rd55;
+	add.s32 	%r316, %r315, -754974720;
+	add.s32 	%r298, %r314, %r316;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r296, 4, %r44; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r297, 4, %r298; red.shared.add.u32 [a], 1; }
 	// end inline asm
+	mov.b32 	%f137, %r162;
 	mul.rn.f32 	%f138, %f127, %f137;
+	mov.b32 	%f139, %r163;
 	mul.rn.f32 	%f140, %f129, %f139;
 	add.rn.f32 	%f141, %f138, %f140;
 	add.rn.f32 	%f142, %f141, %f135;
-	mov.b32 	%r298, %f142;
+	mov.b32 	%r299, %f142;
+	add.s32 	%r317, %r2, %r140;
+	sub.s32 	%r318, %r317, %r164;
+	shl.b32 	%r319, %r318, 2;
+	add.s32 	%r300, %r319, %r316;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r298, 4, %r43; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r299, 4, %r300; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f143, %r160;
+	mov.b32 	%f143, %r168;
 	mul.rn.f32 	%f144, %f127, %f143;
-	mov.b32 	%f145, %r161;
+	mov.b32 	%f145, %r169;
 	mul.rn.f32 	%f146, %f129, %f145;
 	add.rn.f32 	%f147, %f144, %f146;
 	add.rn.f32 	%f148, %f147, %f135;
-	mov.b32 	%r300, %f148;
-	sub.s32 	%r313, %r40, %r162;
-	shl.b32 	%r314, %r313, 2;
-	add.s32 	%r301, %r314, %r288;
+	mov.b32 	%r301, %f148;
+	add.s32 	%r320, %r317, %r140;
+	sub.s32 	%r321, %r320, %r170;
+	shl.b32 	%r322, %r321, 2;
+	add.s32 	%r302, %r322, %r316;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r300, 4, %r301; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r301, 4, %r302; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f149, %r166;
+	mov.b32 	%f149, %r174;
 	mul.rn.f32 	%f150, %f127, %f149;
-	mov.b32 	%f151, %r167;
+	mov.b32 	%f151, %r175;
 	mul.rn.f32 	%f152, %f129, %f151;
 	add.rn.f32 	%f153, %f150, %f152;
 	add.rn.f32 	%f154, %f153, %f135;
-	mov.b32 	%r302, %f154;
-	sub.s32 	%r318, %r283, %r168;
-	shl.b32 	%r319, %r318, 2;
-	add.s32 	%r303, %r319, %r288;
+	mov.b32 	%r303, %f154;
+	add.s32 	%r323, %r320, %r140;
+	sub.s32 	%r324, %r323, %r176;
+	shl.b32 	%r325, %r324, 2;
+	add.s32 	%r304, %r325, %r316;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r302, 4, %r303; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r303, 4, %r304; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f155, %r172;
+	mov.b32 	%f155, %r180;
 	mul.rn.f32 	%f156, %f127, %f155;
-	mov.b32 	%f157, %r173;
+	mov.b32 	%f157, %r181;
 	mul.rn.f32 	%f158, %f129, %f157;
 	add.rn.f32 	%f159, %f156, %f158;
 	add.rn.f32 	%f160, %f159, %f135;
-	mov.b32 	%r304, %f160;
+	mov.b32 	%r305, %f160;
+	add.s32 	%r326, %r323, %r140;
+	sub.s32 	%r327, %r326, %r182;
+	shl.b32 	%r328, %r327, 2;
+	add.s32 	%r306, %r328, %r316;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r304, 4, %r41; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r305, 4, %r306; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	mov.b32 	%f161, %r178;
+	mov.b32 	%f161, %r186;
 	mul.rn.f32 	%f162, %f127, %f161;
-	mov.b32 	%f163, %r179;
+	mov.b32 	%f163, %r187;
 	mul.rn.f32 	%f164, %f129, %f163;
 	add.rn.f32 	%f165, %f162, %f164;
 	add.rn.f32 	%f166, %f165, %f135;
-	mov.b32 	%r306, %f166;
+	mov.b32 	%r307, %f166;
+	add.s32 	%r329, %r326, %r140;
+	sub.s32 	%r330, %r329, %r188;
+	shl.b32 	%r331, %r330, 2;
+	add.s32 	%r308, %r331, %r316;
 	// begin inline asm
-	{ .reg .u32 a; mad.lo.u32 a, %r306, 4, %r42; red.shared.add.u32 [a], 1; }
+	{ .reg .u32 a; mad.lo.u32 a, %r307, 4, %r308; red.shared.add.u32 [a], 1; }
 	// end inline asm
-	add.s32 	%r435, %r435, %r1;
-	setp.lt.u32 	%p7, %r435, %r28;
-	@%p7 bra 	$L__BB5_9;
 
-$L__BB5_10:
+$L__BB5_9:
+	add.s32 	%r332, %r526, 1024;
+	setp.ge.u32 	%p7, %r332, %r27;
+	@%p7 bra 	$L__BB5_11;
+
+	shr.u32 	%r345, %r524, 16;
+	or.b32  	%r346, %r345, 1258291200;
+	mov.b32 	%f167, %r346;
+	add.f32 	%f168, %f167, 0fCB000000;
+	and.b32  	%r347, %r524, 65535;
+	or.b32  	%r348, %r347, 1258291200;
+	mov.b32 	%f169, %r348;
+	add.f32 	%f170, %f169, 0fCB000000;
+	mov.b32 	%f171, %r156;
+	mul.rn.f32 	%f172, %f168, %f171;
+	mov.b32 	%f173, %r157;
+	mul.rn.f32 	%f174, %f170, %f173;
+	add.rn.f32 	%f175, %f172, %f174;
+	mov.f32 	%f176, 0f4B400000;
+	add.rn.f32 	%f177, %f175, %f176;
+	mov.b32 	%r333, %f177;
+	sub.s32 	%r349, %r2, %r158;
+	shl.b32 	%r350, %r349, 2;
+	mov.u64 	%rd56, quads;
+	cvt.u32.u64 	%r351, %rd56;
+	add.s32 	%r352, %r351, -754974720;
+	add.s32 	%r334, %r350, %r352;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r333, 4, %r334; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f178, %r162;
+	mul.rn.f32 	%f179, %f168, %f178;
+	mov.b32 	%f180, %r163;
+	mul.rn.f32 	%f181, %f170, %f180;
+	add.rn.f32 	%f182, %f179, %f181;
+	add.rn.f32 	%f183, %f182, %f176;
+	mov.b32 	%r335, %f183;
+	add.s32 	%r353, %r2, %r140;
+	sub.s32 	%r354, %r353, %r164;
+	shl.b32 	%r355, %r354, 2;
+	add.s32 	%r336, %r355, %r352;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r335, 4, %r336; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f184, %r168;
+	mul.rn.f32 	%f185, %f168, %f184;
+	mov.b32 	%f186, %r169;
+	mul.rn.f32 	%f187, %f170, %f186;
+	add.rn.f32 	%f188, %f185, %f187;
+	add.rn.f32 	%f189, %f188, %f176;
+	mov.b32 	%r337, %f189;
+	add.s32 	%r356, %r353, %r140;
+	sub.s32 	%r357, %r356, %r170;
+	shl.b32 	%r358, %r357, 2;
+	add.s32 	%r338, %r358, %r352;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r337, 4, %r338; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f190, %r174;
+	mul.rn.f32 	%f191, %f168, %f190;
+	mov.b32 	%f192, %r175;
+	mul.rn.f32 	%f193, %f170, %f192;
+	add.rn.f32 	%f194, %f191, %f193;
+	add.rn.f32 	%f195, %f194, %f176;
+	mov.b32 	%r339, %f195;
+	add.s32 	%r359, %r356, %r140;
+	sub.s32 	%r360, %r359, %r176;
+	shl.b32 	%r361, %r360, 2;
+	add.s32 	%r340, %r361, %r352;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r339, 4, %r340; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f196, %r180;
+	mul.rn.f32 	%f197, %f168, %f196;
+	mov.b32 	%f198, %r181;
+	mul.rn.f32 	%f199, %f170, %f198;
+	add.rn.f32 	%f200, %f197, %f199;
+	add.rn.f32 	%f201, %f200, %f176;
+	mov.b32 	%r341, %f201;
+	add.s32 	%r362, %r359, %r140;
+	sub.s32 	%r363, %r362, %r182;
+	shl.b32 	%r364, %r363, 2;
+	add.s32 	%r342, %r364, %r352;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r341, 4, %r342; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f202, %r186;
+	mul.rn.f32 	%f203, %f168, %f202;
+	mov.b32 	%f204, %r187;
+	mul.rn.f32 	%f205, %f170, %f204;
+	add.rn.f32 	%f206, %f203, %f205;
+	add.rn.f32 	%f207, %f206, %f176;
+	mov.b32 	%r343, %f207;
+	add.s32 	%r365, %r362, %r140;
+	sub.s32 	%r366, %r365, %r188;
+	shl.b32 	%r367, %r366, 2;
+	add.s32 	%r344, %r367, %r352;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r343, 4, %r344; red.shared.add.u32 [a], 1; }
+	// end inline asm
+
+$L__BB5_11:
+	add.s32 	%r368, %r526, 2048;
+	setp.ge.u32 	%p8, %r368, %r27;
+	@%p8 bra 	$L__BB5_13;
+
+	shr.u32 	%r381, %r523, 16;
+	or.b32  	%r382, %r381, 1258291200;
+	mov.b32 	%f208, %r382;
+	add.f32 	%f209, %f208, 0fCB000000;
+	and.b32  	%r383, %r523, 65535;
+	or.b32  	%r384, %r383, 1258291200;
+	mov.b32 	%f210, %r384;
+	add.f32 	%f211, %f210, 0fCB000000;
+	mov.b32 	%f212, %r156;
+	mul.rn.f32 	%f213, %f209, %f212;
+	mov.b32 	%f214, %r157;
+	mul.rn.f32 	%f215, %f211, %f214;
+	add.rn.f32 	%f216, %f213, %f215;
+	mov.f32 	%f217, 0f4B400000;
+	add.rn.f32 	%f218, %f216, %f217;
+	mov.b32 	%r369, %f218;
+	sub.s32 	%r385, %r2, %r158;
+	shl.b32 	%r386, %r385, 2;
+	mov.u64 	%rd57, quads;
+	cvt.u32.u64 	%r387, %rd57;
+	add.s32 	%r388, %r387, -754974720;
+	add.s32 	%r370, %r386, %r388;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r369, 4, %r370; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f219, %r162;
+	mul.rn.f32 	%f220, %f209, %f219;
+	mov.b32 	%f221, %r163;
+	mul.rn.f32 	%f222, %f211, %f221;
+	add.rn.f32 	%f223, %f220, %f222;
+	add.rn.f32 	%f224, %f223, %f217;
+	mov.b32 	%r371, %f224;
+	add.s32 	%r389, %r2, %r140;
+	sub.s32 	%r390, %r389, %r164;
+	shl.b32 	%r391, %r390, 2;
+	add.s32 	%r372, %r391, %r388;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r371, 4, %r372; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f225, %r168;
+	mul.rn.f32 	%f226, %f209, %f225;
+	mov.b32 	%f227, %r169;
+	mul.rn.f32 	%f228, %f211, %f227;
+	add.rn.f32 	%f229, %f226, %f228;
+	add.rn.f32 	%f230, %f229, %f217;
+	mov.b32 	%r373, %f230;
+	add.s32 	%r392, %r389, %r140;
+	sub.s32 	%r393, %r392, %r170;
+	shl.b32 	%r394, %r393, 2;
+	add.s32 	%r374, %r394, %r388;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r373, 4, %r374; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f231, %r174;
+	mul.rn.f32 	%f232, %f209, %f231;
+	mov.b32 	%f233, %r175;
+	mul.rn.f32 	%f234, %f211, %f233;
+	add.rn.f32 	%f235, %f232, %f234;
+	add.rn.f32 	%f236, %f235, %f217;
+	mov.b32 	%r375, %f236;
+	add.s32 	%r395, %r392, %r140;
+	sub.s32 	%r396, %r395, %r176;
+	shl.b32 	%r397, %r396, 2;
+	add.s32 	%r376, %r397, %r388;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r375, 4, %r376; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f237, %r180;
+	mul.rn.f32 	%f238, %f209, %f237;
+	mov.b32 	%f239, %r181;
+	mul.rn.f32 	%f240, %f211, %f239;
+	add.rn.f32 	%f241, %f238, %f240;
+	add.rn.f32 	%f242, %f241, %f217;
+	mov.b32 	%r377, %f242;
+	add.s32 	%r398, %r395, %r140;
+	sub.s32 	%r399, %r398, %r182;
+	shl.b32 	%r400, %r399, 2;
+	add.s32 	%r378, %r400, %r388;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r377, 4, %r378; red.shared.add.u32 [a], 1; }
+	// end inline asm
+	mov.b32 	%f243, %r186;
+	mul.rn.f32 	%f244, %f209, %f243;
+	mov.b32 	%f245, %r187;
+	mul.rn.f32 	%f246, %f211, %f245;
+	add.rn.f32 	%f247, %f244, %f246;
+	add.rn.f32 	%f248, %f247, %f217;
+	mov.b32 	%r379, %f248;
+	add.s32 	%r401, %r398, %r140;
+	sub.s32 	%r402, %r401, %r188;
+	shl.b32 	%r403, %r402, 2;
+	add.s32 	%r380, %r403, %r388;
+	// begin inline asm
+	{ .reg .u32 a; mad.lo.u32 a, %r379, 4, %r380; red.shared.add.u32 [a], 1; }
+	// end inline asm
+
+$L__BB5_13:
 	bar.sync 	0;
-	setp.ge.u32 	%p8, %r142, %r129;
-	@%p8 bra 	$L__BB5_82;
+	setp.ge.u32 	%p9, %r150, %r138;
+	@%p9 bra 	$L__BB5_85;
 
-	setp.eq.s16 	%p9, %rs1, 0;
-	@%p9 bra 	$L__BB5_47;
+	setp.eq.s16 	%p10, %rs1, 0;
+	@%p10 bra 	$L__BB5_50;
 
-	mul.lo.s32 	%r323, %r141, %r130;
-	mul.lo.s32 	%r324, %r323, 6;
-	cvt.s64.s32 	%rd2, %r324;
-	max.s32 	%r325, %r150, 0;
-	add.s32 	%r437, %r325, %r182;
-	add.s32 	%r327, %r150, %r131;
-	min.s32 	%r49, %r327, %r130;
-	setp.ge.s32 	%p10, %r437, %r49;
-	@%p10 bra 	$L__BB5_17;
+	mul.lo.s32 	%r407, %r149, %r139;
+	mul.lo.s32 	%r408, %r407, 6;
+	cvt.s64.s32 	%rd2, %r408;
+	max.s32 	%r409, %r158, 0;
+	add.s32 	%r527, %r409, %r190;
+	add.s32 	%r411, %r158, %r140;
+	min.s32 	%r58, %r411, %r139;
+	setp.ge.s32 	%p11, %r527, %r58;
+	@%p11 bra 	$L__BB5_20;
 
-	mov.u64 	%rd52, quads;
-
-$L__BB5_14:
-	.pragma "nounroll";
-	sub.s32 	%r328, %r437, %r150;
-	mul.wide.s32 	%rd51, %r328, 4;
-	add.s64 	%rd53, %rd52, %rd51;
-	ld.shared.u32 	%r51, [%rd53];
-	setp.eq.s32 	%p11, %r51, 0;
-	@%p11 bra 	$L__BB5_16;
-
-	cvt.s64.s32 	%rd54, %r437;
-	add.s64 	%rd55, %rd54, %rd2;
-	shl.b64 	%rd56, %rd55, 2;
-	add.s64 	%rd57, %rd1, %rd56;
-	atom.global.add.u32 	%r329, [%rd57], %r51;
-
-$L__BB5_16:
-	add.s32 	%r437, %r437, %r1;
-	setp.lt.s32 	%p12, %r437, %r49;
-	@%p12 bra 	$L__BB5_14;
-
-$L__BB5_17:
-	setp.ge.u32 	%p13, %r152, %r129;
-	@%p13 bra 	$L__BB5_82;
-
-	cvt.u32.u64 	%r333, %rd2;
-	add.s32 	%r334, %r333, %r130;
-	cvt.s64.s32 	%rd3, %r334;
-	max.s32 	%r335, %r156, 0;
-	add.s32 	%r438, %r335, %r182;
-	add.s32 	%r337, %r156, %r131;
-	min.s32 	%r54, %r337, %r130;
-	setp.ge.s32 	%p14, %r438, %r54;
-	@%p14 bra 	$L__BB5_23;
-
-	sub.s32 	%r55, %r131, %r156;
 	mov.u64 	%rd59, quads;
 
-$L__BB5_20:
+$L__BB5_17:
 	.pragma "nounroll";
-	add.s32 	%r338, %r55, %r438;
-	mul.wide.s32 	%rd58, %r338, 4;
+	sub.s32 	%r412, %r527, %r158;
+	mul.wide.s32 	%rd58, %r412, 4;
 	add.s64 	%rd60, %rd59, %rd58;
-	ld.shared.u32 	%r57, [%rd60];
-	setp.eq.s32 	%p15, %r57, 0;
-	@%p15 bra 	$L__BB5_22;
+	ld.shared.u32 	%r60, [%rd60];
+	setp.eq.s32 	%p12, %r60, 0;
+	@%p12 bra 	$L__BB5_19;
 
-	cvt.s64.s32 	%rd61, %r438;
-	add.s64 	%rd62, %rd61, %rd3;
+	cvt.s64.s32 	%rd61, %r527;
+	add.s64 	%rd62, %rd61, %rd2;
 	shl.b64 	%rd63, %rd62, 2;
 	add.s64 	%rd64, %rd1, %rd63;
-	atom.global.add.u32 	%r339, [%rd64], %r57;
+	atom.global.add.u32 	%r413, [%rd64], %r60;
 
-$L__BB5_22:
-	add.s32 	%r438, %r438, %r1;
-	setp.lt.s32 	%p16, %r438, %r54;
-	@%p16 bra 	$L__BB5_20;
+$L__BB5_19:
+	add.s32 	%r527, %r527, 1024;
+	setp.lt.s32 	%p13, %r527, %r58;
+	@%p13 bra 	$L__BB5_17;
 
-$L__BB5_23:
-	mad.lo.s32 	%r341, %r141, 6, 2;
-	setp.ge.u32 	%p17, %r341, %r129;
-	@%p17 bra 	$L__BB5_82;
+$L__BB5_20:
+	setp.ge.u32 	%p14, %r160, %r138;
+	@%p14 bra 	$L__BB5_85;
 
-	cvt.u32.u64 	%r342, %rd3;
-	add.s32 	%r343, %r342, %r130;
-	cvt.s64.s32 	%rd4, %r343;
-	max.s32 	%r344, %r162, 0;
-	add.s32 	%r439, %r344, %r182;
-	add.s32 	%r346, %r162, %r131;
-	min.s32 	%r60, %r346, %r130;
-	setp.ge.s32 	%p18, %r439, %r60;
-	@%p18 bra 	$L__BB5_29;
+	cvt.u32.u64 	%r417, %rd2;
+	add.s32 	%r418, %r417, %r139;
+	cvt.s64.s32 	%rd3, %r418;
+	max.s32 	%r419, %r164, 0;
+	add.s32 	%r528, %r419, %r190;
+	add.s32 	%r421, %r164, %r140;
+	min.s32 	%r63, %r421, %r139;
+	setp.ge.s32 	%p15, %r528, %r63;
+	@%p15 bra 	$L__BB5_26;
 
-	shl.b32 	%r347, %r131, 1;
-	sub.s32 	%r61, %r347, %r162;
+	sub.s32 	%r64, %r140, %r164;
 	mov.u64 	%rd66, quads;
 
-$L__BB5_26:
+$L__BB5_23:
 	.pragma "nounroll";
-	add.s32 	%r348, %r61, %r439;
-	mul.wide.s32 	%rd65, %r348, 4;
+	add.s32 	%r422, %r64, %r528;
+	mul.wide.s32 	%rd65, %r422, 4;
 	add.s64 	%rd67, %rd66, %rd65;
-	ld.shared.u32 	%r63, [%rd67];
-	setp.eq.s32 	%p19, %r63, 0;
-	@%p19 bra 	$L__BB5_28;
+	ld.shared.u32 	%r66, [%rd67];
+	setp.eq.s32 	%p16, %r66, 0;
+	@%p16 bra 	$L__BB5_25;
 
-	cvt.s64.s32 	%rd68, %r439;
-	add.s64 	%rd69, %rd68, %rd4;
+	cvt.s64.s32 	%rd68, %r528;
+	add.s64 	%rd69, %rd68, %rd3;
 	shl.b64 	%rd70, %rd69, 2;
 	add.s64 	%rd71, %rd1, %rd70;
-	atom.global.add.u32 	%r349, [%rd71], %r63;
+	atom.global.add.u32 	%r423, [%rd71], %r66;
 
-$L__BB5_28:
-	add.s32 	%r439, %r439, %r1;
-	setp.lt.s32 	%p20, %r439, %r60;
-	@%p20 bra 	$L__BB5_26;
+$L__BB5_25:
+	add.s32 	%r528, %r528, 1024;
+	setp.lt.s32 	%p17, %r528, %r63;
+	@%p17 bra 	$L__BB5_23;
 
-$L__BB5_29:
-	mad.lo.s32 	%r351, %r141, 6, 3;
-	setp.ge.u32 	%p21, %r351, %r129;
-	@%p21 bra 	$L__BB5_82;
+$L__BB5_26:
+	mad.lo.s32 	%r425, %r149, 6, 2;
+	setp.ge.u32 	%p18, %r425, %r138;
+	@%p18 bra 	$L__BB5_85;
 
-	cvt.u32.u64 	%r352, %rd4;
-	add.s32 	%r353, %r352, %r130;
-	cvt.s64.s32 	%rd5, %r353;
-	max.s32 	%r354, %r168, 0;
-	add.s32 	%r440, %r354, %r182;
-	add.s32 	%r356, %r168, %r131;
-	min.s32 	%r66, %r356, %r130;
-	setp.ge.s32 	%p22, %r440, %r66;
-	@%p22 bra 	$L__BB5_35;
+	cvt.u32.u64 	%r426, %rd3;
+	add.s32 	%r427, %r426, %r139;
+	cvt.s64.s32 	%rd4, %r427;
+	max.s32 	%r428, %r170, 0;
+	add.s32 	%r529, %r428, %r190;
+	add.s32 	%r430, %r170, %r140;
+	min.s32 	%r69, %r430, %r139;
+	setp.ge.s32 	%p19, %r529, %r69;
+	@%p19 bra 	$L__BB5_32;
 
-	mul.lo.s32 	%r357, %r131, 3;
-	sub.s32 	%r67, %r357, %r168;
+	shl.b32 	%r431, %r140, 1;
+	sub.s32 	%r70, %r431, %r170;
 	mov.u64 	%rd73, quads;
 
-$L__BB5_32:
+$L__BB5_29:
 	.pragma "nounroll";
-	add.s32 	%r358, %r67, %r440;
-	mul.wide.s32 	%rd72, %r358, 4;
+	add.s32 	%r432, %r70, %r529;
+	mul.wide.s32 	%rd72, %r432, 4;
 	add.s64 	%rd74, %rd73, %rd72;
-	ld.shared.u32 	%r69, [%rd74];
-	setp.eq.s32 	%p23, %r69, 0;
-	@%p23 bra 	$L__BB5_34;
+	ld.shared.u32 	%r72, [%rd74];
+	setp.eq.s32 	%p20, %r72, 0;
+	@%p20 bra 	$L__BB5_31;
 
-	cvt.s64.s32 	%rd75, %r440;
-	add.s64 	%rd76, %rd5, %rd75;
+	cvt.s64.s32 	%rd75, %r529;
+	add.s64 	%rd76, %rd75, %rd4;
 	shl.b64 	%rd77, %rd76, 2;
 	add.s64 	%rd78, %rd1, %rd77;
-	atom.global.add.u32 	%r359, [%rd78], %r69;
+	atom.global.add.u32 	%r433, [%rd78], %r72;
 
-$L__BB5_34:
-	add.s32 	%r440, %r440, %r1;
-	setp.lt.s32 	%p24, %r440, %r66;
-	@%p24 bra 	$L__BB5_32;
+$L__BB5_31:
+	add.s32 	%r529, %r529, 1024;
+	setp.lt.s32 	%p21, %r529, %r69;
+	@%p21 bra 	$L__BB5_29;
 
-$L__BB5_35:
-	mad.lo.s32 	%r361, %r141, 6, 4;
-	setp.ge.u32 	%p25, %r361, %r129;
-	@%p25 bra 	$L__BB5_82;
+$L__BB5_32:
+	mad.lo.s32 	%r435, %r149, 6, 3;
+	setp.ge.u32 	%p22, %r435, %r138;
+	@%p22 bra 	$L__BB5_85;
 
-	cvt.u32.u64 	%r362, %rd5;
-	add.s32 	%r363, %r362, %r130;
-	cvt.s64.s32 	%rd6, %r363;
-	max.s32 	%r364, %r174, 0;
-	add.s32 	%r441, %r364, %r182;
-	add.s32 	%r366, %r174, %r131;
-	min.s32 	%r72, %r366, %r130;
-	setp.ge.s32 	%p26, %r441, %r72;
-	@%p26 bra 	$L__BB5_41;
+	cvt.u32.u64 	%r436, %rd4;
+	add.s32 	%r437, %r436, %r139;
+	cvt.s64.s32 	%rd5, %r437;
+	max.s32 	%r438, %r176, 0;
+	add.s32 	%r530, %r438, %r190;
+	add.s32 	%r440, %r176, %r140;
+	min.s32 	%r75, %r440, %r139;
+	setp.ge.s32 	%p23, %r530, %r75;
+	@%p23 bra 	$L__BB5_38;
 
-	shl.b32 	%r367, %r131, 2;
-	sub.s32 	%r73, %r367, %r174;
+	mul.lo.s32 	%r441, %r140, 3;
+	sub.s32 	%r76, %r441, %r176;
 	mov.u64 	%rd80, quads;
 
-$L__BB5_38:
+$L__BB5_35:
 	.pragma "nounroll";
-	add.s32 	%r368, %r73, %r441;
-	mul.wide.s32 	%rd79, %r368, 4;
+	add.s32 	%r442, %r76, %r530;
+	mul.wide.s32 	%rd79, %r442, 4;
 	add.s64 	%rd81, %rd80, %rd79;
-	ld.shared.u32 	%r75, [%rd81];
-	setp.eq.s32 	%p27, %r75, 0;
-	@%p27 bra 	$L__BB5_40;
+	ld.shared.u32 	%r78, [%rd81];
+	setp.eq.s32 	%p24, %r78, 0;
+	@%p24 bra 	$L__BB5_37;
 
-	cvt.s64.s32 	%rd82, %r441;
-	add.s64 	%rd83, %rd6, %rd82;
+	cvt.s64.s32 	%rd82, %r530;
+	add.s64 	%rd83, %rd5, %rd82;
 	shl.b64 	%rd84, %rd83, 2;
 	add.s64 	%rd85, %rd1, %rd84;
-	atom.global.add.u32 	%r369, [%rd85], %r75;
+	atom.global.add.u32 	%r443, [%rd85], %r78;
 
-$L__BB5_40:
-	add.s32 	%r441, %r441, %r1;
-	setp.lt.s32 	%p28, %r441, %r72;
-	@%p28 bra 	$L__BB5_38;
+$L__BB5_37:
+	add.s32 	%r530, %r530, 1024;
+	setp.lt.s32 	%p25, %r530, %r75;
+	@%p25 bra 	$L__BB5_35;
 
-$L__BB5_41:
-	mad.lo.s32 	%r371, %r141, 6, 5;
-	setp.ge.u32 	%p29, %r371, %r129;
-	@%p29 bra 	$L__BB5_82;
+$L__BB5_38:
+	mad.lo.s32 	%r445, %r149, 6, 4;
+	setp.ge.u32 	%p26, %r445, %r138;
+	@%p26 bra 	$L__BB5_85;
 
-	max.s32 	%r372, %r180, 0;
-	add.s32 	%r442, %r372, %r182;
-	add.s32 	%r374, %r180, %r131;
-	min.s32 	%r78, %r374, %r130;
-	setp.ge.s32 	%p30, %r442, %r78;
-	@%p30 bra 	$L__BB5_82;
+	cvt.u32.u64 	%r446, %rd5;
+	add.s32 	%r447, %r446, %r139;
+	cvt.s64.s32 	%rd6, %r447;
+	max.s32 	%r448, %r182, 0;
+	add.s32 	%r531, %r448, %r190;
+	add.s32 	%r450, %r182, %r140;
+	min.s32 	%r81, %r450, %r139;
+	setp.ge.s32 	%p27, %r531, %r81;
+	@%p27 bra 	$L__BB5_44;
 
-	mul.lo.s32 	%r375, %r131, 5;
-	sub.s32 	%r79, %r375, %r180;
-	cvt.u32.u64 	%r376, %rd6;
-	add.s32 	%r377, %r376, %r130;
-	cvt.s64.s32 	%rd7, %r377;
+	shl.b32 	%r451, %r140, 2;
+	sub.s32 	%r82, %r451, %r182;
 	mov.u64 	%rd87, quads;
 
-$L__BB5_44:
+$L__BB5_41:
 	.pragma "nounroll";
-	add.s32 	%r378, %r79, %r442;
-	mul.wide.s32 	%rd86, %r378, 4;
+	add.s32 	%r452, %r82, %r531;
+	mul.wide.s32 	%rd86, %r452, 4;
 	add.s64 	%rd88, %rd87, %rd86;
-	ld.shared.u32 	%r81, [%rd88];
-	setp.eq.s32 	%p31, %r81, 0;
-	@%p31 bra 	$L__BB5_46;
+	ld.shared.u32 	%r84, [%rd88];
+	setp.eq.s32 	%p28, %r84, 0;
+	@%p28 bra 	$L__BB5_43;
 
-	cvt.s64.s32 	%rd89, %r442;
-	add.s64 	%rd90, %rd7, %rd89;
+	cvt.s64.s32 	%rd89, %r531;
+	add.s64 	%rd90, %rd6, %rd89;
 	shl.b64 	%rd91, %rd90, 2;
 	add.s64 	%rd92, %rd1, %rd91;
-	atom.global.add.u32 	%r379, [%rd92], %r81;
+	atom.global.add.u32 	%r453, [%rd92], %r84;
 
-$L__BB5_46:
-	add.s32 	%r442, %r442, %r1;
-	setp.lt.s32 	%p32, %r442, %r78;
-	@%p32 bra 	$L__BB5_44;
-	bra.uni 	$L__BB5_82;
+$L__BB5_43:
+	add.s32 	%r531, %r531, 1024;
+	setp.lt.s32 	%p29, %r531, %r81;
+	@%p29 bra 	$L__BB5_41;
 
-$L__BB5_47:
-	mul.lo.s32 	%r381, %r141, %r131;
-	mul.lo.s32 	%r83, %r381, 6;
-	max.s32 	%r382, %r150, 0;
-	add.s32 	%r443, %r382, %r182;
-	add.s32 	%r384, %r150, %r131;
-	min.s32 	%r86, %r384, %r130;
-	setp.ge.s32 	%p33, %r443, %r86;
-	@%p33 bra 	$L__BB5_52;
+$L__BB5_44:
+	mad.lo.s32 	%r455, %r149, 6, 5;
+	setp.ge.u32 	%p30, %r455, %r138;
+	@%p30 bra 	$L__BB5_85;
 
-	sub.s32 	%r385, %r83, %r150;
-	cvt.s64.s32 	%rd8, %r385;
+	max.s32 	%r456, %r188, 0;
+	add.s32 	%r532, %r456, %r190;
+	add.s32 	%r458, %r188, %r140;
+	min.s32 	%r87, %r458, %r139;
+	setp.ge.s32 	%p31, %r532, %r87;
+	@%p31 bra 	$L__BB5_85;
+
+	mul.lo.s32 	%r459, %r140, 5;
+	sub.s32 	%r88, %r459, %r188;
+	cvt.u32.u64 	%r460, %rd6;
+	add.s32 	%r461, %r460, %r139;
+	cvt.s64.s32 	%rd7, %r461;
 	mov.u64 	%rd94, quads;
 
-$L__BB5_49:
+$L__BB5_47:
 	.pragma "nounroll";
-	sub.s32 	%r386, %r443, %r150;
-	mul.wide.s32 	%rd93, %r386, 4;
+	add.s32 	%r462, %r88, %r532;
+	mul.wide.s32 	%rd93, %r462, 4;
 	add.s64 	%rd95, %rd94, %rd93;
-	ld.shared.u32 	%r88, [%rd95];
-	setp.eq.s32 	%p34, %r88, 0;
-	@%p34 bra 	$L__BB5_51;
+	ld.shared.u32 	%r90, [%rd95];
+	setp.eq.s32 	%p32, %r90, 0;
+	@%p32 bra 	$L__BB5_49;
 
-	cvt.s64.s32 	%rd96, %r443;
-	add.s64 	%rd97, %rd96, %rd8;
+	cvt.s64.s32 	%rd96, %r532;
+	add.s64 	%rd97, %rd7, %rd96;
 	shl.b64 	%rd98, %rd97, 2;
 	add.s64 	%rd99, %rd1, %rd98;
-	atom.global.add.u32 	%r387, [%rd99], %r88;
+	atom.global.add.u32 	%r463, [%rd99], %r90;
 
-$L__BB5_51:
-	add.s32 	%r443, %r443, %r1;
-	setp.lt.s32 	%p35, %r443, %r86;
-	@%p35 bra 	$L__BB5_49;
+$L__BB5_49:
+	add.s32 	%r532, %r532, 1024;
+	setp.lt.s32 	%p33, %r532, %r87;
+	@%p33 bra 	$L__BB5_47;
+	bra.uni 	$L__BB5_85;
 
-$L__BB5_52:
-	setp.ge.u32 	%p36, %r152, %r129;
-	@%p36 bra 	$L__BB5_82;
+$L__BB5_50:
+	mul.lo.s32 	%r465, %r149, %r140;
+	mul.lo.s32 	%r92, %r465, 6;
+	max.s32 	%r466, %r158, 0;
+	add.s32 	%r533, %r466, %r190;
+	add.s32 	%r468, %r158, %r140;
+	min.s32 	%r95, %r468, %r139;
+	setp.ge.s32 	%p34, %r533, %r95;
+	@%p34 bra 	$L__BB5_55;
 
-	add.s32 	%r90, %r83, %r131;
-	max.s32 	%r391, %r156, 0;
-	add.s32 	%r444, %r391, %r182;
-	add.s32 	%r393, %r156, %r131;
-	min.s32 	%r93, %r393, %r130;
-	setp.ge.s32 	%p37, %r444, %r93;
-	@%p37 bra 	$L__BB5_58;
-
-	sub.s32 	%r94, %r131, %r156;
-	sub.s32 	%r394, %r90, %r156;
-	cvt.s64.s32 	%rd9, %r394;
+	sub.s32 	%r469, %r92, %r158;
+	cvt.s64.s32 	%rd8, %r469;
 	mov.u64 	%rd101, quads;
 
-$L__BB5_55:
+$L__BB5_52:
 	.pragma "nounroll";
-	add.s32 	%r395, %r94, %r444;
-	mul.wide.s32 	%rd100, %r395, 4;
+	sub.s32 	%r470, %r533, %r158;
+	mul.wide.s32 	%rd100, %r470, 4;
 	add.s64 	%rd102, %rd101, %rd100;
-	ld.shared.u32 	%r96, [%rd102];
-	setp.eq.s32 	%p38, %r96, 0;
-	@%p38 bra 	$L__BB5_57;
+	ld.shared.u32 	%r97, [%rd102];
+	setp.eq.s32 	%p35, %r97, 0;
+	@%p35 bra 	$L__BB5_54;
 
-	cvt.s64.s32 	%rd103, %r444;
-	add.s64 	%rd104, %rd103, %rd9;
+	cvt.s64.s32 	%rd103, %r533;
+	add.s64 	%rd104, %rd103, %rd8;
 	shl.b64 	%rd105, %rd104, 2;
 	add.s64 	%rd106, %rd1, %rd105;
-	atom.global.add.u32 	%r396, [%rd106], %r96;
+	atom.global.add.u32 	%r471, [%rd106], %r97;
 
-$L__BB5_57:
-	add.s32 	%r444, %r444, %r1;
-	setp.lt.s32 	%p39, %r444, %r93;
-	@%p39 bra 	$L__BB5_55;
+$L__BB5_54:
+	add.s32 	%r533, %r533, 1024;
+	setp.lt.s32 	%p36, %r533, %r95;
+	@%p36 bra 	$L__BB5_52;
 
-$L__BB5_58:
-	mad.lo.s32 	%r398, %r141, 6, 2;
-	setp.ge.u32 	%p40, %r398, %r129;
-	@%p40 bra 	$L__BB5_82;
+$L__BB5_55:
+	setp.ge.u32 	%p37, %r160, %r138;
+	@%p37 bra 	$L__BB5_85;
 
-	add.s32 	%r98, %r90, %r131;
-	max.s32 	%r399, %r162, 0;
-	add.s32 	%r445, %r399, %r182;
-	add.s32 	%r401, %r162, %r131;
-	min.s32 	%r101, %r401, %r130;
-	setp.ge.s32 	%p41, %r445, %r101;
-	@%p41 bra 	$L__BB5_64;
+	add.s32 	%r99, %r92, %r140;
+	max.s32 	%r475, %r164, 0;
+	add.s32 	%r534, %r475, %r190;
+	add.s32 	%r477, %r164, %r140;
+	min.s32 	%r102, %r477, %r139;
+	setp.ge.s32 	%p38, %r534, %r102;
+	@%p38 bra 	$L__BB5_61;
 
-	shl.b32 	%r402, %r131, 1;
-	sub.s32 	%r102, %r402, %r162;
-	sub.s32 	%r403, %r98, %r162;
-	cvt.s64.s32 	%rd10, %r403;
+	sub.s32 	%r103, %r140, %r164;
+	sub.s32 	%r478, %r99, %r164;
+	cvt.s64.s32 	%rd9, %r478;
 	mov.u64 	%rd108, quads;
 
-$L__BB5_61:
+$L__BB5_58:
 	.pragma "nounroll";
-	add.s32 	%r404, %r102, %r445;
-	mul.wide.s32 	%rd107, %r404, 4;
+	add.s32 	%r479, %r103, %r534;
+	mul.wide.s32 	%rd107, %r479, 4;
 	add.s64 	%rd109, %rd108, %rd107;
-	ld.shared.u32 	%r104, [%rd109];
-	setp.eq.s32 	%p42, %r104, 0;
-	@%p42 bra 	$L__BB5_63;
+	ld.shared.u32 	%r105, [%rd109];
+	setp.eq.s32 	%p39, %r105, 0;
+	@%p39 bra 	$L__BB5_60;
 
-	cvt.s64.s32 	%rd110, %r445;
-	add.s64 	%rd111, %rd110, %rd10;
+	cvt.s64.s32 	%rd110, %r534;
+	add.s64 	%rd111, %rd110, %rd9;
 	shl.b64 	%rd112, %rd111, 2;
 	add.s64 	%rd113, %rd1, %rd112;
-	atom.global.add.u32 	%r405, [%rd113], %r104;
+	atom.global.add.u32 	%r480, [%rd113], %r105;
 
-$L__BB5_63:
-	add.s32 	%r445, %r445, %r1;
-	setp.lt.s32 	%p43, %r445, %r101;
-	@%p43 bra 	$L__BB5_61;
+$L__BB5_60:
+	add.s32 	%r534, %r534, 1024;
+	setp.lt.s32 	%p40, %r534, %r102;
+	@%p40 bra 	$L__BB5_58;
 
-$L__BB5_64:
-	mad.lo.s32 	%r407, %r141, 6, 3;
-	setp.ge.u32 	%p44, %r407, %r129;
-	@%p44 bra 	$L__BB5_82;
+$L__BB5_61:
+	mad.lo.s32 	%r482, %r149, 6, 2;
+	setp.ge.u32 	%p41, %r482, %r138;
+	@%p41 bra 	$L__BB5_85;
 
-	add.s32 	%r106, %r98, %r131;
-	max.s32 	%r408, %r168, 0;
-	add.s32 	%r446, %r408, %r182;
-	add.s32 	%r410, %r168, %r131;
-	min.s32 	%r109, %r410, %r130;
-	setp.ge.s32 	%p45, %r446, %r109;
-	@%p45 bra 	$L__BB5_70;
+	add.s32 	%r107, %r99, %r140;
+	max.s32 	%r483, %r170, 0;
+	add.s32 	%r535, %r483, %r190;
+	add.s32 	%r485, %r170, %r140;
+	min.s32 	%r110, %r485, %r139;
+	setp.ge.s32 	%p42, %r535, %r110;
+	@%p42 bra 	$L__BB5_67;
 
-	mul.lo.s32 	%r411, %r131, 3;
-	sub.s32 	%r110, %r411, %r168;
-	sub.s32 	%r412, %r106, %r168;
-	cvt.s64.s32 	%rd11, %r412;
+	shl.b32 	%r486, %r140, 1;
+	sub.s32 	%r111, %r486, %r170;
+	sub.s32 	%r487, %r107, %r170;
+	cvt.s64.s32 	%rd10, %r487;
 	mov.u64 	%rd115, quads;
 
-$L__BB5_67:
+$L__BB5_64:
 	.pragma "nounroll";
-	add.s32 	%r413, %r110, %r446;
-	mul.wide.s32 	%rd114, %r413, 4;
+	add.s32 	%r488, %r111, %r535;
+	mul.wide.s32 	%rd114, %r488, 4;
 	add.s64 	%rd116, %rd115, %rd114;
-	ld.shared.u32 	%r112, [%rd116];
-	setp.eq.s32 	%p46, %r112, 0;
-	@%p46 bra 	$L__BB5_69;
+	ld.shared.u32 	%r113, [%rd116];
+	setp.eq.s32 	%p43, %r113, 0;
+	@%p43 bra 	$L__BB5_66;
 
-	cvt.s64.s32 	%rd117, %r446;
-	add.s64 	%rd118, %rd11, %rd117;
+	cvt.s64.s32 	%rd117, %r535;
+	add.s64 	%rd118, %rd117, %rd10;
 	shl.b64 	%rd119, %rd118, 2;
 	add.s64 	%rd120, %rd1, %rd119;
-	atom.global.add.u32 	%r414, [%rd120], %r112;
+	atom.global.add.u32 	%r489, [%rd120], %r113;
 
-$L__BB5_69:
-	add.s32 	%r446, %r446, %r1;
-	setp.lt.s32 	%p47, %r446, %r109;
-	@%p47 bra 	$L__BB5_67;
+$L__BB5_66:
+	add.s32 	%r535, %r535, 1024;
+	setp.lt.s32 	%p44, %r535, %r110;
+	@%p44 bra 	$L__BB5_64;
 
-$L__BB5_70:
-	mad.lo.s32 	%r416, %r141, 6, 4;
-	setp.ge.u32 	%p48, %r416, %r129;
-	@%p48 bra 	$L__BB5_82;
+$L__BB5_67:
+	mad.lo.s32 	%r491, %r149, 6, 3;
+	setp.ge.u32 	%p45, %r491, %r138;
+	@%p45 bra 	$L__BB5_85;
 
-	add.s32 	%r114, %r106, %r131;
-	max.s32 	%r417, %r174, 0;
-	add.s32 	%r447, %r417, %r182;
-	add.s32 	%r419, %r174, %r131;
-	min.s32 	%r117, %r419, %r130;
-	setp.ge.s32 	%p49, %r447, %r117;
-	@%p49 bra 	$L__BB5_76;
+	add.s32 	%r115, %r107, %r140;
+	max.s32 	%r492, %r176, 0;
+	add.s32 	%r536, %r492, %r190;
+	add.s32 	%r494, %r176, %r140;
+	min.s32 	%r118, %r494, %r139;
+	setp.ge.s32 	%p46, %r536, %r118;
+	@%p46 bra 	$L__BB5_73;
 
-	shl.b32 	%r420, %r131, 2;
-	sub.s32 	%r118, %r420, %r174;
-	sub.s32 	%r421, %r114, %r174;
-	cvt.s64.s32 	%rd12, %r421;
+	mul.lo.s32 	%r495, %r140, 3;
+	sub.s32 	%r119, %r495, %r176;
+	sub.s32 	%r496, %r115, %r176;
+	cvt.s64.s32 	%rd11, %r496;
 	mov.u64 	%rd122, quads;
 
-$L__BB5_73:
+$L__BB5_70:
 	.pragma "nounroll";
-	add.s32 	%r422, %r118, %r447;
-	mul.wide.s32 	%rd121, %r422, 4;
+	add.s32 	%r497, %r119, %r536;
+	mul.wide.s32 	%rd121, %r497, 4;
 	add.s64 	%rd123, %rd122, %rd121;
-	ld.shared.u32 	%r120, [%rd123];
-	setp.eq.s32 	%p50, %r120, 0;
-	@%p50 bra 	$L__BB5_75;
+	ld.shared.u32 	%r121, [%rd123];
+	setp.eq.s32 	%p47, %r121, 0;
+	@%p47 bra 	$L__BB5_72;
 
-	cvt.s64.s32 	%rd124, %r447;
-	add.s64 	%rd125, %rd12, %rd124;
+	cvt.s64.s32 	%rd124, %r536;
+	add.s64 	%rd125, %rd11, %rd124;
 	shl.b64 	%rd126, %rd125, 2;
 	add.s64 	%rd127, %rd1, %rd126;
-	atom.global.add.u32 	%r423, [%rd127], %r120;
+	atom.global.add.u32 	%r498, [%rd127], %r121;
 
-$L__BB5_75:
-	add.s32 	%r447, %r447, %r1;
-	setp.lt.s32 	%p51, %r447, %r117;
-	@%p51 bra 	$L__BB5_73;
+$L__BB5_72:
+	add.s32 	%r536, %r536, 1024;
+	setp.lt.s32 	%p48, %r536, %r118;
+	@%p48 bra 	$L__BB5_70;
 
-$L__BB5_76:
-	mad.lo.s32 	%r425, %r141, 6, 5;
-	setp.ge.u32 	%p52, %r425, %r129;
-	@%p52 bra 	$L__BB5_82;
+$L__BB5_73:
+	mad.lo.s32 	%r500, %r149, 6, 4;
+	setp.ge.u32 	%p49, %r500, %r138;
+	@%p49 bra 	$L__BB5_85;
 
-	add.s32 	%r426, %r114, %r131;
-	sub.s32 	%r122, %r426, %r180;
-	max.s32 	%r427, %r180, 0;
-	add.s32 	%r448, %r427, %r182;
-	add.s32 	%r429, %r180, %r131;
-	min.s32 	%r124, %r429, %r130;
-	setp.ge.s32 	%p53, %r448, %r124;
-	@%p53 bra 	$L__BB5_82;
+	add.s32 	%r123, %r115, %r140;
+	max.s32 	%r501, %r182, 0;
+	add.s32 	%r537, %r501, %r190;
+	add.s32 	%r503, %r182, %r140;
+	min.s32 	%r126, %r503, %r139;
+	setp.ge.s32 	%p50, %r537, %r126;
+	@%p50 bra 	$L__BB5_79;
 
-	mul.lo.s32 	%r430, %r131, 5;
-	sub.s32 	%r125, %r430, %r180;
-	cvt.s64.s32 	%rd13, %r122;
+	shl.b32 	%r504, %r140, 2;
+	sub.s32 	%r127, %r504, %r182;
+	sub.s32 	%r505, %r123, %r182;
+	cvt.s64.s32 	%rd12, %r505;
 	mov.u64 	%rd129, quads;
 
-$L__BB5_79:
+$L__BB5_76:
 	.pragma "nounroll";
-	add.s32 	%r431, %r125, %r448;
-	mul.wide.s32 	%rd128, %r431, 4;
+	add.s32 	%r506, %r127, %r537;
+	mul.wide.s32 	%rd128, %r506, 4;
 	add.s64 	%rd130, %rd129, %rd128;
-	ld.shared.u32 	%r127, [%rd130];
-	setp.eq.s32 	%p54, %r127, 0;
-	@%p54 bra 	$L__BB5_81;
+	ld.shared.u32 	%r129, [%rd130];
+	setp.eq.s32 	%p51, %r129, 0;
+	@%p51 bra 	$L__BB5_78;
 
-	cvt.s64.s32 	%rd131, %r448;
-	add.s64 	%rd132, %rd13, %rd131;
+	cvt.s64.s32 	%rd131, %r537;
+	add.s64 	%rd132, %rd12, %rd131;
 	shl.b64 	%rd133, %rd132, 2;
 	add.s64 	%rd134, %rd1, %rd133;
-	atom.global.add.u32 	%r432, [%rd134], %r127;
+	atom.global.add.u32 	%r507, [%rd134], %r129;
 
-$L__BB5_81:
-	add.s32 	%r448, %r448, %r1;
-	setp.lt.s32 	%p55, %r448, %r124;
-	@%p55 bra 	$L__BB5_79;
+$L__BB5_78:
+	add.s32 	%r537, %r537, 1024;
+	setp.lt.s32 	%p52, %r537, %r126;
+	@%p52 bra 	$L__BB5_76;
+
+$L__BB5_79:
+	mad.lo.s32 	%r509, %r149, 6, 5;
+	setp.ge.u32 	%p53, %r509, %r138;
+	@%p53 bra 	$L__BB5_85;
+
+	add.s32 	%r510, %r123, %r140;
+	sub.s32 	%r131, %r510, %r188;
+	max.s32 	%r511, %r188, 0;
+	add.s32 	%r538, %r511, %r190;
+	add.s32 	%r513, %r188, %r140;
+	min.s32 	%r133, %r513, %r139;
+	setp.ge.s32 	%p54, %r538, %r133;
+	@%p54 bra 	$L__BB5_85;
+
+	mul.lo.s32 	%r514, %r140, 5;
+	sub.s32 	%r134, %r514, %r188;
+	cvt.s64.s32 	%rd13, %r131;
+	mov.u64 	%rd136, quads;
 
 $L__BB5_82:
+	.pragma "nounroll";
+	add.s32 	%r515, %r134, %r538;
+	mul.wide.s32 	%rd135, %r515, 4;
+	add.s64 	%rd137, %rd136, %rd135;
+	ld.shared.u32 	%r136, [%rd137];
+	setp.eq.s32 	%p55, %r136, 0;
+	@%p55 bra 	$L__BB5_84;
+
+	cvt.s64.s32 	%rd138, %r538;
+	add.s64 	%rd139, %rd13, %rd138;
+	shl.b64 	%rd140, %rd139, 2;
+	add.s64 	%rd141, %rd1, %rd140;
+	atom.global.add.u32 	%r516, [%rd141], %r136;
+
+$L__BB5_84:
+	add.s32 	%r538, %r538, 1024;
+	setp.lt.s32 	%p56, %r538, %r133;
+	@%p56 bra 	$L__BB5_82;
+
+$L__BB5_85:
 	ret;
 
 }

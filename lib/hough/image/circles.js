@@ -25,7 +25,7 @@ const BINS_PER_CELL = 10;
 const PATCH = 64;
 const PATCH_BLOCK = [32, 16];
 
-/** Each leaves about a third of the circles that are still in doubt. */
+/** More would cost a clean image more launches than they save the host on a busy one. */
 const THINNING_ROUNDS = 3;
 const WARPS = [32, 4];
 
@@ -127,7 +127,9 @@ function findCentres(job, pixels, edges, { columns, rows, dp, minRadius, maxRadi
  * @param {DeviceArray} counts
  */
 function measureRadii(job, edges, centres, { dp, minRadius, maxRadius, threshold }, counts) {
-  const bins = Math.max(1, roundHalfEven(f(f((maxRadius - minRadius) / dp) * BINS_PER_CELL)));
+  // Bins for distances that the image does not have would stay empty.
+  const farthest = Math.min(maxRadius, Math.hypot(job.width, job.height) + 2 * dp);
+  const bins = Math.max(1, roundHalfEven(f(f((farthest - minRadius) / dp) * BINS_PER_CELL)));
   const length = bins + BINS_PER_CELL;
   const spills = 4 * length > job.device.attributes.maxSharedMemoryPerBlockOptin;
   const blocks = job.fillingGrid(spills ? 1 : 16);
@@ -174,7 +176,7 @@ function toCircles(job, words, { dp, minDistance }) {
     const cell = words[i + 2];
     const x = f(((cell >>> 16) + 0.5) * dp);
     const y = f(((cell & 0xffff) + 0.5) * dp);
-    if (!spacing.tryAdd(x, y)) continue;
+    if (!spacing.tryAdd(x, y, words[i + 3] !== 0)) continue;
     floatBits[0] = ~words[i + 1];
     found.push({ x, y, radius: float[0], votes: ~words[i] });
   }

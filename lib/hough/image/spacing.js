@@ -31,14 +31,15 @@ class Spacing {
    * Adds a point unless it is too near to an earlier one.
    * @param {number} x
    * @param {number} y
+   * @param {boolean} inDoubt false for a point that is known to be clear, which saves the search
    */
-  tryAdd(x, y) {
+  tryAdd(x, y, inDoubt) {
     const columns = this.#columns;
     const latest = this.#latest;
     const points = this.#points;
     const column = Math.min((x * this.#cellsPerPixel + 1) | 0, columns - 2);
     const cell = Math.min((y * this.#cellsPerPixel + 1) | 0, this.#rows - 2) * columns + column;
-    for (let middle = cell - columns; middle <= cell + columns; middle += columns) {
+    for (let middle = cell - columns; inDoubt && middle <= cell + columns; middle += columns) {
       for (let near = middle - 1; near <= middle + 1; near++) {
         for (let other = latest[near]; other > 0; other = points[other + 2] | 0) {
           const dx = f(x - points[other]);
