@@ -85,6 +85,40 @@ __device__ inline float2 crossing(int start, int step, unsigned size) {
 // for a patch of 2 × 2 tiles and one cell around it, from all edge pixels within `reach` of its middle.
 constexpr int PATCH = 2 * TILE, PATCH_STRIDE = PATCH + 3, PATCH_WARPS = 16;
 
+// The part of a ray that may be inside a patch.
+struct alignas(16) Ray {
+  unsigned x, y;
+  short2 step;
+  int votes;
+};
+
+// Few of the rays nearby come through a patch. A warp gathers those until it has one for each lane.
+struct RayQueue {
+  Ray* rays;
+  int* cells;
+  unsigned sizeX, sizeY;
+  int count = 0;
+
+  __device__ void push(Ray ray, bool isValid) {
+    const unsigned pushing = __ballot_sync(ALL_LANES, isValid);
+    if (isValid) rays[count + __popc(pushing & lanesBefore())] = ray;
+    count += __popc(pushing);
+    if (count >= 32) cast();
+  }
+
+  __device__ void cast() {
+    __syncwarp();
+    Ray ray = lane() < count ? rays[count - 1 - lane()] : Ray{};
+    count = max(count - 32, 0);
+    __syncwarp();
+#pragma unroll 2
+    for (; ray.votes > 0; ray.votes--, ray.x += ray.step.x, ray.y += ray.step.y) {
+      if ((ray.x < sizeX) & (ray.y < sizeY))
+        atomicAdd(cells + (ray.y >> FRACTION) * PATCH_STRIDE + (ray.x >> FRACTION), 1);
+    }
+  }
+};
+
 // Lists the peaks outside row and column 0.
 __global__ void __launch_bounds__(32 * PATCH_WARPS)
     findCentres(const unsigned* __restrict__ points, const short2* __restrict__ steps,
@@ -92,6 +126,7 @@ __global__ void __launch_bounds__(32 * PATCH_WARPS)
                 float inverseDp, int minRadius, int maxRadius, int reach, int threshold,
                 unsigned* __restrict__ centres, uint2* __restrict__ ranges, Counts* counts) {
   __shared__ int votes[(PATCH + 2) * PATCH_STRIDE];
+  __shared__ Ray rays[PATCH_WARPS][64];
   for (int i = threadIdx.y * 32 + lane(); i < (PATCH + 2) * PATCH_STRIDE; i += 32 * PATCH_WARPS) votes[i] = 0;
   __syncthreads();
 
@@ -99,6 +134,7 @@ __global__ void __launch_bounds__(32 * PATCH_WARPS)
   const int left = max(patchX - 1, 0), top = max(patchY - 1, 0);
   const unsigned sizeX = (min(patchX + PATCH + 1, columns) - left) << FRACTION;
   const unsigned sizeY = (min(patchY + PATCH + 1, rows) - top) << FRACTION;
+  RayQueue queue{rays[threadIdx.y], votes, sizeX, sizeY};
   const TiledList<CANNY_TILE_WIDTH> edges{edgeRanges, width, height};
   const int middleX = fminf((patchX + TILE) * dp, width), middleY = fminf((patchY + TILE) * dp, height);
   edges.someNear(middleX, middleY, reach, threadIdx.y, PATCH_WARPS, [&](unsigned i, bool isValid) {
@@ -109,20 +145,16 @@ __global__ void __launch_bounds__(32 * PATCH_WARPS)
     const float2 inX = crossing(x, step.x, sizeX), inY = crossing(y, step.y, sizeY);
     const int enters = floorf(fmaxf(inX.x, inY.x)), leaves = ceilf(fminf(inX.y, inY.y));
 
-    const auto cast = [&](int first, int last) {
-      unsigned atX = x + unsigned(first) * step.x, atY = y + unsigned(first) * step.y;
-#pragma unroll 4
-      for (int radius = first; radius <= last; radius++, atX += step.x, atY += step.y) {
-        if ((atX < sizeX) & (atY < sizeY)) {
-          atomicAdd(votes + (atY >> FRACTION) * PATCH_STRIDE + (atX >> FRACTION), 1);
-        }
-      }
+    const auto push = [&](int from, int to) {
+      const unsigned first = max(enters, from), last = min(leaves, to);
+      queue.push({x + first * step.x, y + first * step.y, step, int(last - first + 1)},
+                 isValid & (int(first) <= int(last)));
     };
-    if (!isValid) return false;
-    cast(max(enters, minRadius), min(leaves, maxRadius));
-    cast(max(enters, -maxRadius), min(leaves, -minRadius));
+    push(minRadius, maxRadius);
+    push(-maxRadius, -minRadius);
     return false;
   });
+  queue.cast();
   __syncthreads();
 
   // In the first four warps, a lane takes one column of a tile.

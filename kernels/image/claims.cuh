@@ -56,7 +56,7 @@ struct Canvas {
       Claim* lowest[BATCH];
       for (int k = 0; k < BATCH; k++) {
         const int t = first + 32 * k + lane(), v = __float2int_rn(path.line.at(t));
-        const unsigned pixels = path.bitmap.around<3>(t <= path.last ? t : -1, v);
+        const unsigned pixels = path.bitmap.window(t <= path.last ? t : -1, v - 3);
         strokes[k] = 1 << 3;
         for (int ring = 0; ring < 3; ring++) strokes[k] = widened(strokes[k]) & pixels;
         lowest[k] = claims + (t * along + (v - 3) * across);

@@ -65,11 +65,6 @@ __device__ inline Segment segmentOf(const Bitmap& bitmap, Line line, Stretch str
   return {min(a, b), max(a, b), Claim(__float_as_uint(stretch.hits * density * density)) << 32 | tieBreak};
 }
 
-// Scattered pixels line up by chance, so a stretch that is mostly gaps must pass the threshold by itself.
-__device__ inline int hitsNeeded(Stretch stretch, int threshold) {
-  return min(threshold, (stretch.steps() - 1) / 2) + 1;
-}
-
 // Refits a seed's line while that makes its stretch longer. Gives up on one that turns away from the seed's
 // angle, since a seed at a better angle will find it.
 __device__ inline Stretch grow(const Bitmap& bitmap, Line& line, Stretch seed, Fit fit, int maxGap,
@@ -119,18 +114,23 @@ __global__ void __launch_bounds__(128)
 
     // A seed may be half an angle step off, and then leaves a long segment after about 1 / theta pixels.
     const float minSteps = minLength / sqrtf(fmaf(seedLine.slope, seedLine.slope, 1));
-    const int seedSteps = clamp(0.75f * fminf(minSteps, 1 / theta), 2, 128), seedGap = clamp(maxGap, 1, 384);
+    const int seedSteps = clamp(fminf(fmaf(0.9f, minSteps, -1), 0.75f / theta), 2, 128),
+              seedGap = clamp(maxGap, 1, 384);
 
     forEachStart(bitmap, seedLine, seedGap, seedSteps, [&](int start) {
       Line line = seedLine;
       Fit fit{start + (seedSteps - 1) / 2};
       const Stretch seed = follow(bitmap, line, seedGap, fit);
-      if (4 * seed.hits < 3 * hitsNeeded(seed, threshold)) return seed.last + 1;
+      // A fitted line may meet a few more pixels than its seed.
+      if (seed.hits < fminf(0.75f * threshold, 0.45f * seed.steps())) return seed.last + 1;
       const Stretch grown = grow(bitmap, line, seed, fit, maxGap, theta);
       if (!grown.hits) return seed.last + 1;
       if (grown.steps() >= max(2.0f, 0.7f * minLength)) {
         const Stretch stretch = trim(bitmap, line, grown);
-        if (stretch.hits >= max(2, hitsNeeded(stretch, threshold))) offer(segmentOf(bitmap, line, stretch));
+        // Scattered pixels line up by chance, so a stretch that is mostly gaps must pass the threshold by
+        // itself.
+        const bool isSupported = stretch.hits > threshold || 2 * stretch.hits >= stretch.steps();
+        if (stretch.hits >= 2 && isSupported) offer(segmentOf(bitmap, line, stretch));
       }
       return max(start + seedSteps, grown.last + 1);
     });

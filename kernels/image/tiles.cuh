@@ -7,6 +7,7 @@ constexpr int TILE = 32;
 constexpr int TILES_PER_BLOCK = 8;
 
 __device__ inline int lane() { return threadIdx.x; }
+__device__ inline unsigned lanesBefore() { return (1u << lane()) - 1; }
 __device__ inline int tileColumn() { return blockIdx.x * TILES_PER_BLOCK + threadIdx.y; }
 __device__ inline int tileRow() { return blockIdx.y; }
 

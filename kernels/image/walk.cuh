@@ -7,22 +7,22 @@
 // the coordinate that steps and `v` the other.
 struct Bitmap {
   const unsigned* words;
-  int length, bands;
+  int start, length, bands;
   bool steep;
 
   __device__ Bitmap(const unsigned* bitmaps, int width, int height, bool steep)
-      : words(bitmaps + (steep ? (height + 31) / 32 * width : 0)),
+      : words(bitmaps),
+        start(steep ? (height + 31) / 32 * width : 0),
         length(steep ? height : width),
         bands(((steep ? width : height) + 31) / 32),
         steep(steep) {}
 
-  // The pixels from v - RADIUS to v + RADIUS.
-  template <int RADIUS>
-  __device__ unsigned around(int t, int v) const {
-    const int band = (v - RADIUS) >> 5, limit = isBelow(t, length) ? bands : 0;
-    const unsigned low = isBelow(band, limit) ? __ldg(words + (band * length + t)) : 0;
-    const unsigned high = isBelow(band + 1, limit) ? __ldg(words + (band * length + length + t)) : 0;
-    return __funnelshift_r(low, high, v - RADIUS) & ((2 << 2 * RADIUS) - 1);
+  // The 32 pixels from v on.
+  __device__ unsigned window(int t, int v) const {
+    const int band = v >> 5, limit = isBelow(t, length) ? bands : 0;
+    const unsigned index = start + band * length + t;
+    const unsigned low = isBelow(band, limit) ? __ldg(words + index) : 0;
+    return __funnelshift_r(low, isBelow(band + 1, limit) ? __ldg(words + (index + length)) : 0, v);
   }
 
   __device__ unsigned point(int t, int v) const { return steep ? pointAt(v, t) : pointAt(t, v); }
@@ -46,7 +46,7 @@ __device__ inline Step stepAt(const Bitmap& bitmap, Line line, int t) {
   const float exact = line.at(t);
   const int v = __float2int_rn(exact);
   const float excess = __fsub_rn(exact, v);
-  const unsigned pixels = bitmap.around<1>(t, v);
+  const unsigned pixels = bitmap.window(t, v - 1) & 7;
   const unsigned close = pixels & (excess > 0.125f ? 6 : excess < -0.125f ? 3 : 7);
   const float lean = int(pixels >> 2) - int(pixels & 1);
   return {close != 0,
@@ -56,9 +56,14 @@ __device__ inline Step stepAt(const Bitmap& bitmap, Line line, int t) {
           fmaf(lean, pixels & 2 ? 0.5f : 1.0f, -excess)};
 }
 
+// A quicker test, for the two pixels around the line. What it finds, `stepAt` finds too.
+__device__ inline bool touches(const Bitmap& bitmap, Line line, int t) {
+  return bitmap.window(t, __float2int_rd(line.at(t))) & 3;
+}
+
 // The empty steps before this lane's, back to the last hit. `sinceHit` is that number for lane 0.
 __device__ inline int gapBefore(unsigned hits, int sinceHit) {
-  const unsigned earlier = hits & ((1u << lane()) - 1);
+  const unsigned earlier = hits & lanesBefore();
   return earlier ? lane() - highestBit(earlier) - 1 : lane() + sinceHit;
 }
 
@@ -166,7 +171,7 @@ __device__ inline void forEachStart(const Bitmap& bitmap, Line line, int maxGap,
 #pragma unroll 1
     for (int batch = 0; batch < words; batch += 4) {
       bool hit[4];
-      for (int k = 0; k < 4; k++) hit[k] = stepAt(bitmap, line, from + 32 * (batch + k) + lane()).hit;
+      for (int k = 0; k < 4; k++) hit[k] = touches(bitmap, line, from + 32 * (batch + k) + lane());
       for (int k = 0; k < 4; k++) {
         const unsigned word = __ballot_sync(ALL_LANES, hit[k]);
         if (lane() == batch + k) hits = word;

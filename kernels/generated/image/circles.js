@@ -67,6 +67,7 @@ const compiled = {
 .global .align 4 .u32 DROPPED = -1;
 .global .align 4 .u32 WINDOW = 10;
 // _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes has been demoted
+// _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE4rays has been demoted
 .extern .shared .align 16 .b8 onChip[];
 
 .visible .entry _Z9listEdgesiP9CannyTilePjP5uint2P6Counts(
@@ -586,62 +587,61 @@ $L__BB1_3:
 )
 .maxntid 512, 1, 1
 {
-	.reg .pred 	%p<114>;
-	.reg .b16 	%rs<5>;
+	.reg .pred 	%p<123>;
+	.reg .b16 	%rs<29>;
 	.reg .f32 	%f<47>;
-	.reg .b32 	%r<532>;
-	.reg .b64 	%rd<106>;
+	.reg .b32 	%r<637>;
+	.reg .b64 	%rd<119>;
 	// demoted variable
 	.shared .align 4 .b8 _ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts[20];
 	// demoted variable
 	.shared .align 2 .b8 _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered[8192];
 	// demoted variable
 	.shared .align 4 .b8 _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes[17688];
+	// demoted variable
+	.shared .align 16 .b8 _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE4rays[16384];
 
 	ld.param.u64 	%rd6, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_0];
 	ld.param.u64 	%rd7, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_1];
 	ld.param.u64 	%rd8, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_2];
-	ld.param.u32 	%r156, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_3];
-	ld.param.u32 	%r157, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_4];
-	ld.param.u32 	%r158, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
-	ld.param.u32 	%r159, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
+	ld.param.u32 	%r187, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_3];
+	ld.param.u32 	%r188, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_4];
+	ld.param.u32 	%r189, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	ld.param.u32 	%r190, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
 	ld.param.f32 	%f3, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_7];
 	ld.param.f32 	%f4, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_8];
-	ld.param.u32 	%r160, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_9];
-	ld.param.u32 	%r161, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_10];
-	ld.param.u32 	%r162, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_11];
-	ld.param.u32 	%r163, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_12];
-	ld.param.u64 	%rd9, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_13];
-	ld.param.u64 	%rd10, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_14];
-	ld.param.u64 	%rd11, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_15];
-	mov.u32 	%r497, %tid.y;
-	shl.b32 	%r2, %r497, 5;
+	ld.param.u32 	%r191, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_9];
+	ld.param.u32 	%r192, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_10];
+	ld.param.u32 	%r193, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_11];
+	ld.param.u32 	%r194, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_12];
+	mov.u32 	%r577, %tid.y;
+	shl.b32 	%r2, %r577, 5;
 	mov.u32 	%r3, %tid.x;
-	add.s32 	%r495, %r2, %r3;
-	setp.gt.s32 	%p2, %r495, 4421;
+	add.s32 	%r575, %r2, %r3;
+	setp.gt.s32 	%p2, %r575, 4421;
 	@%p2 bra 	$L__BB2_7;
 
-	max.s32 	%r164, %r495, 3910;
-	add.s32 	%r165, %r164, 511;
-	sub.s32 	%r166, %r165, %r3;
-	sub.s32 	%r5, %r166, %r2;
-	shr.u32 	%r167, %r5, 9;
-	add.s32 	%r168, %r167, 1;
-	and.b32  	%r494, %r168, 3;
-	setp.eq.s32 	%p3, %r494, 0;
+	max.s32 	%r195, %r575, 3910;
+	add.s32 	%r196, %r195, 511;
+	sub.s32 	%r197, %r196, %r3;
+	sub.s32 	%r5, %r197, %r2;
+	shr.u32 	%r198, %r5, 9;
+	add.s32 	%r199, %r198, 1;
+	and.b32  	%r574, %r199, 3;
+	setp.eq.s32 	%p3, %r574, 0;
 	@%p3 bra 	$L__BB2_4;
 
 	mov.u64 	%rd13, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_3:
 	.pragma "nounroll";
-	mul.wide.s32 	%rd12, %r495, 4;
+	mul.wide.s32 	%rd12, %r575, 4;
 	add.s64 	%rd14, %rd13, %rd12;
-	mov.u32 	%r169, 0;
-	st.shared.u32 	[%rd14], %r169;
-	add.s32 	%r495, %r495, 512;
-	add.s32 	%r494, %r494, -1;
-	setp.ne.s32 	%p4, %r494, 0;
+	mov.u32 	%r200, 0;
+	st.shared.u32 	[%rd14], %r200;
+	add.s32 	%r575, %r575, 512;
+	add.s32 	%r574, %r574, -1;
+	setp.ne.s32 	%p4, %r574, 0;
 	@%p4 bra 	$L__BB2_3;
 
 $L__BB2_4:
@@ -651,170 +651,172 @@ $L__BB2_4:
 	mov.u64 	%rd16, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_6:
-	mul.wide.s32 	%rd15, %r495, 4;
+	mul.wide.s32 	%rd15, %r575, 4;
 	add.s64 	%rd17, %rd16, %rd15;
-	mov.u32 	%r170, 0;
-	st.shared.u32 	[%rd17], %r170;
-	st.shared.u32 	[%rd17+2048], %r170;
-	st.shared.u32 	[%rd17+4096], %r170;
-	st.shared.u32 	[%rd17+6144], %r170;
-	add.s32 	%r13, %r495, 2048;
-	setp.lt.s32 	%p6, %r495, 2374;
-	mov.u32 	%r495, %r13;
+	mov.u32 	%r201, 0;
+	st.shared.u32 	[%rd17], %r201;
+	st.shared.u32 	[%rd17+2048], %r201;
+	st.shared.u32 	[%rd17+4096], %r201;
+	st.shared.u32 	[%rd17+6144], %r201;
+	add.s32 	%r13, %r575, 2048;
+	setp.lt.s32 	%p6, %r575, 2374;
+	mov.u32 	%r575, %r13;
 	@%p6 bra 	$L__BB2_6;
 
 $L__BB2_7:
 	bar.sync 	0;
-	mov.u32 	%r171, %ctaid.x;
-	shl.b32 	%r172, %r171, 6;
-	mov.u32 	%r173, %ctaid.y;
-	shl.b32 	%r174, %r173, 6;
-	add.s32 	%r175, %r172, -1;
-	max.s32 	%r176, %r175, 0;
-	add.s32 	%r177, %r174, -1;
-	max.s32 	%r178, %r177, 0;
-	add.s32 	%r179, %r172, 65;
-	min.s32 	%r180, %r179, %r158;
-	sub.s32 	%r181, %r180, %r176;
-	shl.b32 	%r14, %r181, 10;
-	add.s32 	%r182, %r174, 65;
-	min.s32 	%r183, %r182, %r159;
-	sub.s32 	%r184, %r183, %r178;
-	shl.b32 	%r15, %r184, 10;
-	or.b32  	%r185, %r172, 32;
-	cvt.rn.f32.s32 	%f5, %r185;
+	mov.u32 	%r203, %ctaid.x;
+	shl.b32 	%r204, %r203, 6;
+	mov.u32 	%r205, %ctaid.y;
+	shl.b32 	%r206, %r205, 6;
+	add.s32 	%r207, %r204, -1;
+	mov.u32 	%r584, 0;
+	max.s32 	%r208, %r207, 0;
+	add.s32 	%r209, %r206, -1;
+	max.s32 	%r210, %r209, 0;
+	add.s32 	%r211, %r204, 65;
+	min.s32 	%r212, %r211, %r189;
+	sub.s32 	%r213, %r212, %r208;
+	shl.b32 	%r14, %r213, 10;
+	add.s32 	%r214, %r206, 65;
+	min.s32 	%r215, %r214, %r190;
+	sub.s32 	%r216, %r215, %r210;
+	shl.b32 	%r15, %r216, 10;
+	or.b32  	%r217, %r204, 32;
+	cvt.rn.f32.s32 	%f5, %r217;
 	mul.f32 	%f6, %f5, %f3;
-	cvt.rn.f32.s32 	%f7, %r156;
+	cvt.rn.f32.s32 	%f7, %r187;
 	min.f32 	%f8, %f6, %f7;
-	cvt.rzi.s32.f32 	%r186, %f8;
-	or.b32  	%r187, %r174, 32;
-	cvt.rn.f32.s32 	%f9, %r187;
+	cvt.rzi.s32.f32 	%r218, %f8;
+	or.b32  	%r219, %r206, 32;
+	cvt.rn.f32.s32 	%f9, %r219;
 	mul.f32 	%f10, %f9, %f3;
-	cvt.rn.f32.s32 	%f11, %r157;
+	cvt.rn.f32.s32 	%f11, %r188;
 	min.f32 	%f12, %f10, %f11;
-	cvt.rzi.s32.f32 	%r188, %f12;
-	sub.s32 	%r189, %r186, %r162;
-	max.s32 	%r190, %r189, 0;
-	add.s32 	%r191, %r156, -1;
-	min.s32 	%r192, %r190, %r191;
-	mul.hi.s32 	%r193, %r192, -2004318071;
-	add.s32 	%r194, %r193, %r192;
-	shr.u32 	%r195, %r194, 31;
-	shr.s32 	%r196, %r194, 4;
-	add.s32 	%r16, %r196, %r195;
-	sub.s32 	%r197, %r188, %r162;
-	max.s32 	%r198, %r197, 0;
-	add.s32 	%r199, %r157, -1;
-	min.s32 	%r200, %r198, %r199;
-	shr.s32 	%r201, %r200, 31;
-	shr.u32 	%r202, %r201, 27;
-	add.s32 	%r203, %r200, %r202;
-	shr.s32 	%r17, %r203, 5;
-	add.s32 	%r204, %r186, %r162;
-	min.s32 	%r205, %r204, %r191;
-	mul.hi.s32 	%r206, %r205, -2004318071;
-	add.s32 	%r207, %r206, %r205;
-	shr.u32 	%r208, %r207, 31;
-	shr.s32 	%r209, %r207, 4;
-	add.s32 	%r210, %r209, %r208;
-	sub.s32 	%r211, %r210, %r16;
-	add.s32 	%r18, %r211, 1;
-	add.s32 	%r212, %r188, %r162;
-	min.s32 	%r213, %r212, %r199;
-	shr.s32 	%r214, %r213, 31;
-	shr.u32 	%r215, %r214, 27;
-	add.s32 	%r216, %r213, %r215;
-	shr.s32 	%r217, %r216, 5;
-	add.s32 	%r218, %r217, 1;
-	sub.s32 	%r219, %r218, %r17;
-	mul.lo.s32 	%r19, %r219, %r18;
-	setp.ge.s32 	%p7, %r497, %r19;
-	@%p7 bra 	$L__BB2_60;
+	cvt.rzi.s32.f32 	%r220, %f12;
+	sub.s32 	%r221, %r218, %r193;
+	max.s32 	%r222, %r221, 0;
+	add.s32 	%r223, %r187, -1;
+	min.s32 	%r224, %r222, %r223;
+	mul.hi.s32 	%r225, %r224, -2004318071;
+	add.s32 	%r226, %r225, %r224;
+	shr.u32 	%r227, %r226, 31;
+	shr.s32 	%r228, %r226, 4;
+	add.s32 	%r16, %r228, %r227;
+	sub.s32 	%r229, %r220, %r193;
+	max.s32 	%r230, %r229, 0;
+	add.s32 	%r231, %r188, -1;
+	min.s32 	%r232, %r230, %r231;
+	shr.s32 	%r233, %r232, 31;
+	shr.u32 	%r234, %r233, 27;
+	add.s32 	%r235, %r232, %r234;
+	shr.s32 	%r17, %r235, 5;
+	add.s32 	%r236, %r218, %r193;
+	min.s32 	%r237, %r236, %r223;
+	mul.hi.s32 	%r238, %r237, -2004318071;
+	add.s32 	%r239, %r238, %r237;
+	shr.u32 	%r240, %r239, 31;
+	shr.s32 	%r241, %r239, 4;
+	add.s32 	%r242, %r241, %r240;
+	sub.s32 	%r243, %r242, %r16;
+	add.s32 	%r18, %r243, 1;
+	add.s32 	%r244, %r220, %r193;
+	min.s32 	%r245, %r244, %r231;
+	shr.s32 	%r246, %r245, 31;
+	shr.u32 	%r247, %r246, 27;
+	add.s32 	%r248, %r245, %r247;
+	shr.s32 	%r249, %r248, 5;
+	add.s32 	%r250, %r249, 1;
+	sub.s32 	%r251, %r250, %r17;
+	mul.lo.s32 	%r19, %r251, %r18;
+	setp.ge.s32 	%p7, %r577, %r19;
+	@%p7 bra 	$L__BB2_49;
 
 	cvt.rn.f32.u32 	%f13, %r14;
 	add.f32 	%f1, %f13, 0fBF000000;
 	cvt.rn.f32.u32 	%f14, %r15;
 	add.f32 	%f2, %f14, 0fBF000000;
-	add.s32 	%r220, %r156, 29;
-	mul.hi.s32 	%r221, %r220, -2004318071;
-	add.s32 	%r222, %r221, %r220;
-	shr.u32 	%r223, %r222, 31;
-	shr.s32 	%r224, %r222, 4;
-	add.s32 	%r20, %r224, %r223;
+	add.s32 	%r253, %r187, 29;
+	mul.hi.s32 	%r254, %r253, -2004318071;
+	add.s32 	%r255, %r254, %r253;
+	shr.u32 	%r256, %r255, 31;
+	shr.s32 	%r257, %r255, 4;
+	add.s32 	%r20, %r257, %r256;
 	cvta.to.global.u64 	%rd18, %rd8;
 	cvta.to.global.u64 	%rd21, %rd6;
 	cvta.to.global.u64 	%rd24, %rd7;
-	mov.u64 	%rd27, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+	mov.u64 	%rd27, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE4rays;
+	mov.u64 	%rd37, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_9:
-	shl.b32 	%r228, %r3, 4;
-	add.s32 	%r22, %r497, %r228;
-	setp.ge.s32 	%p8, %r22, %r19;
-	mov.u32 	%r498, 0;
-	mov.u32 	%r499, %r498;
+	shl.b32 	%r260, %r3, 4;
+	add.s32 	%r23, %r577, %r260;
+	setp.ge.s32 	%p8, %r23, %r19;
+	mov.u32 	%r579, 0;
+	mov.u32 	%r580, %r579;
 	@%p8 bra 	$L__BB2_11;
 
-	div.s32 	%r229, %r22, %r18;
-	add.s32 	%r230, %r229, %r17;
-	mul.lo.s32 	%r231, %r229, %r18;
-	sub.s32 	%r232, %r22, %r231;
-	add.s32 	%r233, %r232, %r16;
-	mad.lo.s32 	%r234, %r230, %r20, %r233;
-	mul.wide.s32 	%rd19, %r234, 8;
+	div.s32 	%r261, %r23, %r18;
+	add.s32 	%r262, %r261, %r17;
+	mul.lo.s32 	%r263, %r261, %r18;
+	sub.s32 	%r264, %r23, %r263;
+	add.s32 	%r265, %r264, %r16;
+	mad.lo.s32 	%r266, %r262, %r20, %r265;
+	mul.wide.s32 	%rd19, %r266, 8;
 	add.s64 	%rd20, %rd18, %rd19;
-	ld.global.nc.v2.u32 	{%r498, %r499}, [%rd20];
+	ld.global.nc.v2.u32 	{%r580, %r579}, [%rd20];
 
 $L__BB2_11:
-	setp.lt.u32 	%p9, %r498, %r499;
-	mov.u32 	%r237, -1;
-	vote.sync.ballot.b32 	%r500, %p9, %r237;
-	setp.eq.s32 	%p11, %r500, 0;
-	@%p11 bra 	$L__BB2_59;
+	setp.lt.u32 	%p9, %r580, %r579;
+	mov.u32 	%r269, -1;
+	vote.sync.ballot.b32 	%r581, %p9, %r269;
+	setp.eq.s32 	%p11, %r581, 0;
+	@%p11 bra 	$L__BB2_48;
 
 $L__BB2_12:
-	brev.b32 	%r238, %r500;
-	bfind.shiftamt.u32 	%r239, %r238;
-	mov.u32 	%r240, 31;
-	mov.u32 	%r241, -1;
-	shfl.sync.idx.b32 	%r501|%p12, %r498, %r239, %r240, %r241;
-	shfl.sync.idx.b32 	%r30|%p13, %r499, %r239, %r240, %r241;
-	setp.ge.u32 	%p14, %r501, %r30;
-	@%p14 bra 	$L__BB2_58;
+	brev.b32 	%r270, %r581;
+	bfind.shiftamt.u32 	%r271, %r270;
+	mov.u32 	%r272, 31;
+	mov.u32 	%r273, -1;
+	shfl.sync.idx.b32 	%r583|%p12, %r580, %r271, %r272, %r273;
+	shfl.sync.idx.b32 	%r32|%p13, %r579, %r271, %r272, %r273;
+	setp.ge.u32 	%p14, %r583, %r32;
+	@%p14 bra 	$L__BB2_47;
 
 $L__BB2_13:
 	.pragma "nounroll";
-	add.s32 	%r243, %r501, %r3;
-	add.s32 	%r244, %r30, -1;
-	min.u32 	%r245, %r243, %r244;
-	setp.ge.u32 	%p15, %r243, %r30;
-	mul.wide.u32 	%rd22, %r245, 4;
+	add.s32 	%r274, %r32, -1;
+	mov.u32 	%r275, -1;
+	add.s32 	%r35, %r583, %r3;
+	min.u32 	%r276, %r35, %r274;
+	setp.lt.u32 	%p15, %r35, %r32;
+	mul.wide.u32 	%rd22, %r276, 4;
 	add.s64 	%rd23, %rd21, %rd22;
-	ld.global.nc.u32 	%r246, [%rd23];
-	shr.u32 	%r247, %r246, 16;
-	or.b32  	%r248, %r247, 1258291200;
-	mov.b32 	%f15, %r248;
+	ld.global.nc.u32 	%r277, [%rd23];
+	shr.u32 	%r278, %r277, 16;
+	or.b32  	%r279, %r278, 1258291200;
+	mov.b32 	%f15, %r279;
 	add.f32 	%f16, %f15, 0fCB000000;
-	and.b32  	%r249, %r246, 65535;
-	or.b32  	%r250, %r249, 1258291200;
-	mov.b32 	%f17, %r250;
+	and.b32  	%r280, %r277, 65535;
+	or.b32  	%r281, %r280, 1258291200;
+	mov.b32 	%f17, %r281;
 	add.f32 	%f18, %f17, 0fCB000000;
 	add.s64 	%rd25, %rd24, %rd22;
-	ld.global.nc.v2.u16 	{%rs1, %rs2}, [%rd25];
+	ld.global.nc.v2.u16 	{%rs11, %rs12}, [%rd25];
 	mul.rn.f32 	%f19, %f16, %f4;
 	mul.f32 	%f20, %f19, 0f44800000;
-	cvt.rni.s32.f32 	%r251, %f20;
-	shl.b32 	%r256, %r176, 10;
-	sub.s32 	%r32, %r251, %r256;
+	cvt.rni.s32.f32 	%r282, %f20;
+	shl.b32 	%r287, %r208, 10;
+	sub.s32 	%r36, %r282, %r287;
 	mul.rn.f32 	%f21, %f18, %f4;
 	mul.f32 	%f22, %f21, 0f44800000;
-	cvt.rni.s32.f32 	%r257, %f22;
-	shl.b32 	%r262, %r178, 10;
-	sub.s32 	%r33, %r257, %r262;
-	cvt.s32.s16 	%r34, %rs1;
-	cvt.rn.f32.s16 	%f23, %rs1;
+	cvt.rni.s32.f32 	%r288, %f22;
+	shl.b32 	%r293, %r210, 10;
+	sub.s32 	%r37, %r288, %r293;
+	cvt.rn.f32.s16 	%f23, %rs11;
 	mov.f32 	%f24, 0f3F800000;
 	div.approx.f32 	%f25, %f24, %f23;
-	cvt.rn.f32.s32 	%f26, %r32;
+	cvt.rn.f32.s32 	%f26, %r36;
 	mov.f32 	%f27, 0fBF000000;
 	sub.f32 	%f28, %f27, %f26;
 	mul.f32 	%f29, %f28, %f25;
@@ -822,10 +824,9 @@ $L__BB2_13:
 	mul.f32 	%f31, %f30, %f25;
 	min.f32 	%f32, %f29, %f31;
 	max.f32 	%f33, %f29, %f31;
-	cvt.s32.s16 	%r35, %rs2;
-	cvt.rn.f32.s16 	%f34, %rs2;
+	cvt.rn.f32.s16 	%f34, %rs12;
 	div.approx.f32 	%f35, %f24, %f34;
-	cvt.rn.f32.s32 	%f36, %r33;
+	cvt.rn.f32.s32 	%f36, %r37;
 	sub.f32 	%f37, %f27, %f36;
 	mul.f32 	%f38, %f37, %f35;
 	sub.f32 	%f39, %f2, %f36;
@@ -834,637 +835,733 @@ $L__BB2_13:
 	max.f32 	%f42, %f38, %f40;
 	max.f32 	%f43, %f32, %f41;
 	cvt.rmi.f32.f32 	%f44, %f43;
-	cvt.rzi.s32.f32 	%r36, %f44;
+	cvt.rzi.s32.f32 	%r40, %f44;
 	min.f32 	%f45, %f33, %f42;
 	cvt.rpi.f32.f32 	%f46, %f45;
-	cvt.rzi.s32.f32 	%r37, %f46;
-	@%p15 bra 	$L__BB2_57;
+	cvt.rzi.s32.f32 	%r41, %f46;
+	max.s32 	%r42, %r40, %r191;
+	min.s32 	%r43, %r41, %r192;
+	setp.ge.s32 	%p16, %r43, %r42;
+	and.pred  	%p17, %p15, %p16;
+	vote.sync.ballot.b32 	%r44, %p17, %r275;
+	not.pred 	%p19, %p17;
+	@%p19 bra 	$L__BB2_15;
 
-	max.s32 	%r38, %r36, %r160;
-	min.s32 	%r39, %r37, %r161;
-	mad.lo.s32 	%r504, %r38, %r34, %r32;
-	mad.lo.s32 	%r503, %r38, %r35, %r33;
-	setp.gt.s32 	%p16, %r38, %r39;
-	@%p16 bra 	$L__BB2_36;
-
-	add.s32 	%r263, %r39, 1;
-	sub.s32 	%r264, %r263, %r38;
-	and.b32  	%r42, %r264, 3;
-	setp.eq.s32 	%p17, %r42, 0;
-	mov.u32 	%r502, %r38;
-	@%p17 bra 	$L__BB2_25;
-
-	setp.ge.u32 	%p18, %r504, %r14;
-	setp.ge.u32 	%p19, %r503, %r15;
-	or.pred  	%p20, %p18, %p19;
-	@%p20 bra 	$L__BB2_18;
-
-	shr.u32 	%r265, %r503, 10;
-	shr.u32 	%r266, %r504, 10;
-	mad.lo.s32 	%r267, %r265, 67, %r266;
-	mul.wide.u32 	%rd26, %r267, 4;
+	cvt.s32.s16 	%r571, %rs11;
+	cvt.s32.s16 	%r570, %rs12;
+	mov.u32 	%r294, 1;
+	sub.s32 	%r295, %r294, %r42;
+	add.s32 	%r296, %r295, %r43;
+	shl.b32 	%r298, %r275, %r3;
+	not.b32 	%r299, %r298;
+	and.b32  	%r300, %r44, %r299;
+	popc.b32 	%r301, %r300;
+	add.s32 	%r302, %r301, %r584;
+	mov.u32 	%r303, %tid.y;
+	mul.wide.u32 	%rd26, %r303, 1024;
 	add.s64 	%rd28, %rd27, %rd26;
-	atom.shared.add.u32 	%r268, [%rd28], 1;
+	mul.wide.s32 	%rd29, %r302, 16;
+	add.s64 	%rd30, %rd28, %rd29;
+	mad.lo.s32 	%r304, %r42, %r570, %r37;
+	mad.lo.s32 	%r305, %r42, %r571, %r36;
+	st.shared.v2.u32 	[%rd30], {%r305, %r304};
+	st.shared.v2.u16 	[%rd30+8], {%rs11, %rs12};
+	st.shared.u32 	[%rd30+12], %r296;
+
+$L__BB2_15:
+	popc.b32 	%r306, %r44;
+	add.s32 	%r595, %r306, %r584;
+	setp.lt.s32 	%p20, %r595, 32;
+	@%p20 bra 	$L__BB2_30;
+
+	bar.warp.sync 	-1;
+	setp.ge.s32 	%p21, %r3, %r595;
+	mov.u32 	%r590, 0;
+	mov.u16 	%rs25, 0;
+	mov.u32 	%r589, %r590;
+	mov.u16 	%rs26, %rs25;
+	mov.u32 	%r587, %r590;
+	@%p21 bra 	$L__BB2_18;
+
+	not.b32 	%r310, %r3;
+	add.s32 	%r311, %r595, %r310;
+	mov.u32 	%r312, %tid.y;
+	mul.wide.u32 	%rd31, %r312, 1024;
+	add.s64 	%rd33, %rd27, %rd31;
+	mul.wide.s32 	%rd34, %r311, 16;
+	add.s64 	%rd35, %rd33, %rd34;
+	ld.shared.v2.u32 	{%r590, %r589}, [%rd35];
+	ld.shared.v2.u16 	{%rs25, %rs26}, [%rd35+8];
+	ld.shared.u32 	%r587, [%rd35+12];
 
 $L__BB2_18:
-	add.s32 	%r502, %r38, 1;
-	add.s32 	%r504, %r504, %r34;
-	add.s32 	%r503, %r503, %r35;
-	setp.eq.s32 	%p21, %r42, 1;
-	@%p21 bra 	$L__BB2_25;
+	add.s32 	%r315, %r595, -32;
+	max.s32 	%r595, %r315, 0;
+	bar.warp.sync 	-1;
+	setp.lt.s32 	%p22, %r587, 1;
+	@%p22 bra 	$L__BB2_30;
 
-	setp.ge.u32 	%p22, %r504, %r14;
-	setp.ge.u32 	%p23, %r503, %r15;
-	or.pred  	%p24, %p22, %p23;
-	@%p24 bra 	$L__BB2_21;
+	cvt.s32.s16 	%r53, %rs25;
+	cvt.s32.s16 	%r54, %rs26;
+	not.b32 	%r316, %r587;
+	max.s32 	%r55, %r316, -2;
+	add.s32 	%r317, %r587, %r55;
+	and.b32  	%r318, %r317, 1;
+	setp.eq.b32 	%p23, %r318, 1;
+	mov.pred 	%p24, 0;
+	xor.pred  	%p25, %p23, %p24;
+	not.pred 	%p26, %p25;
+	mov.u32 	%r588, %r587;
+	@%p26 bra 	$L__BB2_23;
 
-	shr.u32 	%r269, %r503, 10;
-	shr.u32 	%r270, %r504, 10;
-	mad.lo.s32 	%r271, %r269, 67, %r270;
-	mul.wide.u32 	%rd29, %r271, 4;
-	add.s64 	%rd31, %rd27, %rd29;
-	atom.shared.add.u32 	%r272, [%rd31], 1;
+	setp.ge.u32 	%p27, %r590, %r14;
+	setp.ge.u32 	%p28, %r589, %r15;
+	or.pred  	%p29, %p27, %p28;
+	@%p29 bra 	$L__BB2_22;
 
-$L__BB2_21:
-	add.s32 	%r502, %r38, 2;
-	add.s32 	%r504, %r504, %r34;
-	add.s32 	%r503, %r503, %r35;
-	setp.eq.s32 	%p25, %r42, 2;
-	@%p25 bra 	$L__BB2_25;
+	shr.u32 	%r319, %r589, 10;
+	shr.u32 	%r320, %r590, 10;
+	mad.lo.s32 	%r321, %r319, 67, %r320;
+	mul.wide.u32 	%rd36, %r321, 4;
+	add.s64 	%rd38, %rd37, %rd36;
+	atom.shared.add.u32 	%r322, [%rd38], 1;
 
-	setp.ge.u32 	%p26, %r504, %r14;
-	setp.ge.u32 	%p27, %r503, %r15;
-	or.pred  	%p28, %p26, %p27;
-	@%p28 bra 	$L__BB2_24;
+$L__BB2_22:
+	add.s32 	%r588, %r587, -1;
+	add.s32 	%r590, %r590, %r53;
+	add.s32 	%r589, %r589, %r54;
 
-	shr.u32 	%r273, %r503, 10;
-	shr.u32 	%r274, %r504, 10;
-	mad.lo.s32 	%r275, %r273, 67, %r274;
-	mul.wide.u32 	%rd32, %r275, 4;
-	add.s64 	%rd34, %rd27, %rd32;
-	atom.shared.add.u32 	%r276, [%rd34], 1;
+$L__BB2_23:
+	neg.s32 	%r323, %r55;
+	add.s32 	%r324, %r587, 1;
+	setp.eq.s32 	%p30, %r324, %r323;
+	@%p30 bra 	$L__BB2_30;
 
-$L__BB2_24:
-	add.s32 	%r502, %r38, 3;
-	add.s32 	%r504, %r504, %r34;
-	add.s32 	%r503, %r503, %r35;
+	add.s32 	%r592, %r588, 2;
+	add.s32 	%r591, %r589, %r54;
+	shl.b32 	%r64, %r54, 1;
 
 $L__BB2_25:
-	sub.s32 	%r277, %r39, %r38;
-	setp.lt.u32 	%p29, %r277, 3;
-	@%p29 bra 	$L__BB2_36;
+	.pragma "nounroll";
+	setp.ge.u32 	%p31, %r589, %r15;
+	setp.ge.u32 	%p32, %r590, %r14;
+	or.pred  	%p33, %p32, %p31;
+	@%p33 bra 	$L__BB2_27;
 
-	add.s32 	%r507, %r502, -1;
-	mad.lo.s32 	%r506, %r35, 3, %r503;
-	shl.b32 	%r57, %r35, 2;
-	shl.b32 	%r278, %r35, 1;
-	add.s32 	%r505, %r503, %r278;
-	mul.lo.s32 	%r59, %r34, 3;
-	shl.b32 	%r60, %r34, 1;
+	shr.u32 	%r325, %r589, 10;
+	shr.u32 	%r326, %r590, 10;
+	mad.lo.s32 	%r327, %r325, 67, %r326;
+	mul.wide.u32 	%rd39, %r327, 4;
+	add.s64 	%rd41, %rd37, %rd39;
+	atom.shared.add.u32 	%r328, [%rd41], 1;
 
 $L__BB2_27:
-	.pragma "nounroll";
-	setp.ge.u32 	%p30, %r503, %r15;
-	setp.ge.u32 	%p31, %r504, %r14;
-	or.pred  	%p32, %p31, %p30;
-	@%p32 bra 	$L__BB2_29;
+	add.s32 	%r69, %r590, %r53;
+	setp.ge.u32 	%p34, %r69, %r14;
+	setp.ge.u32 	%p35, %r591, %r15;
+	or.pred  	%p36, %p34, %p35;
+	@%p36 bra 	$L__BB2_29;
 
-	shr.u32 	%r279, %r503, 10;
-	shr.u32 	%r280, %r504, 10;
-	mad.lo.s32 	%r281, %r279, 67, %r280;
-	mul.wide.u32 	%rd35, %r281, 4;
-	add.s64 	%rd37, %rd27, %rd35;
-	atom.shared.add.u32 	%r282, [%rd37], 1;
+	shr.u32 	%r329, %r591, 10;
+	shr.u32 	%r330, %r69, 10;
+	mad.lo.s32 	%r331, %r329, 67, %r330;
+	mul.wide.u32 	%rd42, %r331, 4;
+	add.s64 	%rd44, %rd37, %rd42;
+	atom.shared.add.u32 	%r332, [%rd44], 1;
 
 $L__BB2_29:
-	add.s32 	%r66, %r34, %r504;
-	setp.ge.u32 	%p33, %r66, %r14;
-	add.s32 	%r67, %r35, %r503;
-	setp.ge.u32 	%p34, %r67, %r15;
-	or.pred  	%p35, %p33, %p34;
-	@%p35 bra 	$L__BB2_31;
+	add.s32 	%r590, %r69, %r53;
+	add.s32 	%r333, %r589, %r54;
+	add.s32 	%r589, %r333, %r54;
+	add.s32 	%r591, %r591, %r64;
+	add.s32 	%r592, %r592, -2;
+	setp.gt.s32 	%p37, %r592, 2;
+	@%p37 bra 	$L__BB2_25;
 
-	shr.u32 	%r283, %r67, 10;
-	shr.u32 	%r284, %r66, 10;
-	mad.lo.s32 	%r285, %r283, 67, %r284;
-	mul.wide.u32 	%rd38, %r285, 4;
-	add.s64 	%rd40, %rd27, %rd38;
-	atom.shared.add.u32 	%r286, [%rd40], 1;
+$L__BB2_30:
+	add.s32 	%r572, %r583, %r3;
+	setp.lt.u32 	%p122, %r572, %r32;
+	cvt.s32.s16 	%r561, %rs11;
+	cvt.s32.s16 	%r560, %rs12;
+	neg.s32 	%r334, %r192;
+	max.s32 	%r75, %r40, %r334;
+	neg.s32 	%r335, %r191;
+	min.s32 	%r76, %r41, %r335;
+	mad.lo.s32 	%r77, %r75, %r561, %r36;
+	mad.lo.s32 	%r78, %r75, %r560, %r37;
+	setp.ge.s32 	%p38, %r76, %r75;
+	and.pred  	%p40, %p122, %p38;
+	mov.u32 	%r336, -1;
+	vote.sync.ballot.b32 	%r79, %p40, %r336;
+	not.pred 	%p42, %p40;
+	@%p42 bra 	$L__BB2_32;
 
-$L__BB2_31:
-	add.s32 	%r68, %r60, %r504;
-	setp.ge.u32 	%p36, %r68, %r14;
-	add.s32 	%r69, %r35, %r67;
-	setp.ge.u32 	%p37, %r69, %r15;
-	or.pred  	%p38, %p36, %p37;
-	@%p38 bra 	$L__BB2_33;
+	mov.u32 	%r337, 1;
+	sub.s32 	%r338, %r337, %r75;
+	add.s32 	%r339, %r338, %r76;
+	shl.b32 	%r341, %r336, %r3;
+	not.b32 	%r342, %r341;
+	and.b32  	%r343, %r79, %r342;
+	popc.b32 	%r344, %r343;
+	add.s32 	%r345, %r344, %r595;
+	mov.u32 	%r346, %tid.y;
+	mul.wide.u32 	%rd45, %r346, 1024;
+	add.s64 	%rd47, %rd27, %rd45;
+	mul.wide.s32 	%rd48, %r345, 16;
+	add.s64 	%rd49, %rd47, %rd48;
+	st.shared.v2.u32 	[%rd49], {%r77, %r78};
+	st.shared.v2.u16 	[%rd49+8], {%rs11, %rs12};
+	st.shared.u32 	[%rd49+12], %r339;
 
-	shr.u32 	%r287, %r505, 10;
-	shr.u32 	%r288, %r68, 10;
-	mad.lo.s32 	%r289, %r287, 67, %r288;
-	mul.wide.u32 	%rd41, %r289, 4;
-	add.s64 	%rd43, %rd27, %rd41;
-	atom.shared.add.u32 	%r290, [%rd43], 1;
+$L__BB2_32:
+	popc.b32 	%r347, %r79;
+	add.s32 	%r584, %r347, %r595;
+	setp.lt.s32 	%p43, %r584, 32;
+	@%p43 bra 	$L__BB2_46;
 
-$L__BB2_33:
-	add.s32 	%r70, %r59, %r504;
-	setp.ge.u32 	%p39, %r70, %r14;
-	add.s32 	%r71, %r35, %r69;
-	setp.ge.u32 	%p40, %r71, %r15;
-	or.pred  	%p41, %p39, %p40;
-	@%p41 bra 	$L__BB2_35;
+	bar.warp.sync 	-1;
+	setp.ge.s32 	%p44, %r3, %r584;
+	mov.u32 	%r601, 0;
+	mov.u16 	%rs27, 0;
+	mov.u32 	%r600, %r601;
+	mov.u16 	%rs28, %rs27;
+	mov.u32 	%r598, %r601;
+	@%p44 bra 	$L__BB2_35;
 
-	shr.u32 	%r291, %r506, 10;
-	shr.u32 	%r292, %r70, 10;
-	mad.lo.s32 	%r293, %r291, 67, %r292;
-	mul.wide.u32 	%rd44, %r293, 4;
-	add.s64 	%rd46, %rd27, %rd44;
-	atom.shared.add.u32 	%r294, [%rd46], 1;
+	not.b32 	%r351, %r3;
+	add.s32 	%r352, %r584, %r351;
+	mov.u32 	%r353, %tid.y;
+	mul.wide.u32 	%rd50, %r353, 1024;
+	add.s64 	%rd52, %rd27, %rd50;
+	mul.wide.s32 	%rd53, %r352, 16;
+	add.s64 	%rd54, %rd52, %rd53;
+	ld.shared.v2.u32 	{%r601, %r600}, [%rd54];
+	ld.shared.v2.u16 	{%rs27, %rs28}, [%rd54+8];
+	ld.shared.u32 	%r598, [%rd54+12];
 
 $L__BB2_35:
-	add.s32 	%r507, %r507, 4;
-	add.s32 	%r506, %r506, %r57;
-	add.s32 	%r505, %r505, %r57;
-	setp.lt.s32 	%p42, %r507, %r39;
-	add.s32 	%r504, %r34, %r70;
-	add.s32 	%r503, %r35, %r71;
-	@%p42 bra 	$L__BB2_27;
+	add.s32 	%r356, %r584, -32;
+	max.s32 	%r584, %r356, 0;
+	bar.warp.sync 	-1;
+	setp.lt.s32 	%p45, %r598, 1;
+	@%p45 bra 	$L__BB2_46;
 
-$L__BB2_36:
-	neg.s32 	%r295, %r161;
-	max.s32 	%r77, %r36, %r295;
-	neg.s32 	%r296, %r160;
-	min.s32 	%r78, %r37, %r296;
-	mad.lo.s32 	%r512, %r77, %r34, %r32;
-	mad.lo.s32 	%r511, %r77, %r35, %r33;
-	setp.gt.s32 	%p43, %r77, %r78;
-	@%p43 bra 	$L__BB2_57;
+	cvt.s32.s16 	%r88, %rs27;
+	cvt.s32.s16 	%r89, %rs28;
+	not.b32 	%r357, %r598;
+	max.s32 	%r90, %r357, -2;
+	add.s32 	%r358, %r598, %r90;
+	and.b32  	%r359, %r358, 1;
+	setp.eq.b32 	%p46, %r359, 1;
+	mov.pred 	%p47, 0;
+	xor.pred  	%p48, %p46, %p47;
+	not.pred 	%p49, %p48;
+	mov.u32 	%r602, %r598;
+	@%p49 bra 	$L__BB2_40;
 
-	add.s32 	%r297, %r78, 1;
-	sub.s32 	%r298, %r297, %r77;
-	and.b32  	%r81, %r298, 3;
-	setp.eq.s32 	%p44, %r81, 0;
-	mov.u32 	%r510, %r77;
-	@%p44 bra 	$L__BB2_47;
+	setp.ge.u32 	%p50, %r601, %r14;
+	setp.ge.u32 	%p51, %r600, %r15;
+	or.pred  	%p52, %p50, %p51;
+	@%p52 bra 	$L__BB2_39;
 
-	setp.ge.u32 	%p45, %r512, %r14;
-	setp.ge.u32 	%p46, %r511, %r15;
-	or.pred  	%p47, %p45, %p46;
-	@%p47 bra 	$L__BB2_40;
+	shr.u32 	%r360, %r600, 10;
+	shr.u32 	%r361, %r601, 10;
+	mad.lo.s32 	%r362, %r360, 67, %r361;
+	mul.wide.u32 	%rd55, %r362, 4;
+	add.s64 	%rd57, %rd37, %rd55;
+	atom.shared.add.u32 	%r363, [%rd57], 1;
 
-	shr.u32 	%r299, %r511, 10;
-	shr.u32 	%r300, %r512, 10;
-	mad.lo.s32 	%r301, %r299, 67, %r300;
-	mul.wide.u32 	%rd47, %r301, 4;
-	add.s64 	%rd49, %rd27, %rd47;
-	atom.shared.add.u32 	%r302, [%rd49], 1;
+$L__BB2_39:
+	add.s32 	%r602, %r598, -1;
+	add.s32 	%r601, %r601, %r88;
+	add.s32 	%r600, %r600, %r89;
 
 $L__BB2_40:
-	add.s32 	%r510, %r77, 1;
-	add.s32 	%r512, %r512, %r34;
-	add.s32 	%r511, %r511, %r35;
-	setp.eq.s32 	%p48, %r81, 1;
-	@%p48 bra 	$L__BB2_47;
+	neg.s32 	%r364, %r90;
+	add.s32 	%r365, %r598, 1;
+	setp.eq.s32 	%p53, %r365, %r364;
+	@%p53 bra 	$L__BB2_46;
 
-	setp.ge.u32 	%p49, %r512, %r14;
-	setp.ge.u32 	%p50, %r511, %r15;
-	or.pred  	%p51, %p49, %p50;
-	@%p51 bra 	$L__BB2_43;
+$L__BB2_41:
+	.pragma "nounroll";
+	setp.ge.u32 	%p54, %r600, %r15;
+	setp.ge.u32 	%p55, %r601, %r14;
+	or.pred  	%p56, %p55, %p54;
+	@%p56 bra 	$L__BB2_43;
 
-	shr.u32 	%r303, %r511, 10;
-	shr.u32 	%r304, %r512, 10;
-	mad.lo.s32 	%r305, %r303, 67, %r304;
-	mul.wide.u32 	%rd50, %r305, 4;
-	add.s64 	%rd52, %rd27, %rd50;
-	atom.shared.add.u32 	%r306, [%rd52], 1;
+	shr.u32 	%r366, %r600, 10;
+	shr.u32 	%r367, %r601, 10;
+	mad.lo.s32 	%r368, %r366, 67, %r367;
+	mul.wide.u32 	%rd58, %r368, 4;
+	add.s64 	%rd60, %rd37, %rd58;
+	atom.shared.add.u32 	%r369, [%rd60], 1;
 
 $L__BB2_43:
-	add.s32 	%r510, %r77, 2;
-	add.s32 	%r512, %r512, %r34;
-	add.s32 	%r511, %r511, %r35;
-	setp.eq.s32 	%p52, %r81, 2;
-	@%p52 bra 	$L__BB2_47;
+	add.s32 	%r100, %r601, %r88;
+	setp.ge.u32 	%p57, %r100, %r14;
+	add.s32 	%r101, %r600, %r89;
+	setp.ge.u32 	%p58, %r101, %r15;
+	or.pred  	%p59, %p57, %p58;
+	@%p59 bra 	$L__BB2_45;
 
-	setp.ge.u32 	%p53, %r512, %r14;
-	setp.ge.u32 	%p54, %r511, %r15;
-	or.pred  	%p55, %p53, %p54;
-	@%p55 bra 	$L__BB2_46;
+	shr.u32 	%r370, %r101, 10;
+	shr.u32 	%r371, %r100, 10;
+	mad.lo.s32 	%r372, %r370, 67, %r371;
+	mul.wide.u32 	%rd61, %r372, 4;
+	add.s64 	%rd63, %rd37, %rd61;
+	atom.shared.add.u32 	%r373, [%rd63], 1;
 
-	shr.u32 	%r307, %r511, 10;
-	shr.u32 	%r308, %r512, 10;
-	mad.lo.s32 	%r309, %r307, 67, %r308;
-	mul.wide.u32 	%rd53, %r309, 4;
-	add.s64 	%rd55, %rd27, %rd53;
-	atom.shared.add.u32 	%r310, [%rd55], 1;
+$L__BB2_45:
+	add.s32 	%r102, %r602, -2;
+	add.s32 	%r601, %r100, %r88;
+	add.s32 	%r600, %r101, %r89;
+	setp.gt.s32 	%p60, %r602, 2;
+	mov.u32 	%r602, %r102;
+	@%p60 bra 	$L__BB2_41;
 
 $L__BB2_46:
-	add.s32 	%r510, %r77, 3;
-	add.s32 	%r512, %r512, %r34;
-	add.s32 	%r511, %r511, %r35;
+	add.s32 	%r583, %r583, 32;
+	setp.lt.u32 	%p61, %r583, %r32;
+	@%p61 bra 	$L__BB2_13;
 
 $L__BB2_47:
-	sub.s32 	%r311, %r78, %r77;
-	setp.lt.u32 	%p56, %r311, 3;
-	@%p56 bra 	$L__BB2_57;
+	add.s32 	%r374, %r581, -1;
+	and.b32  	%r581, %r374, %r581;
+	setp.ne.s32 	%p62, %r581, 0;
+	@%p62 bra 	$L__BB2_12;
 
 $L__BB2_48:
-	.pragma "nounroll";
-	setp.ge.u32 	%p57, %r511, %r15;
-	setp.ge.u32 	%p58, %r512, %r14;
-	or.pred  	%p59, %p58, %p57;
-	@%p59 bra 	$L__BB2_50;
+	add.s32 	%r577, %r577, 512;
+	setp.lt.s32 	%p63, %r577, %r19;
+	@%p63 bra 	$L__BB2_9;
 
-	shr.u32 	%r312, %r511, 10;
-	shr.u32 	%r313, %r512, 10;
-	mad.lo.s32 	%r314, %r312, 67, %r313;
-	mul.wide.u32 	%rd56, %r314, 4;
-	add.s64 	%rd58, %rd27, %rd56;
-	atom.shared.add.u32 	%r315, [%rd58], 1;
+$L__BB2_49:
+	mov.u32 	%r616, 0;
+	bar.warp.sync 	-1;
+	setp.ge.s32 	%p64, %r3, %r584;
+	mov.u32 	%r615, %r616;
+	mov.u32 	%r611, %r616;
+	mov.u32 	%r612, %r616;
+	mov.u32 	%r614, %r616;
+	@%p64 bra 	$L__BB2_51;
 
-$L__BB2_50:
-	add.s32 	%r97, %r512, %r34;
-	setp.ge.u32 	%p60, %r97, %r14;
-	add.s32 	%r98, %r511, %r35;
-	setp.ge.u32 	%p61, %r98, %r15;
-	or.pred  	%p62, %p60, %p61;
-	@%p62 bra 	$L__BB2_52;
+	not.b32 	%r380, %r3;
+	add.s32 	%r381, %r584, %r380;
+	mov.u32 	%r382, %tid.y;
+	mul.wide.u32 	%rd64, %r382, 1024;
+	mov.u64 	%rd65, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE4rays;
+	add.s64 	%rd66, %rd65, %rd64;
+	mul.wide.s32 	%rd67, %r381, 16;
+	add.s64 	%rd68, %rd66, %rd67;
+	ld.shared.v2.u32 	{%r616, %r615}, [%rd68];
+	ld.shared.v2.u16 	{%rs21, %rs22}, [%rd68+8];
+	ld.shared.u32 	%r614, [%rd68+12];
+	cvt.s32.s16 	%r611, %rs21;
+	cvt.s32.s16 	%r612, %rs22;
 
-	shr.u32 	%r316, %r98, 10;
-	shr.u32 	%r317, %r97, 10;
-	mad.lo.s32 	%r318, %r316, 67, %r317;
-	mul.wide.u32 	%rd59, %r318, 4;
-	add.s64 	%rd61, %rd27, %rd59;
-	atom.shared.add.u32 	%r319, [%rd61], 1;
+$L__BB2_51:
+	bar.warp.sync 	-1;
+	setp.lt.s32 	%p65, %r614, 1;
+	@%p65 bra 	$L__BB2_63;
 
-$L__BB2_52:
-	add.s32 	%r99, %r97, %r34;
-	setp.ge.u32 	%p63, %r99, %r14;
-	add.s32 	%r100, %r98, %r35;
-	setp.ge.u32 	%p64, %r100, %r15;
-	or.pred  	%p65, %p63, %p64;
-	@%p65 bra 	$L__BB2_54;
+	not.b32 	%r385, %r614;
+	max.s32 	%r386, %r385, -2;
+	add.s32 	%r122, %r614, %r386;
+	and.b32  	%r387, %r122, 1;
+	setp.eq.b32 	%p66, %r387, 1;
+	mov.pred 	%p67, 0;
+	xor.pred  	%p68, %p66, %p67;
+	not.pred 	%p69, %p68;
+	@%p69 bra 	$L__BB2_56;
 
-	shr.u32 	%r320, %r100, 10;
-	shr.u32 	%r321, %r99, 10;
-	mad.lo.s32 	%r322, %r320, 67, %r321;
-	mul.wide.u32 	%rd62, %r322, 4;
-	add.s64 	%rd64, %rd27, %rd62;
-	atom.shared.add.u32 	%r323, [%rd64], 1;
+	setp.ge.u32 	%p70, %r616, %r14;
+	setp.ge.u32 	%p71, %r615, %r15;
+	or.pred  	%p72, %p70, %p71;
+	@%p72 bra 	$L__BB2_55;
 
-$L__BB2_54:
-	add.s32 	%r101, %r99, %r34;
-	setp.ge.u32 	%p66, %r101, %r14;
-	add.s32 	%r102, %r100, %r35;
-	setp.ge.u32 	%p67, %r102, %r15;
-	or.pred  	%p68, %p66, %p67;
-	@%p68 bra 	$L__BB2_56;
+	shr.u32 	%r388, %r615, 10;
+	shr.u32 	%r389, %r616, 10;
+	mad.lo.s32 	%r390, %r388, 67, %r389;
+	mul.wide.u32 	%rd69, %r390, 4;
+	mov.u64 	%rd70, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
+	add.s64 	%rd71, %rd70, %rd69;
+	atom.shared.add.u32 	%r391, [%rd71], 1;
 
-	shr.u32 	%r324, %r102, 10;
-	shr.u32 	%r325, %r101, 10;
-	mad.lo.s32 	%r326, %r324, 67, %r325;
-	mul.wide.u32 	%rd65, %r326, 4;
-	add.s64 	%rd67, %rd27, %rd65;
-	atom.shared.add.u32 	%r327, [%rd67], 1;
+$L__BB2_55:
+	add.s32 	%r614, %r614, -1;
+	add.s32 	%r616, %r616, %r611;
+	add.s32 	%r615, %r615, %r612;
 
 $L__BB2_56:
-	add.s32 	%r103, %r510, 4;
-	add.s32 	%r512, %r101, %r34;
-	add.s32 	%r511, %r102, %r35;
-	add.s32 	%r328, %r510, 3;
-	setp.lt.s32 	%p69, %r328, %r78;
-	mov.u32 	%r510, %r103;
-	@%p69 bra 	$L__BB2_48;
+	setp.eq.s32 	%p73, %r122, -1;
+	@%p73 bra 	$L__BB2_63;
 
-$L__BB2_57:
-	add.s32 	%r501, %r501, 32;
-	setp.lt.u32 	%p70, %r501, %r30;
-	@%p70 bra 	$L__BB2_13;
-
-$L__BB2_58:
-	add.s32 	%r329, %r500, -1;
-	and.b32  	%r500, %r329, %r500;
-	setp.ne.s32 	%p71, %r500, 0;
-	@%p71 bra 	$L__BB2_12;
-
-$L__BB2_59:
-	add.s32 	%r497, %r497, 512;
-	setp.lt.s32 	%p72, %r497, %r19;
-	@%p72 bra 	$L__BB2_9;
-
-$L__BB2_60:
-	bar.sync 	0;
-	mov.u32 	%r332, %tid.y;
-	and.b32  	%r333, %r332, 1;
-	bfi.b32 	%r109, %r171, %r333, 1, 31;
-	shl.b32 	%r335, %r173, 1;
-	shr.u32 	%r110, %r332, 1;
-	add.s32 	%r111, %r335, %r110;
-	shl.b32 	%r336, %r109, 5;
-	add.s32 	%r113, %r336, %r3;
-	shl.b32 	%r114, %r111, 5;
-	setp.lt.u32 	%p73, %r332, 4;
-	setp.lt.s32 	%p74, %r336, %r158;
-	and.pred  	%p75, %p73, %p74;
-	setp.lt.s32 	%p76, %r114, %r159;
-	and.pred  	%p1, %p75, %p76;
-	not.pred 	%p77, %p1;
-	setp.lt.s32 	%p78, %r113, 1;
-	mov.u32 	%r330, 0;
-	or.pred  	%p79, %p78, %p77;
-	mov.u32 	%r524, %r330;
-	@%p79 bra 	$L__BB2_65;
-
-	setp.eq.s32 	%p80, %r111, 0;
-	selp.u32 	%r521, 1, 0, %p80;
-	sub.s32 	%r116, %r114, %r178;
-	neg.s32 	%r346, %r176;
-	cvt.s64.s32 	%rd68, %r346;
-	cvt.s64.s32 	%rd69, %r113;
-	add.s64 	%rd1, %rd68, %rd69;
-	selp.b32 	%r347, 31, 32, %p80;
-	and.b32  	%r523, %r347, 3;
-	sub.s32 	%r519, %r347, %r523;
-	shl.b32 	%r348, %r110, 5;
-	add.s32 	%r349, %r174, %r348;
-	or.b32  	%r350, %r349, %r521;
-	or.b32  	%r351, %r350, 4;
-	sub.s32 	%r516, %r351, %r178;
+	add.s32 	%r618, %r614, 2;
+	add.s32 	%r617, %r615, %r612;
+	shl.b32 	%r131, %r612, 1;
 	mov.u64 	%rd73, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
-$L__BB2_62:
+$L__BB2_58:
 	.pragma "nounroll";
-	mov.u32 	%r520, %r516;
-	add.s32 	%r352, %r116, %r521;
-	mul.lo.s32 	%r353, %r352, 67;
-	cvt.s64.s32 	%rd70, %r353;
-	add.s64 	%rd71, %rd1, %rd70;
-	shl.b64 	%rd72, %rd71, 2;
+	setp.ge.u32 	%p74, %r615, %r15;
+	setp.ge.u32 	%p75, %r616, %r14;
+	or.pred  	%p76, %p75, %p74;
+	@%p76 bra 	$L__BB2_60;
+
+	shr.u32 	%r392, %r615, 10;
+	shr.u32 	%r393, %r616, 10;
+	mad.lo.s32 	%r394, %r392, 67, %r393;
+	mul.wide.u32 	%rd72, %r394, 4;
 	add.s64 	%rd74, %rd73, %rd72;
-	ld.shared.u32 	%r354, [%rd74+-268];
-	ld.shared.u32 	%r355, [%rd74+-4];
-	max.s32 	%r356, %r355, %r354;
-	ld.shared.u32 	%r357, [%rd74+268];
-	ld.shared.u32 	%r358, [%rd74+4];
-	max.s32 	%r359, %r358, %r357;
-	add.s32 	%r360, %r359, -1;
-	max.s32 	%r361, %r356, %r360;
-	max.s32 	%r362, %r361, %r163;
-	ld.shared.u32 	%r363, [%rd74];
-	setp.gt.s32 	%p81, %r363, %r362;
-	selp.u32 	%r364, 1, 0, %p81;
-	shl.b32 	%r365, %r364, %r521;
-	or.b32  	%r366, %r365, %r524;
-	add.s32 	%r367, %r521, 1;
-	add.s32 	%r368, %r116, %r367;
-	mul.lo.s32 	%r369, %r368, 67;
-	cvt.s64.s32 	%rd75, %r369;
-	add.s64 	%rd76, %rd1, %rd75;
-	shl.b64 	%rd77, %rd76, 2;
-	add.s64 	%rd78, %rd73, %rd77;
-	ld.shared.u32 	%r370, [%rd78+-268];
-	ld.shared.u32 	%r371, [%rd78+-4];
-	max.s32 	%r372, %r371, %r370;
-	ld.shared.u32 	%r373, [%rd78+268];
-	ld.shared.u32 	%r374, [%rd78+4];
-	max.s32 	%r375, %r374, %r373;
-	add.s32 	%r376, %r375, -1;
-	max.s32 	%r377, %r372, %r376;
-	max.s32 	%r378, %r377, %r163;
-	ld.shared.u32 	%r379, [%rd78];
-	setp.gt.s32 	%p82, %r379, %r378;
-	selp.u32 	%r380, 1, 0, %p82;
-	shl.b32 	%r381, %r380, %r367;
-	or.b32  	%r382, %r381, %r366;
-	ld.shared.u32 	%r383, [%rd78+264];
-	max.s32 	%r384, %r383, %r379;
-	ld.shared.u32 	%r385, [%rd78+536];
-	ld.shared.u32 	%r386, [%rd78+272];
-	max.s32 	%r387, %r386, %r385;
-	add.s32 	%r388, %r387, -1;
-	max.s32 	%r389, %r384, %r388;
-	max.s32 	%r390, %r389, %r163;
-	setp.gt.s32 	%p83, %r373, %r390;
-	selp.u32 	%r391, 1, 0, %p83;
-	add.s32 	%r392, %r521, 2;
-	shl.b32 	%r393, %r391, %r392;
-	or.b32  	%r394, %r393, %r382;
-	ld.shared.u32 	%r395, [%rd78+532];
-	max.s32 	%r396, %r395, %r373;
-	ld.shared.u32 	%r397, [%rd78+804];
-	ld.shared.u32 	%r398, [%rd78+540];
-	max.s32 	%r399, %r398, %r397;
-	add.s32 	%r400, %r399, -1;
-	max.s32 	%r401, %r396, %r400;
-	max.s32 	%r402, %r401, %r163;
-	setp.gt.s32 	%p84, %r385, %r402;
-	selp.u32 	%r403, 1, 0, %p84;
-	add.s32 	%r404, %r521, 3;
-	shl.b32 	%r405, %r403, %r404;
-	or.b32  	%r524, %r405, %r394;
-	add.s32 	%r521, %r521, 4;
-	add.s32 	%r519, %r519, -4;
-	setp.ne.s32 	%p85, %r519, 0;
-	add.s32 	%r516, %r520, 4;
-	@%p85 bra 	$L__BB2_62;
+	atom.shared.add.u32 	%r395, [%rd74], 1;
 
-	setp.eq.s32 	%p86, %r523, 0;
-	@%p86 bra 	$L__BB2_65;
+$L__BB2_60:
+	add.s32 	%r136, %r616, %r611;
+	setp.ge.u32 	%p77, %r136, %r14;
+	setp.ge.u32 	%p78, %r617, %r15;
+	or.pred  	%p79, %p77, %p78;
+	@%p79 bra 	$L__BB2_62;
 
-$L__BB2_64:
-	.pragma "nounroll";
-	mul.lo.s32 	%r406, %r520, 67;
-	cvt.s64.s32 	%rd79, %r406;
-	add.s64 	%rd80, %rd1, %rd79;
-	shl.b64 	%rd81, %rd80, 2;
-	add.s64 	%rd83, %rd73, %rd81;
-	ld.shared.u32 	%r407, [%rd83+-268];
-	ld.shared.u32 	%r408, [%rd83+-4];
-	max.s32 	%r409, %r408, %r407;
-	ld.shared.u32 	%r410, [%rd83+268];
-	ld.shared.u32 	%r411, [%rd83+4];
-	max.s32 	%r412, %r411, %r410;
-	add.s32 	%r413, %r412, -1;
-	max.s32 	%r414, %r409, %r413;
-	max.s32 	%r415, %r414, %r163;
-	ld.shared.u32 	%r416, [%rd83];
-	setp.gt.s32 	%p87, %r416, %r415;
-	selp.u32 	%r417, 1, 0, %p87;
-	shl.b32 	%r418, %r417, %r521;
-	or.b32  	%r524, %r418, %r524;
-	add.s32 	%r521, %r521, 1;
-	add.s32 	%r520, %r520, 1;
-	add.s32 	%r523, %r523, -1;
-	setp.ne.s32 	%p88, %r523, 0;
-	@%p88 bra 	$L__BB2_64;
+	shr.u32 	%r396, %r617, 10;
+	shr.u32 	%r397, %r136, 10;
+	mad.lo.s32 	%r398, %r396, 67, %r397;
+	mul.wide.u32 	%rd75, %r398, 4;
+	add.s64 	%rd77, %rd73, %rd75;
+	atom.shared.add.u32 	%r399, [%rd77], 1;
+
+$L__BB2_62:
+	add.s32 	%r616, %r136, %r611;
+	add.s32 	%r400, %r615, %r612;
+	add.s32 	%r615, %r400, %r612;
+	add.s32 	%r617, %r617, %r131;
+	add.s32 	%r618, %r618, -2;
+	setp.gt.s32 	%p80, %r618, 2;
+	@%p80 bra 	$L__BB2_58;
+
+$L__BB2_63:
+	mov.u32 	%r566, %ctaid.y;
+	mov.u32 	%r565, %ctaid.x;
+	ld.param.u32 	%r564, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_6];
+	ld.param.u32 	%r563, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	bar.sync 	0;
+	mov.u32 	%r403, %tid.y;
+	and.b32  	%r404, %r403, 1;
+	bfi.b32 	%r141, %r565, %r404, 1, 31;
+	shl.b32 	%r406, %r566, 1;
+	shr.u32 	%r142, %r403, 1;
+	add.s32 	%r143, %r406, %r142;
+	shl.b32 	%r407, %r141, 5;
+	add.s32 	%r144, %r407, %r3;
+	shl.b32 	%r145, %r143, 5;
+	setp.lt.u32 	%p81, %r403, 4;
+	setp.lt.s32 	%p82, %r407, %r563;
+	and.pred  	%p83, %p81, %p82;
+	setp.lt.s32 	%p84, %r145, %r564;
+	and.pred  	%p1, %p83, %p84;
+	not.pred 	%p85, %p1;
+	setp.lt.s32 	%p86, %r144, 1;
+	mov.u32 	%r401, 0;
+	or.pred  	%p87, %p86, %p85;
+	mov.u32 	%r629, %r401;
+	@%p87 bra 	$L__BB2_68;
+
+	mov.u32 	%r569, %ctaid.y;
+	shl.b32 	%r568, %r569, 6;
+	setp.eq.s32 	%p88, %r143, 0;
+	selp.u32 	%r626, 1, 0, %p88;
+	sub.s32 	%r147, %r145, %r210;
+	neg.s32 	%r417, %r208;
+	cvt.s64.s32 	%rd78, %r417;
+	cvt.s64.s32 	%rd79, %r144;
+	add.s64 	%rd1, %rd78, %rd79;
+	selp.b32 	%r418, 31, 32, %p88;
+	and.b32  	%r628, %r418, 3;
+	sub.s32 	%r624, %r418, %r628;
+	shl.b32 	%r419, %r142, 5;
+	add.s32 	%r420, %r568, %r419;
+	or.b32  	%r421, %r420, %r626;
+	or.b32  	%r422, %r421, 4;
+	sub.s32 	%r621, %r422, %r210;
+	mov.u64 	%rd83, _ZZ11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6CountsE5votes;
 
 $L__BB2_65:
-	setp.gt.u32 	%p89, %r332, 3;
-	mov.u32 	%r420, 4;
-	shl.b32 	%r421, %r113, 16;
-	mov.u32 	%r422, 16;
-	add.s32 	%r137, %r421, %r114;
-	popc.b32 	%r423, %r524;
-	mov.u32 	%r425, 1;
-	mov.u32 	%r426, -1;
-	shfl.sync.up.b32 	%r427|%p90, %r423, %r425, %r330, %r426;
-	setp.lt.s32 	%p91, %r3, 1;
-	selp.b32 	%r429, 0, %r427, %p91;
-	add.s32 	%r430, %r429, %r423;
-	mov.u32 	%r431, 2;
-	shfl.sync.up.b32 	%r432|%p92, %r430, %r431, %r330, %r426;
-	setp.lt.s32 	%p93, %r3, 2;
-	selp.b32 	%r433, 0, %r432, %p93;
-	add.s32 	%r434, %r433, %r430;
-	shfl.sync.up.b32 	%r435|%p94, %r434, %r420, %r330, %r426;
-	setp.lt.s32 	%p95, %r3, 4;
-	selp.b32 	%r436, 0, %r435, %p95;
-	add.s32 	%r437, %r436, %r434;
-	mov.u32 	%r438, 8;
-	shfl.sync.up.b32 	%r439|%p96, %r437, %r438, %r330, %r426;
-	setp.lt.s32 	%p97, %r3, 8;
-	selp.b32 	%r440, 0, %r439, %p97;
-	add.s32 	%r441, %r440, %r437;
-	shfl.sync.up.b32 	%r442|%p98, %r441, %r422, %r330, %r426;
-	setp.lt.s32 	%p99, %r3, 16;
-	selp.b32 	%r443, 0, %r442, %p99;
-	add.s32 	%r528, %r443, %r441;
-	setp.ne.s32 	%p100, %r3, 31;
-	add.s32 	%r444, %r332, 1;
-	mul.wide.u32 	%rd84, %r444, 4;
-	mov.u64 	%rd85, _ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts;
-	add.s64 	%rd2, %rd85, %rd84;
-	or.pred  	%p101, %p100, %p89;
-	@%p101 bra 	$L__BB2_67;
+	.pragma "nounroll";
+	mov.u32 	%r625, %r621;
+	add.s32 	%r423, %r147, %r626;
+	mul.lo.s32 	%r424, %r423, 67;
+	cvt.s64.s32 	%rd80, %r424;
+	add.s64 	%rd81, %rd1, %rd80;
+	shl.b64 	%rd82, %rd81, 2;
+	add.s64 	%rd84, %rd83, %rd82;
+	ld.shared.u32 	%r425, [%rd84+-268];
+	ld.shared.u32 	%r426, [%rd84+-4];
+	max.s32 	%r427, %r426, %r425;
+	ld.shared.u32 	%r428, [%rd84+268];
+	ld.shared.u32 	%r429, [%rd84+4];
+	max.s32 	%r430, %r429, %r428;
+	add.s32 	%r431, %r430, -1;
+	max.s32 	%r432, %r427, %r431;
+	max.s32 	%r433, %r432, %r194;
+	ld.shared.u32 	%r434, [%rd84];
+	setp.gt.s32 	%p89, %r434, %r433;
+	selp.u32 	%r435, 1, 0, %p89;
+	shl.b32 	%r436, %r435, %r626;
+	or.b32  	%r437, %r436, %r629;
+	add.s32 	%r438, %r626, 1;
+	add.s32 	%r439, %r147, %r438;
+	mul.lo.s32 	%r440, %r439, 67;
+	cvt.s64.s32 	%rd85, %r440;
+	add.s64 	%rd86, %rd1, %rd85;
+	shl.b64 	%rd87, %rd86, 2;
+	add.s64 	%rd88, %rd83, %rd87;
+	ld.shared.u32 	%r441, [%rd88+-268];
+	ld.shared.u32 	%r442, [%rd88+-4];
+	max.s32 	%r443, %r442, %r441;
+	ld.shared.u32 	%r444, [%rd88+268];
+	ld.shared.u32 	%r445, [%rd88+4];
+	max.s32 	%r446, %r445, %r444;
+	add.s32 	%r447, %r446, -1;
+	max.s32 	%r448, %r443, %r447;
+	max.s32 	%r449, %r448, %r194;
+	ld.shared.u32 	%r450, [%rd88];
+	setp.gt.s32 	%p90, %r450, %r449;
+	selp.u32 	%r451, 1, 0, %p90;
+	shl.b32 	%r452, %r451, %r438;
+	or.b32  	%r453, %r452, %r437;
+	ld.shared.u32 	%r454, [%rd88+264];
+	max.s32 	%r455, %r454, %r450;
+	ld.shared.u32 	%r456, [%rd88+536];
+	ld.shared.u32 	%r457, [%rd88+272];
+	max.s32 	%r458, %r457, %r456;
+	add.s32 	%r459, %r458, -1;
+	max.s32 	%r460, %r455, %r459;
+	max.s32 	%r461, %r460, %r194;
+	setp.gt.s32 	%p91, %r444, %r461;
+	selp.u32 	%r462, 1, 0, %p91;
+	add.s32 	%r463, %r626, 2;
+	shl.b32 	%r464, %r462, %r463;
+	or.b32  	%r465, %r464, %r453;
+	ld.shared.u32 	%r466, [%rd88+532];
+	max.s32 	%r467, %r466, %r444;
+	ld.shared.u32 	%r468, [%rd88+804];
+	ld.shared.u32 	%r469, [%rd88+540];
+	max.s32 	%r470, %r469, %r468;
+	add.s32 	%r471, %r470, -1;
+	max.s32 	%r472, %r467, %r471;
+	max.s32 	%r473, %r472, %r194;
+	setp.gt.s32 	%p92, %r456, %r473;
+	selp.u32 	%r474, 1, 0, %p92;
+	add.s32 	%r475, %r626, 3;
+	shl.b32 	%r476, %r474, %r475;
+	or.b32  	%r629, %r476, %r465;
+	add.s32 	%r626, %r626, 4;
+	add.s32 	%r624, %r624, -4;
+	setp.ne.s32 	%p93, %r624, 0;
+	add.s32 	%r621, %r625, 4;
+	@%p93 bra 	$L__BB2_65;
 
-	st.shared.u32 	[%rd2], %r528;
+	setp.eq.s32 	%p94, %r628, 0;
+	@%p94 bra 	$L__BB2_68;
 
 $L__BB2_67:
+	.pragma "nounroll";
+	mul.lo.s32 	%r477, %r625, 67;
+	cvt.s64.s32 	%rd89, %r477;
+	add.s64 	%rd90, %rd1, %rd89;
+	shl.b64 	%rd91, %rd90, 2;
+	add.s64 	%rd93, %rd83, %rd91;
+	ld.shared.u32 	%r478, [%rd93+-268];
+	ld.shared.u32 	%r479, [%rd93+-4];
+	max.s32 	%r480, %r479, %r478;
+	ld.shared.u32 	%r481, [%rd93+268];
+	ld.shared.u32 	%r482, [%rd93+4];
+	max.s32 	%r483, %r482, %r481;
+	add.s32 	%r484, %r483, -1;
+	max.s32 	%r485, %r480, %r484;
+	max.s32 	%r486, %r485, %r194;
+	ld.shared.u32 	%r487, [%rd93];
+	setp.gt.s32 	%p95, %r487, %r486;
+	selp.u32 	%r488, 1, 0, %p95;
+	shl.b32 	%r489, %r488, %r626;
+	or.b32  	%r629, %r489, %r629;
+	add.s32 	%r626, %r626, 1;
+	add.s32 	%r625, %r625, 1;
+	add.s32 	%r628, %r628, -1;
+	setp.ne.s32 	%p96, %r628, 0;
+	@%p96 bra 	$L__BB2_67;
+
+$L__BB2_68:
+	setp.gt.u32 	%p97, %r403, 3;
+	mov.u32 	%r491, 4;
+	shl.b32 	%r492, %r144, 16;
+	mov.u32 	%r493, 16;
+	add.s32 	%r168, %r492, %r145;
+	popc.b32 	%r494, %r629;
+	mov.u32 	%r496, 1;
+	mov.u32 	%r497, -1;
+	shfl.sync.up.b32 	%r498|%p98, %r494, %r496, %r401, %r497;
+	setp.lt.s32 	%p99, %r3, 1;
+	selp.b32 	%r499, 0, %r498, %p99;
+	add.s32 	%r500, %r499, %r494;
+	mov.u32 	%r501, 2;
+	shfl.sync.up.b32 	%r502|%p100, %r500, %r501, %r401, %r497;
+	setp.lt.s32 	%p101, %r3, 2;
+	selp.b32 	%r503, 0, %r502, %p101;
+	add.s32 	%r504, %r503, %r500;
+	shfl.sync.up.b32 	%r505|%p102, %r504, %r491, %r401, %r497;
+	setp.lt.s32 	%p103, %r3, 4;
+	selp.b32 	%r506, 0, %r505, %p103;
+	add.s32 	%r507, %r506, %r504;
+	mov.u32 	%r508, 8;
+	shfl.sync.up.b32 	%r509|%p104, %r507, %r508, %r401, %r497;
+	setp.lt.s32 	%p105, %r3, 8;
+	selp.b32 	%r510, 0, %r509, %p105;
+	add.s32 	%r511, %r510, %r507;
+	shfl.sync.up.b32 	%r512|%p106, %r511, %r493, %r401, %r497;
+	setp.lt.s32 	%p107, %r3, 16;
+	selp.b32 	%r513, 0, %r512, %p107;
+	add.s32 	%r633, %r513, %r511;
+	setp.ne.s32 	%p108, %r3, 31;
+	add.s32 	%r514, %r403, 1;
+	mul.wide.u32 	%rd94, %r514, 4;
+	mov.u64 	%rd95, _ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts;
+	add.s64 	%rd2, %rd95, %rd94;
+	or.pred  	%p109, %p108, %p97;
+	@%p109 bra 	$L__BB2_70;
+
+	st.shared.u32 	[%rd2], %r633;
+
+$L__BB2_70:
 	bar.sync 	0;
-	or.b32  	%r139, %r3, %r332;
-	setp.ne.s32 	%p102, %r139, 0;
-	mov.u32 	%r526, 0;
-	mov.u32 	%r525, %r526;
-	@%p102 bra 	$L__BB2_69;
+	or.b32  	%r170, %r3, %r403;
+	setp.ne.s32 	%p110, %r170, 0;
+	mov.u32 	%r631, 0;
+	mov.u32 	%r630, %r631;
+	@%p110 bra 	$L__BB2_72;
 
-	ld.shared.u32 	%r448, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4];
-	ld.shared.u32 	%r449, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8];
-	add.s32 	%r450, %r449, %r448;
-	ld.shared.u32 	%r451, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12];
-	add.s32 	%r452, %r451, %r450;
-	ld.shared.u32 	%r453, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16];
-	add.s32 	%r525, %r453, %r452;
+	ld.shared.u32 	%r517, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4];
+	ld.shared.u32 	%r518, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r519, %r518, %r517;
+	ld.shared.u32 	%r520, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r521, %r520, %r519;
+	ld.shared.u32 	%r522, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r630, %r522, %r521;
 
-$L__BB2_69:
-	setp.eq.s32 	%p103, %r525, 0;
-	@%p103 bra 	$L__BB2_71;
+$L__BB2_72:
+	setp.eq.s32 	%p111, %r630, 0;
+	@%p111 bra 	$L__BB2_74;
 
-	cvta.to.global.u64 	%rd86, %rd11;
-	add.s64 	%rd87, %rd86, 8;
-	atom.global.add.u32 	%r526, [%rd87], %r525;
-
-$L__BB2_71:
-	setp.eq.s32 	%p104, %r524, 0;
-	@%p104 bra 	$L__BB2_74;
-
-	shl.b32 	%r144, %r3, 5;
-	cvt.u64.u32 	%rd3, %r332;
-	shl.b64 	%rd88, %rd3, 11;
-	mov.u64 	%rd89, _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered;
-	add.s64 	%rd90, %rd89, %rd88;
-
-$L__BB2_73:
-	clz.b32 	%r457, %r524;
-	mov.u32 	%r458, 31;
-	sub.s32 	%r459, %r458, %r457;
-	add.s32 	%r460, %r459, %r144;
-	add.s32 	%r528, %r528, -1;
-	mul.wide.u32 	%rd91, %r528, 2;
-	add.s64 	%rd92, %rd90, %rd91;
-	st.shared.u16 	[%rd92], %r460;
-	mov.u32 	%r461, 1;
-	shl.b32 	%r462, %r461, %r459;
-	xor.b32  	%r524, %r462, %r524;
-	setp.ne.s32 	%p105, %r524, 0;
-	@%p105 bra 	$L__BB2_73;
+	ld.param.u64 	%rd116, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_15];
+	cvta.to.global.u64 	%rd96, %rd116;
+	add.s64 	%rd97, %rd96, 8;
+	atom.global.add.u32 	%r631, [%rd97], %r630;
 
 $L__BB2_74:
-	@%p102 bra 	$L__BB2_76;
+	setp.eq.s32 	%p112, %r629, 0;
+	@%p112 bra 	$L__BB2_77;
 
-	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts], %r526;
-	ld.shared.u32 	%r463, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4];
-	add.s32 	%r464, %r463, %r526;
-	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4], %r464;
-	ld.shared.u32 	%r465, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8];
-	add.s32 	%r466, %r465, %r464;
-	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8], %r466;
-	ld.shared.u32 	%r467, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12];
-	add.s32 	%r468, %r467, %r466;
-	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12], %r468;
-	ld.shared.u32 	%r469, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16];
-	add.s32 	%r470, %r469, %r468;
-	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16], %r470;
+	shl.b32 	%r175, %r3, 5;
+	cvt.u64.u32 	%rd3, %r403;
+	shl.b64 	%rd98, %rd3, 11;
+	mov.u64 	%rd99, _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd100, %rd99, %rd98;
 
 $L__BB2_76:
+	clz.b32 	%r525, %r629;
+	mov.u32 	%r526, 31;
+	sub.s32 	%r527, %r526, %r525;
+	add.s32 	%r528, %r527, %r175;
+	add.s32 	%r633, %r633, -1;
+	mul.wide.u32 	%rd101, %r633, 2;
+	add.s64 	%rd102, %rd100, %rd101;
+	st.shared.u16 	[%rd102], %r528;
+	mov.u32 	%r529, 1;
+	shl.b32 	%r530, %r529, %r527;
+	xor.b32  	%r629, %r530, %r629;
+	setp.ne.s32 	%p113, %r629, 0;
+	@%p113 bra 	$L__BB2_76;
+
+$L__BB2_77:
+	@%p110 bra 	$L__BB2_79;
+
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts], %r631;
+	ld.shared.u32 	%r531, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4];
+	add.s32 	%r532, %r531, %r631;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+4], %r532;
+	ld.shared.u32 	%r533, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8];
+	add.s32 	%r534, %r533, %r532;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+8], %r534;
+	ld.shared.u32 	%r535, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12];
+	add.s32 	%r536, %r535, %r534;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+12], %r536;
+	ld.shared.u32 	%r537, [_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16];
+	add.s32 	%r538, %r537, %r536;
+	st.shared.u32 	[_ZZ10appendTileILi4EE5uint2jjjPjS1_E6starts+16], %r538;
+
+$L__BB2_79:
 	bar.sync 	0;
-	mov.u32 	%r529, 0;
-	mov.u32 	%r530, %r529;
-	@%p89 bra 	$L__BB2_78;
+	mov.u32 	%r634, 0;
+	mov.u32 	%r635, %r634;
+	@%p97 bra 	$L__BB2_81;
 
-	mul.wide.u32 	%rd93, %r332, 4;
-	add.s64 	%rd95, %rd85, %rd93;
-	ld.shared.u32 	%r529, [%rd95];
-	ld.shared.u32 	%r530, [%rd2];
-
-$L__BB2_78:
-	setp.ge.u32 	%p108, %r529, %r530;
-	@%p108 bra 	$L__BB2_81;
-
-	add.s32 	%r153, %r530, -1;
-	cvt.u64.u32 	%rd4, %r332;
-	cvta.to.global.u64 	%rd5, %rd9;
-	shl.b64 	%rd96, %rd4, 11;
-	mov.u64 	%rd97, _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered;
-	add.s64 	%rd98, %rd97, %rd96;
-	mov.u32 	%r531, %r529;
-
-$L__BB2_80:
-	.pragma "nounroll";
-	add.s32 	%r476, %r531, %r3;
-	min.u32 	%r477, %r476, %r153;
-	sub.s32 	%r478, %r477, %r529;
-	mul.wide.u32 	%rd99, %r478, 2;
-	add.s64 	%rd100, %rd98, %rd99;
-	ld.shared.u16 	%r479, [%rd100];
-	shr.u32 	%r480, %r479, 5;
-	mov.u32 	%r481, 31;
-	mov.u32 	%r482, -1;
-	shfl.sync.idx.b32 	%r483|%p109, %r137, %r480, %r481, %r482;
-	and.b32  	%r484, %r479, 31;
-	add.s32 	%r485, %r483, %r484;
-	mul.wide.u32 	%rd101, %r477, 4;
-	add.s64 	%rd102, %rd5, %rd101;
-	st.global.u32 	[%rd102], %r485;
-	add.s32 	%r531, %r531, 32;
-	setp.lt.u32 	%p110, %r531, %r530;
-	@%p110 bra 	$L__BB2_80;
+	mul.wide.u32 	%rd103, %r403, 4;
+	add.s64 	%rd105, %rd95, %rd103;
+	ld.shared.u32 	%r634, [%rd105];
+	ld.shared.u32 	%r635, [%rd2];
 
 $L__BB2_81:
-	setp.ne.s32 	%p111, %r3, 0;
-	or.pred  	%p113, %p111, %p77;
-	@%p113 bra 	$L__BB2_83;
+	setp.ge.u32 	%p116, %r634, %r635;
+	@%p116 bra 	$L__BB2_84;
 
-	add.s32 	%r487, %r158, 31;
-	shr.s32 	%r488, %r487, 31;
-	shr.u32 	%r489, %r488, 27;
-	add.s32 	%r490, %r487, %r489;
-	shr.s32 	%r491, %r490, 5;
-	mad.lo.s32 	%r492, %r491, %r111, %r109;
-	cvta.to.global.u64 	%rd103, %rd10;
-	mul.wide.s32 	%rd104, %r492, 8;
-	add.s64 	%rd105, %rd103, %rd104;
-	st.global.v2.u32 	[%rd105], {%r529, %r530};
+	ld.param.u64 	%rd117, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_13];
+	add.s32 	%r184, %r635, -1;
+	cvta.to.global.u64 	%rd4, %rd117;
+	cvt.u64.u32 	%rd5, %r403;
+	shl.b64 	%rd106, %rd5, 11;
+	mov.u64 	%rd107, _ZZ10appendTileILi4EE5uint2jjjPjS1_E8gathered;
+	add.s64 	%rd108, %rd107, %rd106;
+	mov.u32 	%r636, %r634;
 
 $L__BB2_83:
+	.pragma "nounroll";
+	add.s32 	%r544, %r636, %r3;
+	min.u32 	%r545, %r544, %r184;
+	sub.s32 	%r546, %r545, %r634;
+	mul.wide.u32 	%rd109, %r546, 2;
+	add.s64 	%rd110, %rd108, %rd109;
+	ld.shared.u16 	%r547, [%rd110];
+	shr.u32 	%r548, %r547, 5;
+	mov.u32 	%r549, 31;
+	mov.u32 	%r550, -1;
+	shfl.sync.idx.b32 	%r551|%p117, %r168, %r548, %r549, %r550;
+	and.b32  	%r552, %r547, 31;
+	add.s32 	%r553, %r551, %r552;
+	mul.wide.u32 	%rd111, %r545, 4;
+	add.s64 	%rd112, %rd4, %rd111;
+	st.global.u32 	[%rd112], %r553;
+	add.s32 	%r636, %r636, 32;
+	setp.lt.u32 	%p118, %r636, %r635;
+	@%p118 bra 	$L__BB2_83;
+
+$L__BB2_84:
+	setp.ne.s32 	%p119, %r3, 0;
+	or.pred  	%p121, %p119, %p85;
+	@%p121 bra 	$L__BB2_86;
+
+	ld.param.u64 	%rd118, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_14];
+	ld.param.u32 	%r567, [_Z11findCentresPKjPK6short2PK5uint2iiiiffiiiiPjPS4_P6Counts_param_5];
+	add.s32 	%r554, %r567, 31;
+	shr.s32 	%r555, %r554, 31;
+	shr.u32 	%r556, %r555, 27;
+	add.s32 	%r557, %r554, %r556;
+	shr.s32 	%r558, %r557, 5;
+	mad.lo.s32 	%r559, %r558, %r143, %r141;
+	cvta.to.global.u64 	%rd113, %rd118;
+	mul.wide.s32 	%rd114, %r559, 8;
+	add.s64 	%rd115, %rd113, %rd114;
+	st.global.v2.u32 	[%rd115], {%r634, %r635};
+
+$L__BB2_86:
 	ret;
 
 }

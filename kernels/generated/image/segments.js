@@ -783,2881 +783,2742 @@ $L__BB1_9:
 )
 .maxntid 128, 1, 1
 {
-	.reg .pred 	%p<337>;
+	.reg .pred 	%p<333>;
 	.reg .b16 	%rs<15>;
-	.reg .f32 	%f<502>;
-	.reg .b32 	%r<1776>;
-	.reg .b64 	%rd<305>;
+	.reg .f32 	%f<503>;
+	.reg .b32 	%r<1747>;
+	.reg .b64 	%rd<202>;
 
 
-	ld.param.u64 	%rd29, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_0];
-	ld.param.u64 	%rd30, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_1];
-	ld.param.u32 	%r502, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_4];
-	ld.param.f32 	%f167, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_5];
-	ld.param.f32 	%f168, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
-	ld.param.u64 	%rd31, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_7];
-	ld.param.u64 	%rd32, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_8];
-	ld.param.u32 	%r503, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_9];
-	ld.param.u32 	%r504, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_10];
-	ld.param.u32 	%r505, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_11];
-	ld.param.f32 	%f169, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_12];
-	ld.param.u32 	%r506, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_13];
-	ld.param.u64 	%rd33, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_14];
-	ld.param.u64 	%rd34, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_16];
-	cvta.to.global.u64 	%rd1, %rd32;
-	cvta.to.global.u64 	%rd35, %rd34;
-	ld.global.u32 	%rd36, [%rd35+8];
-	cvt.s64.s32 	%rd37, %r502;
-	mul.lo.s64 	%rd2, %rd36, %rd37;
-	mov.u32 	%r508, %ntid.y;
-	mov.u32 	%r509, %ctaid.x;
-	mov.u32 	%r510, %tid.y;
-	mad.lo.s32 	%r511, %r509, %r508, %r510;
-	cvt.u64.u32 	%rd297, %r511;
-	setp.le.u64 	%p5, %rd2, %rd297;
+	ld.param.u64 	%rd27, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_0];
+	ld.param.u64 	%rd28, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_1];
+	ld.param.u32 	%r523, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_4];
+	ld.param.f32 	%f164, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_5];
+	ld.param.f32 	%f165, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
+	ld.param.u64 	%rd29, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_7];
+	ld.param.u64 	%rd30, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_8];
+	ld.param.u32 	%r524, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_9];
+	ld.param.u32 	%r525, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_10];
+	ld.param.u32 	%r526, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_11];
+	ld.param.f32 	%f166, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_12];
+	ld.param.u32 	%r527, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_13];
+	ld.param.u64 	%rd31, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_14];
+	ld.param.u64 	%rd32, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_16];
+	cvta.to.global.u64 	%rd1, %rd30;
+	cvta.to.global.u64 	%rd33, %rd32;
+	ld.global.u32 	%rd34, [%rd33+8];
+	cvt.s64.s32 	%rd35, %r523;
+	mul.lo.s64 	%rd2, %rd34, %rd35;
+	mov.u32 	%r529, %ntid.y;
+	mov.u32 	%r530, %ctaid.x;
+	mov.u32 	%r531, %tid.y;
+	mad.lo.s32 	%r532, %r530, %r529, %r531;
+	cvt.u64.u32 	%rd194, %r532;
+	setp.le.u64 	%p5, %rd2, %rd194;
 	@%p5 bra 	$L__BB2_210;
 
-	add.s32 	%r512, %r504, 31;
-	shr.s32 	%r513, %r512, 31;
-	shr.u32 	%r514, %r513, 27;
-	add.s32 	%r515, %r512, %r514;
-	shr.s32 	%r516, %r515, 5;
-	mul.lo.s32 	%r1, %r516, %r503;
-	mul.f32 	%f1, %f167, 0f3F000000;
-	rcp.rn.f32 	%f2, %f168;
-	mov.u32 	%r517, 1;
-	max.s32 	%r518, %r506, 1;
-	min.s32 	%r2, %r518, 384;
+	add.s32 	%r533, %r525, 31;
+	shr.s32 	%r534, %r533, 31;
+	shr.u32 	%r535, %r534, 27;
+	add.s32 	%r536, %r533, %r535;
+	shr.s32 	%r537, %r536, 5;
+	mul.lo.s32 	%r1, %r537, %r524;
+	mul.f32 	%f1, %f164, 0f3F000000;
+	mov.f32 	%f167, 0f3F400000;
+	div.rn.f32 	%f2, %f167, %f165;
+	mov.u32 	%r538, 1;
+	max.s32 	%r539, %r527, 1;
+	min.s32 	%r2, %r539, 384;
 	add.s32 	%r3, %r2, 1;
 	mov.u32 	%r4, %tid.x;
-	mov.u32 	%r519, -1;
-	bfind.shiftamt.u32 	%r5, %r519;
-	shl.b32 	%r520, %r519, %r4;
-	not.b32 	%r6, %r520;
-	shl.b32 	%r7, %r517, %r4;
-	mul.f32 	%f3, %f169, 0f3F333333;
-	cvta.to.global.u64 	%rd43, %rd29;
-	cvta.to.global.u64 	%rd46, %rd30;
-	cvta.to.global.u64 	%rd293, %rd33;
+	mov.u32 	%r540, -1;
+	bfind.shiftamt.u32 	%r5, %r540;
+	shl.b32 	%r541, %r540, %r4;
+	not.b32 	%r6, %r541;
+	shl.b32 	%r7, %r538, %r4;
+	cvt.rn.f32.s32 	%f168, %r526;
+	mul.f32 	%f3, %f168, 0f3F400000;
+	mul.f32 	%f4, %f166, 0f3F333333;
+	cvta.to.global.u64 	%rd41, %rd27;
+	cvta.to.global.u64 	%rd44, %rd28;
+	cvta.to.global.u64 	%rd190, %rd31;
 
 $L__BB2_2:
-	or.b64  	%rd39, %rd297, %rd37;
-	and.b64  	%rd40, %rd39, -4294967296;
-	setp.eq.s64 	%p6, %rd40, 0;
+	or.b64  	%rd37, %rd194, %rd35;
+	and.b64  	%rd38, %rd37, -4294967296;
+	setp.eq.s64 	%p6, %rd38, 0;
 	@%p6 bra 	$L__BB2_4;
 
-	div.u64 	%rd298, %rd297, %rd37;
-	mul.lo.s64 	%rd42, %rd298, %rd37;
-	sub.s64 	%rd299, %rd297, %rd42;
+	div.u64 	%rd195, %rd194, %rd35;
+	mul.lo.s64 	%rd40, %rd195, %rd35;
+	sub.s64 	%rd196, %rd194, %rd40;
 	bra.uni 	$L__BB2_5;
 
 $L__BB2_4:
-	cvt.u32.u64 	%r521, %rd297;
-	div.u32 	%r522, %r521, %r502;
-	mul.lo.s32 	%r523, %r522, %r502;
-	sub.s32 	%r524, %r521, %r523;
-	cvt.u64.u32 	%rd298, %r522;
-	cvt.u64.u32 	%rd299, %r524;
+	cvt.u32.u64 	%r542, %rd194;
+	div.u32 	%r543, %r542, %r523;
+	mul.lo.s32 	%r544, %r543, %r523;
+	sub.s32 	%r545, %r542, %r544;
+	cvt.u64.u32 	%rd195, %r543;
+	cvt.u64.u32 	%rd196, %r545;
 
 $L__BB2_5:
-	ld.param.u32 	%r1523, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_3];
-	ld.param.u32 	%r1522, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_2];
-	shl.b64 	%rd44, %rd298, 2;
-	add.s64 	%rd45, %rd43, %rd44;
-	ld.global.nc.u32 	%r525, [%rd45];
-	div.u32 	%r526, %r525, %r1522;
-	mul.wide.u32 	%rd47, %r526, 16;
-	add.s64 	%rd48, %rd46, %rd47;
-	ld.global.nc.v4.u32 	{%r527, %r528, %r529, %r530}, [%rd48];
-	mov.b32 	%f170, %r527;
-	mov.b32 	%f171, %r528;
-	mov.u32 	%r533, 1;
-	abs.f32 	%f4, %f170;
-	abs.f32 	%f5, %f171;
-	setp.gt.f32 	%p7, %f4, %f5;
-	cvt.s64.s32 	%rd49, %r1;
-	selp.b64 	%rd11, %rd49, 0, %p7;
-	selp.b32 	%r8, %r504, %r503, %p7;
-	selp.b32 	%r535, %r503, %r504, %p7;
-	add.s32 	%r536, %r535, 31;
-	shr.s32 	%r537, %r536, 31;
-	shr.u32 	%r538, %r537, 27;
-	add.s32 	%r539, %r536, %r538;
-	shr.s32 	%r9, %r539, 5;
-	selp.f32 	%f172, %f171, %f170, %p7;
-	selp.f32 	%f173, %f170, %f171, %p7;
-	cvt.u32.u64 	%r540, %rd299;
-	shl.b32 	%r541, %r540, 1;
-	sub.s32 	%r542, %r533, %r502;
-	add.s32 	%r543, %r542, %r541;
-	cvt.rn.f32.s32 	%f174, %r543;
-	mul.lo.s32 	%r544, %r526, %r1522;
-	sub.s32 	%r545, %r525, %r544;
-	sub.s32 	%r546, %r529, %r1523;
-	add.s32 	%r547, %r546, %r545;
-	cvt.rn.f32.s32 	%f175, %r547;
-	fma.rn.f32 	%f176, %f174, %f1, %f175;
-	div.rn.f32 	%f6, %f176, %f173;
-	neg.f32 	%f177, %f172;
-	div.rn.f32 	%f7, %f177, %f173;
-	mov.f32 	%f178, 0f3F800000;
-	fma.rn.f32 	%f8, %f7, %f7, %f178;
-	sqrt.rn.f32 	%f179, %f8;
-	div.rn.f32 	%f180, %f169, %f179;
-	min.f32 	%f181, %f180, %f2;
-	mul.f32 	%f182, %f181, 0f3F400000;
-	cvt.rzi.s32.f32 	%r548, %f182;
-	max.s32 	%r549, %r548, 2;
-	min.s32 	%r10, %r549, 128;
-	mov.f32 	%f183, 0fC0000000;
-	sub.f32 	%f184, %f183, %f6;
-	div.rn.f32 	%f185, %f184, %f7;
-	and.b32  	%r550, %r539, -32;
-	or.b32  	%r551, %r550, 2;
-	cvt.rn.f32.s32 	%f186, %r551;
-	sub.f32 	%f187, %f186, %f6;
-	div.rn.f32 	%f188, %f187, %f7;
-	min.f32 	%f189, %f185, %f188;
-	mov.f32 	%f190, 0f00000000;
-	max.f32 	%f191, %f189, %f190;
-	cvt.rzi.s32.f32 	%r1621, %f191;
-	max.f32 	%f192, %f185, %f188;
-	cvt.rn.f32.s32 	%f193, %r8;
-	min.f32 	%f194, %f192, %f193;
-	cvt.rzi.s32.f32 	%r12, %f194;
-	setp.le.s32 	%p8, %r12, %r1621;
+	ld.param.u32 	%r1499, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_3];
+	ld.param.u32 	%r1498, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_2];
+	shl.b64 	%rd42, %rd195, 2;
+	add.s64 	%rd43, %rd41, %rd42;
+	ld.global.nc.u32 	%r546, [%rd43];
+	div.u32 	%r547, %r546, %r1498;
+	mul.wide.u32 	%rd45, %r547, 16;
+	add.s64 	%rd46, %rd44, %rd45;
+	ld.global.nc.v4.u32 	{%r548, %r549, %r550, %r551}, [%rd46];
+	mov.b32 	%f169, %r548;
+	mov.b32 	%f170, %r549;
+	mov.u32 	%r554, 1;
+	abs.f32 	%f5, %f169;
+	abs.f32 	%f6, %f170;
+	setp.gt.f32 	%p7, %f5, %f6;
+	selp.b32 	%r8, %r1, 0, %p7;
+	selp.b32 	%r9, %r525, %r524, %p7;
+	selp.b32 	%r556, %r524, %r525, %p7;
+	add.s32 	%r557, %r556, 31;
+	shr.s32 	%r558, %r557, 31;
+	shr.u32 	%r559, %r558, 27;
+	add.s32 	%r560, %r557, %r559;
+	shr.s32 	%r10, %r560, 5;
+	selp.f32 	%f171, %f170, %f169, %p7;
+	selp.f32 	%f172, %f169, %f170, %p7;
+	cvt.u32.u64 	%r561, %rd196;
+	shl.b32 	%r562, %r561, 1;
+	sub.s32 	%r563, %r554, %r523;
+	add.s32 	%r564, %r563, %r562;
+	cvt.rn.f32.s32 	%f173, %r564;
+	mul.lo.s32 	%r565, %r547, %r1498;
+	sub.s32 	%r566, %r546, %r565;
+	sub.s32 	%r567, %r550, %r1499;
+	add.s32 	%r568, %r567, %r566;
+	cvt.rn.f32.s32 	%f174, %r568;
+	fma.rn.f32 	%f175, %f173, %f1, %f174;
+	div.rn.f32 	%f7, %f175, %f172;
+	neg.f32 	%f176, %f171;
+	div.rn.f32 	%f8, %f176, %f172;
+	mov.f32 	%f177, 0f3F800000;
+	fma.rn.f32 	%f9, %f8, %f8, %f177;
+	sqrt.rn.f32 	%f178, %f9;
+	div.rn.f32 	%f179, %f166, %f178;
+	mov.f32 	%f180, 0fBF800000;
+	mov.f32 	%f181, 0f3F666666;
+	fma.rn.f32 	%f182, %f181, %f179, %f180;
+	min.f32 	%f183, %f182, %f2;
+	cvt.rzi.s32.f32 	%r569, %f183;
+	max.s32 	%r570, %r569, 2;
+	min.s32 	%r11, %r570, 128;
+	mov.f32 	%f184, 0fC0000000;
+	sub.f32 	%f185, %f184, %f7;
+	div.rn.f32 	%f186, %f185, %f8;
+	and.b32  	%r571, %r560, -32;
+	or.b32  	%r572, %r571, 2;
+	cvt.rn.f32.s32 	%f187, %r572;
+	sub.f32 	%f188, %f187, %f7;
+	div.rn.f32 	%f189, %f188, %f8;
+	min.f32 	%f190, %f186, %f189;
+	mov.f32 	%f191, 0f00000000;
+	max.f32 	%f192, %f190, %f191;
+	cvt.rzi.s32.f32 	%r1591, %f192;
+	max.f32 	%f193, %f186, %f189;
+	cvt.rn.f32.s32 	%f194, %r9;
+	min.f32 	%f195, %f193, %f194;
+	cvt.rzi.s32.f32 	%r13, %f195;
+	setp.le.s32 	%p8, %r13, %r1591;
 	@%p8 bra 	$L__BB2_209;
 
 $L__BB2_6:
-	add.s32 	%r556, %r12, 31;
-	sub.s32 	%r15, %r556, %r1621;
-	setp.lt.s32 	%p9, %r15, 32;
-	mov.u32 	%r1634, 0;
+	add.s32 	%r577, %r13, 31;
+	sub.s32 	%r16, %r577, %r1591;
+	setp.lt.s32 	%p9, %r16, 32;
+	mov.u32 	%r1605, 0;
 	@%p9 bra 	$L__BB2_25;
 
-	shr.s32 	%r559, %r15, 5;
-	add.s32 	%r1622, %r4, %r1621;
-	neg.s32 	%r1623, %r4;
-	min.s32 	%r18, %r559, 32;
-	mov.u32 	%r1624, %r1634;
+	shr.s32 	%r580, %r16, 5;
+	add.s32 	%r581, %r4, %r1591;
+	add.s32 	%r1593, %r581, 96;
+	add.s32 	%r582, %r4, %r8;
+	add.s32 	%r1592, %r582, %r1591;
+	neg.s32 	%r1594, %r4;
+	min.s32 	%r20, %r580, 32;
+	mov.u32 	%r1595, %r1605;
 
 $L__BB2_8:
 	.pragma "nounroll";
-	cvt.rn.f32.s32 	%f195, %r1622;
-	fma.rn.f32 	%f196, %f7, %f195, %f6;
-	cvt.rni.s32.f32 	%r561, %f196;
-	cvt.rn.f32.s32 	%f197, %r561;
-	sub.rn.f32 	%f9, %f196, %f197;
-	add.s32 	%r23, %r561, -1;
-	shr.s32 	%r24, %r23, 5;
-	setp.lt.u32 	%p10, %r1622, %r8;
-	selp.b32 	%r25, %r9, 0, %p10;
-	mov.u32 	%r1627, 0;
-	setp.ge.u32 	%p11, %r24, %r25;
-	mov.u32 	%r1626, %r1627;
+	add.s32 	%r584, %r1593, -96;
+	cvt.rn.f32.s32 	%f196, %r584;
+	fma.rn.f32 	%f197, %f8, %f196, %f7;
+	cvt.rmi.s32.f32 	%r26, %f197;
+	shr.s32 	%r27, %r26, 5;
+	setp.lt.u32 	%p10, %r584, %r9;
+	selp.b32 	%r28, %r10, 0, %p10;
+	mov.u32 	%r1598, 0;
+	setp.ge.u32 	%p11, %r27, %r28;
+	mov.u32 	%r1597, %r1598;
 	@%p11 bra 	$L__BB2_10;
 
-	mad.lo.s32 	%r563, %r8, %r24, %r1622;
-	cvt.s64.s32 	%rd51, %r563;
-	add.s64 	%rd52, %rd11, %rd51;
-	shl.b64 	%rd53, %rd52, 2;
-	add.s64 	%rd50, %rd31, %rd53;
+	mad.lo.s32 	%r586, %r9, %r27, %r1592;
+	mul.wide.u32 	%rd48, %r586, 4;
+	add.s64 	%rd47, %rd29, %rd48;
 	// begin inline asm
-	ld.global.nc.u32 %r1626, [%rd50];
+	ld.global.nc.u32 %r1597, [%rd47];
 	// end inline asm
 
 $L__BB2_10:
-	add.s32 	%r28, %r24, 1;
-	setp.ge.u32 	%p12, %r28, %r25;
+	add.s32 	%r31, %r27, 1;
+	setp.ge.u32 	%p12, %r31, %r28;
 	@%p12 bra 	$L__BB2_12;
 
-	mad.lo.s32 	%r566, %r8, %r28, %r1622;
-	cvt.s64.s32 	%rd55, %r566;
-	add.s64 	%rd56, %rd11, %rd55;
-	shl.b64 	%rd57, %rd56, 2;
-	add.s64 	%rd54, %rd31, %rd57;
+	mad.lo.s32 	%r589, %r9, %r31, %r1592;
+	mul.wide.u32 	%rd50, %r589, 4;
+	add.s64 	%rd49, %rd29, %rd50;
 	// begin inline asm
-	ld.global.nc.u32 %r1627, [%rd54];
+	ld.global.nc.u32 %r1598, [%rd49];
 	// end inline asm
 
 $L__BB2_12:
 	// begin inline asm
-	shf.r.wrap.b32 %r567, %r1626, %r1627, %r23;
+	shf.r.wrap.b32 %r590, %r1597, %r1598, %r26;
 	// end inline asm
-	setp.lt.f32 	%p13, %f9, 0fBE000000;
-	selp.b32 	%r572, 3, 7, %p13;
-	setp.gt.f32 	%p14, %f9, 0f3E000000;
-	selp.b32 	%r573, 6, %r572, %p14;
-	and.b32  	%r31, %r567, %r573;
-	add.s32 	%r574, %r1622, 32;
-	cvt.rn.f32.s32 	%f198, %r574;
-	fma.rn.f32 	%f199, %f7, %f198, %f6;
-	cvt.rni.s32.f32 	%r575, %f199;
-	cvt.rn.f32.s32 	%f200, %r575;
-	sub.rn.f32 	%f10, %f199, %f200;
-	add.s32 	%r32, %r575, -1;
-	shr.s32 	%r33, %r32, 5;
-	setp.lt.u32 	%p15, %r574, %r8;
-	selp.b32 	%r34, %r9, 0, %p15;
-	mov.u32 	%r1629, 0;
-	setp.ge.u32 	%p16, %r33, %r34;
-	mov.u32 	%r1628, %r1629;
-	@%p16 bra 	$L__BB2_14;
+	add.s32 	%r595, %r1593, -64;
+	cvt.rn.f32.s32 	%f198, %r595;
+	fma.rn.f32 	%f199, %f8, %f198, %f7;
+	cvt.rmi.s32.f32 	%r35, %f199;
+	shr.s32 	%r36, %r35, 5;
+	setp.lt.u32 	%p13, %r595, %r9;
+	selp.b32 	%r37, %r10, 0, %p13;
+	mov.u32 	%r1600, 0;
+	add.s32 	%r38, %r1592, 32;
+	setp.ge.u32 	%p14, %r36, %r37;
+	mov.u32 	%r1599, %r1600;
+	@%p14 bra 	$L__BB2_14;
 
-	mad.lo.s32 	%r577, %r8, %r33, %r1622;
-	add.s32 	%r578, %r577, 32;
-	cvt.s64.s32 	%rd59, %r578;
-	add.s64 	%rd60, %rd11, %rd59;
-	shl.b64 	%rd61, %rd60, 2;
-	add.s64 	%rd58, %rd31, %rd61;
+	mad.lo.s32 	%r597, %r9, %r36, %r38;
+	mul.wide.u32 	%rd52, %r597, 4;
+	add.s64 	%rd51, %rd29, %rd52;
 	// begin inline asm
-	ld.global.nc.u32 %r1628, [%rd58];
+	ld.global.nc.u32 %r1599, [%rd51];
 	// end inline asm
 
 $L__BB2_14:
-	add.s32 	%r37, %r33, 1;
-	setp.ge.u32 	%p17, %r37, %r34;
-	@%p17 bra 	$L__BB2_16;
+	add.s32 	%r41, %r36, 1;
+	setp.ge.u32 	%p15, %r41, %r37;
+	@%p15 bra 	$L__BB2_16;
 
-	mad.lo.s32 	%r581, %r8, %r37, %r1622;
-	add.s32 	%r582, %r581, 32;
-	cvt.s64.s32 	%rd63, %r582;
-	add.s64 	%rd64, %rd11, %rd63;
-	shl.b64 	%rd65, %rd64, 2;
-	add.s64 	%rd62, %rd31, %rd65;
+	mad.lo.s32 	%r600, %r9, %r41, %r38;
+	mul.wide.u32 	%rd54, %r600, 4;
+	add.s64 	%rd53, %rd29, %rd54;
 	// begin inline asm
-	ld.global.nc.u32 %r1629, [%rd62];
+	ld.global.nc.u32 %r1600, [%rd53];
 	// end inline asm
 
 $L__BB2_16:
 	// begin inline asm
-	shf.r.wrap.b32 %r583, %r1628, %r1629, %r32;
+	shf.r.wrap.b32 %r601, %r1599, %r1600, %r35;
 	// end inline asm
-	setp.lt.f32 	%p18, %f10, 0fBE000000;
-	selp.b32 	%r588, 3, 7, %p18;
-	setp.gt.f32 	%p19, %f10, 0f3E000000;
-	selp.b32 	%r589, 6, %r588, %p19;
-	and.b32  	%r40, %r583, %r589;
-	add.s32 	%r590, %r1622, 64;
-	cvt.rn.f32.s32 	%f201, %r590;
-	fma.rn.f32 	%f202, %f7, %f201, %f6;
-	cvt.rni.s32.f32 	%r591, %f202;
-	cvt.rn.f32.s32 	%f203, %r591;
-	sub.rn.f32 	%f11, %f202, %f203;
-	add.s32 	%r41, %r591, -1;
-	shr.s32 	%r42, %r41, 5;
-	setp.lt.u32 	%p20, %r590, %r8;
-	selp.b32 	%r43, %r9, 0, %p20;
-	mov.u32 	%r1631, 0;
-	setp.ge.u32 	%p21, %r42, %r43;
-	mov.u32 	%r1630, %r1631;
-	@%p21 bra 	$L__BB2_18;
+	add.s32 	%r606, %r1593, -32;
+	cvt.rn.f32.s32 	%f200, %r606;
+	fma.rn.f32 	%f201, %f8, %f200, %f7;
+	cvt.rmi.s32.f32 	%r45, %f201;
+	shr.s32 	%r46, %r45, 5;
+	setp.lt.u32 	%p16, %r606, %r9;
+	selp.b32 	%r47, %r10, 0, %p16;
+	mov.u32 	%r1602, 0;
+	add.s32 	%r48, %r1592, 64;
+	setp.ge.u32 	%p17, %r46, %r47;
+	mov.u32 	%r1601, %r1602;
+	@%p17 bra 	$L__BB2_18;
 
-	mad.lo.s32 	%r593, %r8, %r42, %r1622;
-	add.s32 	%r594, %r593, 64;
-	cvt.s64.s32 	%rd67, %r594;
-	add.s64 	%rd68, %rd11, %rd67;
-	shl.b64 	%rd69, %rd68, 2;
-	add.s64 	%rd66, %rd31, %rd69;
+	mad.lo.s32 	%r608, %r9, %r46, %r48;
+	mul.wide.u32 	%rd56, %r608, 4;
+	add.s64 	%rd55, %rd29, %rd56;
 	// begin inline asm
-	ld.global.nc.u32 %r1630, [%rd66];
+	ld.global.nc.u32 %r1601, [%rd55];
 	// end inline asm
 
 $L__BB2_18:
-	add.s32 	%r46, %r42, 1;
-	setp.ge.u32 	%p22, %r46, %r43;
-	@%p22 bra 	$L__BB2_20;
+	add.s32 	%r51, %r46, 1;
+	setp.ge.u32 	%p18, %r51, %r47;
+	@%p18 bra 	$L__BB2_20;
 
-	mad.lo.s32 	%r597, %r8, %r46, %r1622;
-	add.s32 	%r598, %r597, 64;
-	cvt.s64.s32 	%rd71, %r598;
-	add.s64 	%rd72, %rd11, %rd71;
-	shl.b64 	%rd73, %rd72, 2;
-	add.s64 	%rd70, %rd31, %rd73;
+	mad.lo.s32 	%r611, %r9, %r51, %r48;
+	mul.wide.u32 	%rd58, %r611, 4;
+	add.s64 	%rd57, %rd29, %rd58;
 	// begin inline asm
-	ld.global.nc.u32 %r1631, [%rd70];
+	ld.global.nc.u32 %r1602, [%rd57];
 	// end inline asm
 
 $L__BB2_20:
 	// begin inline asm
-	shf.r.wrap.b32 %r599, %r1630, %r1631, %r41;
+	shf.r.wrap.b32 %r612, %r1601, %r1602, %r45;
 	// end inline asm
-	setp.lt.f32 	%p23, %f11, 0fBE000000;
-	selp.b32 	%r604, 3, 7, %p23;
-	setp.gt.f32 	%p24, %f11, 0f3E000000;
-	selp.b32 	%r605, 6, %r604, %p24;
-	and.b32  	%r49, %r599, %r605;
-	add.s32 	%r606, %r1622, 96;
-	cvt.rn.f32.s32 	%f204, %r606;
-	fma.rn.f32 	%f205, %f7, %f204, %f6;
-	cvt.rni.s32.f32 	%r607, %f205;
-	cvt.rn.f32.s32 	%f206, %r607;
-	sub.rn.f32 	%f12, %f205, %f206;
-	add.s32 	%r50, %r607, -1;
-	shr.s32 	%r51, %r50, 5;
-	setp.lt.u32 	%p25, %r606, %r8;
-	selp.b32 	%r52, %r9, 0, %p25;
-	mov.u32 	%r1633, 0;
-	setp.ge.u32 	%p26, %r51, %r52;
-	mov.u32 	%r1632, %r1633;
-	@%p26 bra 	$L__BB2_22;
+	cvt.rn.f32.s32 	%f202, %r1593;
+	fma.rn.f32 	%f203, %f8, %f202, %f7;
+	cvt.rmi.s32.f32 	%r55, %f203;
+	shr.s32 	%r56, %r55, 5;
+	setp.lt.u32 	%p19, %r1593, %r9;
+	selp.b32 	%r57, %r10, 0, %p19;
+	mov.u32 	%r1604, 0;
+	add.s32 	%r58, %r1592, 96;
+	setp.ge.u32 	%p20, %r56, %r57;
+	mov.u32 	%r1603, %r1604;
+	@%p20 bra 	$L__BB2_22;
 
-	mad.lo.s32 	%r609, %r8, %r51, %r1622;
-	add.s32 	%r610, %r609, 96;
-	cvt.s64.s32 	%rd75, %r610;
-	add.s64 	%rd76, %rd11, %rd75;
-	shl.b64 	%rd77, %rd76, 2;
-	add.s64 	%rd74, %rd31, %rd77;
+	mad.lo.s32 	%r618, %r9, %r56, %r58;
+	mul.wide.u32 	%rd60, %r618, 4;
+	add.s64 	%rd59, %rd29, %rd60;
 	// begin inline asm
-	ld.global.nc.u32 %r1632, [%rd74];
+	ld.global.nc.u32 %r1603, [%rd59];
 	// end inline asm
 
 $L__BB2_22:
-	add.s32 	%r55, %r51, 1;
-	setp.ge.u32 	%p27, %r55, %r52;
-	@%p27 bra 	$L__BB2_24;
+	add.s32 	%r61, %r56, 1;
+	setp.ge.u32 	%p21, %r61, %r57;
+	@%p21 bra 	$L__BB2_24;
 
-	mad.lo.s32 	%r613, %r8, %r55, %r1622;
-	add.s32 	%r614, %r613, 96;
-	cvt.s64.s32 	%rd79, %r614;
-	add.s64 	%rd80, %rd11, %rd79;
-	shl.b64 	%rd81, %rd80, 2;
-	add.s64 	%rd78, %rd31, %rd81;
+	mad.lo.s32 	%r621, %r9, %r61, %r58;
+	mul.wide.u32 	%rd62, %r621, 4;
+	add.s64 	%rd61, %rd29, %rd62;
 	// begin inline asm
-	ld.global.nc.u32 %r1633, [%rd78];
+	ld.global.nc.u32 %r1604, [%rd61];
 	// end inline asm
 
 $L__BB2_24:
 	// begin inline asm
-	shf.r.wrap.b32 %r615, %r1632, %r1633, %r50;
+	shf.r.wrap.b32 %r622, %r1603, %r1604, %r55;
 	// end inline asm
-	setp.lt.f32 	%p28, %f12, 0fBE000000;
-	selp.b32 	%r619, 3, 7, %p28;
-	setp.gt.f32 	%p29, %f12, 0f3E000000;
-	selp.b32 	%r620, 6, %r619, %p29;
-	and.b32  	%r621, %r615, %r620;
-	setp.ne.s32 	%p30, %r621, 0;
-	setp.ne.s32 	%p31, %r31, 0;
-	mov.u32 	%r622, -1;
-	vote.sync.ballot.b32 	%r623, %p31, %r622;
-	setp.eq.s32 	%p33, %r1623, 0;
-	selp.b32 	%r624, %r623, %r1634, %p33;
-	setp.ne.s32 	%p34, %r40, 0;
-	vote.sync.ballot.b32 	%r625, %p34, %r622;
-	add.s32 	%r626, %r1624, 1;
-	setp.eq.s32 	%p36, %r4, %r626;
-	selp.b32 	%r627, %r625, %r624, %p36;
-	setp.ne.s32 	%p37, %r49, 0;
-	vote.sync.ballot.b32 	%r628, %p37, %r622;
-	add.s32 	%r629, %r1624, 2;
-	setp.eq.s32 	%p39, %r4, %r629;
-	selp.b32 	%r630, %r628, %r627, %p39;
-	vote.sync.ballot.b32 	%r631, %p30, %r622;
-	add.s32 	%r632, %r1624, 3;
-	setp.eq.s32 	%p41, %r4, %r632;
-	selp.b32 	%r1634, %r631, %r630, %p41;
-	add.s32 	%r1623, %r1623, 4;
-	add.s32 	%r1622, %r1622, 128;
-	add.s32 	%r1624, %r1624, 4;
-	setp.lt.s32 	%p42, %r1624, %r18;
-	@%p42 bra 	$L__BB2_8;
+	and.b32  	%r626, %r622, 3;
+	setp.ne.s32 	%p22, %r626, 0;
+	and.b32  	%r627, %r590, 3;
+	setp.ne.s32 	%p23, %r627, 0;
+	mov.u32 	%r628, -1;
+	vote.sync.ballot.b32 	%r629, %p23, %r628;
+	setp.eq.s32 	%p25, %r1594, 0;
+	selp.b32 	%r630, %r629, %r1605, %p25;
+	and.b32  	%r631, %r601, 3;
+	setp.ne.s32 	%p26, %r631, 0;
+	vote.sync.ballot.b32 	%r632, %p26, %r628;
+	add.s32 	%r633, %r1595, 1;
+	setp.eq.s32 	%p28, %r4, %r633;
+	selp.b32 	%r634, %r632, %r630, %p28;
+	and.b32  	%r635, %r612, 3;
+	setp.ne.s32 	%p29, %r635, 0;
+	vote.sync.ballot.b32 	%r636, %p29, %r628;
+	add.s32 	%r637, %r1595, 2;
+	setp.eq.s32 	%p31, %r4, %r637;
+	selp.b32 	%r638, %r636, %r634, %p31;
+	vote.sync.ballot.b32 	%r639, %p22, %r628;
+	add.s32 	%r640, %r1595, 3;
+	setp.eq.s32 	%p33, %r4, %r640;
+	selp.b32 	%r1605, %r639, %r638, %p33;
+	add.s32 	%r1594, %r1594, 4;
+	add.s32 	%r1593, %r1593, 128;
+	add.s32 	%r1592, %r1592, 128;
+	add.s32 	%r1595, %r1595, 4;
+	setp.lt.s32 	%p34, %r1595, %r20;
+	@%p34 bra 	$L__BB2_8;
 
 $L__BB2_25:
-	mov.u32 	%r1635, 1;
-	mov.u32 	%r1639, %r1634;
+	mov.u32 	%r1606, 1;
+	mov.u32 	%r1610, %r1605;
 
 $L__BB2_26:
-	sub.s32 	%r638, %r3, %r1635;
-	min.s32 	%r639, %r1635, %r638;
-	neg.s32 	%r637, %r639;
-	shr.s32 	%r640, %r637, 5;
-	add.s32 	%r641, %r640, %r4;
-	mov.u32 	%r642, 31;
-	mov.u32 	%r643, -1;
-	shfl.sync.idx.b32 	%r644|%p43, %r1639, %r641, %r642, %r643;
-	add.s32 	%r645, %r641, 1;
-	shfl.sync.idx.b32 	%r646|%p44, %r1639, %r645, %r642, %r643;
-	setp.gt.u32 	%p45, %r641, 31;
-	selp.b32 	%r635, 0, %r644, %p45;
-	setp.gt.u32 	%p46, %r645, 31;
-	selp.b32 	%r636, 0, %r646, %p46;
+	sub.s32 	%r646, %r3, %r1606;
+	min.s32 	%r647, %r1606, %r646;
+	neg.s32 	%r645, %r647;
+	shr.s32 	%r648, %r645, 5;
+	add.s32 	%r649, %r648, %r4;
+	mov.u32 	%r650, 31;
+	mov.u32 	%r651, -1;
+	shfl.sync.idx.b32 	%r652|%p35, %r1610, %r649, %r650, %r651;
+	add.s32 	%r653, %r649, 1;
+	shfl.sync.idx.b32 	%r654|%p36, %r1610, %r653, %r650, %r651;
+	setp.gt.u32 	%p37, %r649, 31;
+	selp.b32 	%r643, 0, %r652, %p37;
+	setp.gt.u32 	%p38, %r653, 31;
+	selp.b32 	%r644, 0, %r654, %p38;
 	// begin inline asm
-	shf.r.wrap.b32 %r634, %r635, %r636, %r637;
+	shf.r.wrap.b32 %r642, %r643, %r644, %r645;
 	// end inline asm
-	or.b32  	%r1639, %r634, %r1639;
-	shl.b32 	%r1635, %r1635, 1;
-	setp.le.s32 	%p47, %r1635, %r2;
-	@%p47 bra 	$L__BB2_26;
+	or.b32  	%r1610, %r642, %r1610;
+	shl.b32 	%r1606, %r1606, 1;
+	setp.le.s32 	%p39, %r1606, %r2;
+	@%p39 bra 	$L__BB2_26;
 
-	add.s32 	%r649, %r10, %r2;
-	setp.lt.u32 	%p48, %r649, 2;
-	@%p48 bra 	$L__BB2_30;
+	add.s32 	%r657, %r11, %r2;
+	setp.lt.u32 	%p40, %r657, 2;
+	@%p40 bra 	$L__BB2_30;
 
-	mov.u32 	%r1637, 1;
+	mov.u32 	%r1608, 1;
 
 $L__BB2_29:
-	sub.s32 	%r655, %r649, %r1637;
-	min.s32 	%r654, %r1637, %r655;
-	shr.s32 	%r656, %r654, 5;
-	add.s32 	%r657, %r656, %r4;
-	mov.u32 	%r658, 31;
-	mov.u32 	%r659, -1;
-	shfl.sync.idx.b32 	%r660|%p49, %r1639, %r657, %r658, %r659;
-	add.s32 	%r661, %r657, 1;
-	shfl.sync.idx.b32 	%r662|%p50, %r1639, %r661, %r658, %r659;
-	setp.gt.u32 	%p51, %r657, 31;
-	selp.b32 	%r652, 0, %r660, %p51;
-	setp.gt.u32 	%p52, %r661, 31;
-	selp.b32 	%r653, 0, %r662, %p52;
+	sub.s32 	%r663, %r657, %r1608;
+	min.s32 	%r662, %r1608, %r663;
+	shr.s32 	%r664, %r662, 5;
+	add.s32 	%r665, %r664, %r4;
+	mov.u32 	%r666, 31;
+	mov.u32 	%r667, -1;
+	shfl.sync.idx.b32 	%r668|%p41, %r1610, %r665, %r666, %r667;
+	add.s32 	%r669, %r665, 1;
+	shfl.sync.idx.b32 	%r670|%p42, %r1610, %r669, %r666, %r667;
+	setp.gt.u32 	%p43, %r665, 31;
+	selp.b32 	%r660, 0, %r668, %p43;
+	setp.gt.u32 	%p44, %r669, 31;
+	selp.b32 	%r661, 0, %r670, %p44;
 	// begin inline asm
-	shf.r.wrap.b32 %r651, %r652, %r653, %r654;
+	shf.r.wrap.b32 %r659, %r660, %r661, %r662;
 	// end inline asm
-	and.b32  	%r1639, %r651, %r1639;
-	shl.b32 	%r1637, %r1637, 1;
-	setp.gt.s32 	%p53, %r649, %r1637;
-	@%p53 bra 	$L__BB2_29;
+	and.b32  	%r1610, %r659, %r1610;
+	shl.b32 	%r1608, %r1608, 1;
+	setp.gt.s32 	%p45, %r657, %r1608;
+	@%p45 bra 	$L__BB2_29;
 
 $L__BB2_30:
-	shl.b32 	%r667, %r4, 5;
-	neg.s32 	%r668, %r667;
-	mov.u32 	%r664, 0;
-	max.s32 	%r666, %r668, 0;
-	mov.u32 	%r665, -1;
+	shl.b32 	%r675, %r4, 5;
+	neg.s32 	%r676, %r675;
+	mov.u32 	%r672, 0;
+	max.s32 	%r674, %r676, 0;
+	mov.u32 	%r673, -1;
 	// begin inline asm
-	shf.l.clamp.b32 %r663, %r664, %r665, %r666;
+	shf.l.clamp.b32 %r671, %r672, %r673, %r674;
 	// end inline asm
-	and.b32  	%r669, %r1639, %r1634;
-	and.b32  	%r1641, %r663, %r669;
-	setp.ne.s32 	%p54, %r1641, 0;
-	vote.sync.ballot.b32 	%r1640, %p54, %r665;
-	setp.eq.s32 	%p56, %r1640, 0;
-	mov.u32 	%r1774, %r1621;
-	@%p56 bra 	$L__BB2_208;
+	and.b32  	%r677, %r1610, %r1605;
+	and.b32  	%r1612, %r671, %r677;
+	setp.ne.s32 	%p46, %r1612, 0;
+	vote.sync.ballot.b32 	%r1611, %p46, %r673;
+	setp.eq.s32 	%p48, %r1611, 0;
+	mov.u32 	%r1745, %r1591;
+	@%p48 bra 	$L__BB2_208;
 
 $L__BB2_31:
-	min.f32 	%f405, %f180, %f2;
-	mul.f32 	%f404, %f405, 0f3F400000;
-	cvt.rzi.s32.f32 	%r1517, %f404;
-	max.s32 	%r1516, %r1517, 2;
-	min.s32 	%r1515, %r1516, 128;
-	add.s32 	%r1514, %r1515, -1;
-	shr.u32 	%r1513, %r1514, 31;
-	add.s32 	%r1512, %r1514, %r1513;
-	shr.s32 	%r1511, %r1512, 1;
-	shl.b32 	%r1510, %r4, 5;
-	brev.b32 	%r675, %r1641;
-	bfind.shiftamt.u32 	%r676, %r675;
-	add.s32 	%r678, %r676, %r1510;
-	brev.b32 	%r679, %r1640;
-	bfind.shiftamt.u32 	%r680, %r679;
-	mov.u32 	%r1648, 0;
-	mov.u32 	%r681, 31;
-	mov.u32 	%r1665, -1;
-	shfl.sync.idx.b32 	%r682|%p57, %r678, %r680, %r681, %r1665;
-	add.s32 	%r77, %r682, %r1621;
-	add.s32 	%r78, %r77, %r1511;
-	mov.f32 	%f489, 0f00000000;
-	mov.u32 	%r1664, 1048576;
-	mov.u32 	%r1642, 1;
-	mov.u32 	%r1666, %r1648;
-	mov.f32 	%f488, %f489;
-	mov.f32 	%f487, %f489;
-	mov.f32 	%f486, %f489;
-	mov.f32 	%f485, %f489;
+	mov.f32 	%f408, 0fBF800000;
+	mov.f32 	%f407, 0f3F666666;
+	fma.rn.f32 	%f406, %f407, %f179, %f408;
+	min.f32 	%f405, %f406, %f2;
+	cvt.rzi.s32.f32 	%r1493, %f405;
+	max.s32 	%r1492, %r1493, 2;
+	min.s32 	%r1491, %r1492, 128;
+	add.s32 	%r1490, %r1491, -1;
+	shr.u32 	%r1489, %r1490, 31;
+	add.s32 	%r1488, %r1490, %r1489;
+	shr.s32 	%r1487, %r1488, 1;
+	shl.b32 	%r1486, %r4, 5;
+	brev.b32 	%r683, %r1612;
+	bfind.shiftamt.u32 	%r684, %r683;
+	add.s32 	%r686, %r684, %r1486;
+	brev.b32 	%r687, %r1611;
+	bfind.shiftamt.u32 	%r688, %r687;
+	mov.u32 	%r1619, 0;
+	mov.u32 	%r689, 31;
+	mov.u32 	%r1636, -1;
+	shfl.sync.idx.b32 	%r690|%p49, %r686, %r688, %r689, %r1636;
+	add.s32 	%r84, %r690, %r1591;
+	add.s32 	%r85, %r84, %r1487;
+	mov.f32 	%f490, 0f00000000;
+	mov.u32 	%r1635, 1048576;
+	mov.u32 	%r1613, 1;
+	mov.u32 	%r1637, %r1619;
+	mov.f32 	%f489, %f490;
+	mov.f32 	%f488, %f490;
+	mov.f32 	%f487, %f490;
+	mov.f32 	%f486, %f490;
 
 $L__BB2_32:
 	.pragma "nounroll";
-	setp.eq.s32 	%p58, %r1642, -1;
-	selp.u32 	%r683, 1, 0, %p58;
-	sub.s32 	%r1667, %r78, %r683;
-	setp.ge.u32 	%p59, %r1667, %r8;
-	setp.gt.s32 	%p60, %r1648, %r2;
-	or.pred  	%p61, %p60, %p59;
-	@%p61 bra 	$L__BB2_68;
+	setp.eq.s32 	%p50, %r1613, -1;
+	selp.u32 	%r691, 1, 0, %p50;
+	sub.s32 	%r1638, %r85, %r691;
+	setp.ge.u32 	%p51, %r1638, %r9;
+	setp.gt.s32 	%p52, %r1619, %r2;
+	or.pred  	%p53, %p52, %p51;
+	@%p53 bra 	$L__BB2_68;
 
-	mul.lo.s32 	%r85, %r1642, %r4;
-	sub.s32 	%r86, %r85, %r78;
-	mul.lo.s32 	%r87, %r1642, %r5;
-	mul.lo.s32 	%r88, %r1642, 31;
+	mul.lo.s32 	%r92, %r1613, %r4;
+	sub.s32 	%r93, %r92, %r85;
+	mul.lo.s32 	%r94, %r1613, %r5;
+	mul.lo.s32 	%r95, %r1613, 31;
 	mov.u16 	%rs13, 0;
 
 $L__BB2_34:
 	and.b16  	%rs6, %rs13, 255;
-	setp.eq.s16 	%p62, %rs6, 0;
-	@%p62 bra 	$L__BB2_58;
+	setp.eq.s16 	%p54, %rs6, 0;
+	@%p54 bra 	$L__BB2_58;
 	bra.uni 	$L__BB2_35;
 
 $L__BB2_211:
-	add.s32 	%r783, %r86, %r1667;
-	cvt.rn.f32.s32 	%f239, %r783;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f239;
-	fma.rn.f32 	%f487, %f239, %f239, %f487;
-	add.f32 	%f488, %f488, %f35;
-	fma.rn.f32 	%f489, %f239, %f35, %f489;
-	add.s32 	%r784, %r1667, %r88;
-	add.s32 	%r785, %r1667, %r87;
-	min.s32 	%r786, %r785, %r784;
-	min.s32 	%r1664, %r1664, %r786;
-	max.s32 	%r787, %r785, %r784;
-	max.s32 	%r1665, %r1665, %r787;
-	add.s32 	%r1666, %r1666, 128;
-	add.s32 	%r1667, %r784, %r1642;
+	add.s32 	%r788, %r93, %r1638;
+	cvt.rn.f32.s32 	%f236, %r788;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f236;
+	fma.rn.f32 	%f488, %f236, %f236, %f488;
+	add.f32 	%f489, %f489, %f32;
+	fma.rn.f32 	%f490, %f236, %f32, %f490;
+	add.s32 	%r789, %r1638, %r95;
+	add.s32 	%r790, %r1638, %r94;
+	min.s32 	%r791, %r790, %r789;
+	min.s32 	%r1635, %r1635, %r791;
+	max.s32 	%r792, %r790, %r789;
+	max.s32 	%r1636, %r1636, %r792;
+	add.s32 	%r1637, %r1637, 128;
+	add.s32 	%r1638, %r789, %r1613;
 
 $L__BB2_35:
-	mul.lo.s32 	%r1537, %r1642, %r4;
-	add.s32 	%r99, %r1537, %r1667;
-	cvt.rn.f32.s32 	%f212, %r99;
-	fma.rn.f32 	%f213, %f7, %f212, %f6;
-	cvt.rni.s32.f32 	%r685, %f213;
-	cvt.rn.f32.s32 	%f214, %r685;
-	sub.rn.f32 	%f28, %f213, %f214;
-	add.s32 	%r100, %r685, -1;
-	shr.s32 	%r101, %r100, 5;
-	setp.lt.u32 	%p63, %r99, %r8;
-	selp.b32 	%r102, %r9, 0, %p63;
-	mov.u32 	%r1657, 0;
-	setp.ge.u32 	%p64, %r101, %r102;
-	mov.u32 	%r1656, %r1657;
-	@%p64 bra 	$L__BB2_37;
+	mul.lo.s32 	%r1513, %r1613, %r4;
+	add.s32 	%r106, %r1513, %r1638;
+	cvt.rn.f32.s32 	%f209, %r106;
+	fma.rn.f32 	%f210, %f8, %f209, %f7;
+	cvt.rni.s32.f32 	%r693, %f210;
+	cvt.rn.f32.s32 	%f211, %r693;
+	sub.rn.f32 	%f25, %f210, %f211;
+	add.s32 	%r107, %r693, -1;
+	shr.s32 	%r108, %r107, 5;
+	setp.lt.u32 	%p55, %r106, %r9;
+	selp.b32 	%r109, %r10, 0, %p55;
+	mov.u32 	%r1628, 0;
+	add.s32 	%r694, %r106, %r8;
+	mad.lo.s32 	%r110, %r108, %r9, %r694;
+	setp.ge.u32 	%p56, %r108, %r109;
+	mov.u32 	%r1627, %r1628;
+	@%p56 bra 	$L__BB2_37;
 
-	mad.lo.s32 	%r687, %r101, %r8, %r99;
-	cvt.s64.s32 	%rd83, %r687;
-	add.s64 	%rd84, %rd11, %rd83;
-	shl.b64 	%rd85, %rd84, 2;
-	add.s64 	%rd82, %rd31, %rd85;
+	mul.wide.u32 	%rd64, %r110, 4;
+	add.s64 	%rd63, %rd29, %rd64;
 	// begin inline asm
-	ld.global.nc.u32 %r1656, [%rd82];
+	ld.global.nc.u32 %r1627, [%rd63];
 	// end inline asm
 
 $L__BB2_37:
-	add.s32 	%r689, %r101, 1;
-	setp.ge.u32 	%p65, %r689, %r102;
-	@%p65 bra 	$L__BB2_39;
+	add.s32 	%r697, %r108, 1;
+	setp.ge.u32 	%p57, %r697, %r109;
+	@%p57 bra 	$L__BB2_39;
 
-	add.s32 	%r691, %r99, %r8;
-	mad.lo.s32 	%r692, %r101, %r8, %r691;
-	cvt.s64.s32 	%rd87, %r692;
-	add.s64 	%rd88, %rd11, %rd87;
-	shl.b64 	%rd89, %rd88, 2;
-	add.s64 	%rd86, %rd31, %rd89;
+	add.s32 	%r699, %r110, %r9;
+	mul.wide.u32 	%rd66, %r699, 4;
+	add.s64 	%rd65, %rd29, %rd66;
 	// begin inline asm
-	ld.global.nc.u32 %r1657, [%rd86];
+	ld.global.nc.u32 %r1628, [%rd65];
 	// end inline asm
 
 $L__BB2_39:
-	mul.lo.s32 	%r1606, %r1642, %r4;
-	add.s32 	%r1605, %r1606, %r1667;
-	cvt.rn.f32.s32 	%f427, %r1605;
-	fma.rn.f32 	%f426, %f7, %f427, %f6;
-	cvt.rni.s32.f32 	%r1604, %f426;
-	add.s32 	%r1603, %r1604, -1;
-	shl.b32 	%r1538, %r1642, 5;
+	add.s32 	%r1568, %r1513, %r1638;
+	mul.lo.s32 	%r1567, %r1613, %r4;
+	add.s32 	%r1566, %r1567, %r1638;
+	cvt.rn.f32.s32 	%f428, %r1566;
+	fma.rn.f32 	%f427, %f8, %f428, %f7;
+	cvt.rni.s32.f32 	%r1565, %f427;
+	add.s32 	%r1564, %r1565, -1;
+	shl.b32 	%r1514, %r1613, 5;
 	// begin inline asm
-	shf.r.wrap.b32 %r693, %r1656, %r1657, %r1603;
+	shf.r.wrap.b32 %r700, %r1627, %r1628, %r1564;
 	// end inline asm
-	setp.lt.f32 	%p66, %f28, 0fBE000000;
-	selp.b32 	%r698, 3, 7, %p66;
-	setp.gt.f32 	%p67, %f28, 0f3E000000;
-	selp.b32 	%r699, 6, %r698, %p67;
-	and.b32  	%r107, %r693, %r699;
-	bfe.u32 	%r700, %r693, 2, 1;
-	and.b32  	%r701, %r693, 1;
-	sub.s32 	%r702, %r700, %r701;
-	cvt.rn.f32.s32 	%f215, %r702;
-	and.b32  	%r703, %r693, 2;
-	setp.eq.s32 	%p68, %r703, 0;
-	mov.u32 	%r1659, 0;
-	selp.f32 	%f216, 0f3F800000, 0f3F000000, %p68;
-	neg.f32 	%f217, %f28;
-	fma.rn.f32 	%f29, %f215, %f216, %f217;
-	add.s32 	%r108, %r1605, %r1538;
-	cvt.rn.f32.s32 	%f218, %r108;
-	fma.rn.f32 	%f219, %f7, %f218, %f6;
-	cvt.rni.s32.f32 	%r704, %f219;
-	cvt.rn.f32.s32 	%f220, %r704;
-	sub.rn.f32 	%f30, %f219, %f220;
-	add.s32 	%r109, %r704, -1;
-	shr.s32 	%r110, %r109, 5;
-	setp.lt.u32 	%p69, %r108, %r8;
-	selp.b32 	%r111, %r9, 0, %p69;
-	setp.ge.u32 	%p70, %r110, %r111;
-	mov.u32 	%r1658, %r1659;
-	@%p70 bra 	$L__BB2_41;
+	setp.lt.f32 	%p58, %f25, 0fBE000000;
+	selp.b32 	%r705, 3, 7, %p58;
+	setp.gt.f32 	%p59, %f25, 0f3E000000;
+	selp.b32 	%r706, 6, %r705, %p59;
+	and.b32  	%r115, %r700, %r706;
+	bfe.u32 	%r707, %r700, 2, 1;
+	and.b32  	%r708, %r700, 1;
+	sub.s32 	%r709, %r707, %r708;
+	cvt.rn.f32.s32 	%f212, %r709;
+	and.b32  	%r710, %r700, 2;
+	setp.eq.s32 	%p60, %r710, 0;
+	mov.u32 	%r1630, 0;
+	selp.f32 	%f213, 0f3F800000, 0f3F000000, %p60;
+	neg.f32 	%f214, %f25;
+	fma.rn.f32 	%f26, %f212, %f213, %f214;
+	add.s32 	%r116, %r1566, %r1514;
+	cvt.rn.f32.s32 	%f215, %r116;
+	fma.rn.f32 	%f216, %f8, %f215, %f7;
+	cvt.rni.s32.f32 	%r711, %f216;
+	cvt.rn.f32.s32 	%f217, %r711;
+	sub.rn.f32 	%f27, %f216, %f217;
+	add.s32 	%r117, %r711, -1;
+	shr.s32 	%r118, %r117, 5;
+	setp.lt.u32 	%p61, %r116, %r9;
+	selp.b32 	%r119, %r10, 0, %p61;
+	add.s32 	%r712, %r116, %r8;
+	mad.lo.s32 	%r120, %r118, %r9, %r712;
+	setp.ge.u32 	%p62, %r118, %r119;
+	mov.u32 	%r1629, %r1630;
+	@%p62 bra 	$L__BB2_41;
 
-	mad.lo.s32 	%r706, %r110, %r8, %r108;
-	cvt.s64.s32 	%rd91, %r706;
-	add.s64 	%rd92, %rd11, %rd91;
-	shl.b64 	%rd93, %rd92, 2;
-	add.s64 	%rd90, %rd31, %rd93;
+	mul.wide.u32 	%rd68, %r120, 4;
+	add.s64 	%rd67, %rd29, %rd68;
 	// begin inline asm
-	ld.global.nc.u32 %r1658, [%rd90];
+	ld.global.nc.u32 %r1629, [%rd67];
 	// end inline asm
 
 $L__BB2_41:
-	add.s32 	%r708, %r110, 1;
-	setp.ge.u32 	%p71, %r708, %r111;
-	@%p71 bra 	$L__BB2_43;
+	add.s32 	%r715, %r118, 1;
+	setp.ge.u32 	%p63, %r715, %r119;
+	@%p63 bra 	$L__BB2_43;
 
-	add.s32 	%r710, %r108, %r8;
-	mad.lo.s32 	%r711, %r110, %r8, %r710;
-	cvt.s64.s32 	%rd95, %r711;
-	add.s64 	%rd96, %rd11, %rd95;
-	shl.b64 	%rd97, %rd96, 2;
-	add.s64 	%rd94, %rd31, %rd97;
+	add.s32 	%r717, %r120, %r9;
+	mul.wide.u32 	%rd70, %r717, 4;
+	add.s64 	%rd69, %rd29, %rd70;
 	// begin inline asm
-	ld.global.nc.u32 %r1659, [%rd94];
+	ld.global.nc.u32 %r1630, [%rd69];
 	// end inline asm
 
 $L__BB2_43:
-	shl.b32 	%r1539, %r1642, 5;
+	shl.b32 	%r1518, %r1613, 5;
+	mul.lo.s32 	%r1517, %r1613, %r4;
+	add.s32 	%r1516, %r1513, %r1638;
+	add.s32 	%r1515, %r1516, %r1514;
 	// begin inline asm
-	shf.r.wrap.b32 %r712, %r1658, %r1659, %r109;
+	shf.r.wrap.b32 %r718, %r1629, %r1630, %r117;
 	// end inline asm
-	setp.lt.f32 	%p72, %f30, 0fBE000000;
-	selp.b32 	%r717, 3, 7, %p72;
-	setp.gt.f32 	%p73, %f30, 0f3E000000;
-	selp.b32 	%r718, 6, %r717, %p73;
-	and.b32  	%r116, %r712, %r718;
-	bfe.u32 	%r719, %r712, 2, 1;
-	and.b32  	%r720, %r712, 1;
-	sub.s32 	%r721, %r719, %r720;
-	cvt.rn.f32.s32 	%f221, %r721;
-	and.b32  	%r722, %r712, 2;
-	setp.eq.s32 	%p74, %r722, 0;
-	mov.u32 	%r1661, 0;
-	selp.f32 	%f222, 0f3F800000, 0f3F000000, %p74;
-	neg.f32 	%f223, %f30;
-	fma.rn.f32 	%f31, %f221, %f222, %f223;
-	add.s32 	%r117, %r108, %r1539;
-	cvt.rn.f32.s32 	%f224, %r117;
-	fma.rn.f32 	%f225, %f7, %f224, %f6;
-	cvt.rni.s32.f32 	%r723, %f225;
-	cvt.rn.f32.s32 	%f226, %r723;
-	sub.rn.f32 	%f32, %f225, %f226;
-	add.s32 	%r118, %r723, -1;
-	shr.s32 	%r119, %r118, 5;
-	setp.lt.u32 	%p75, %r117, %r8;
-	selp.b32 	%r120, %r9, 0, %p75;
-	setp.ge.u32 	%p76, %r119, %r120;
-	mov.u32 	%r1660, %r1661;
-	@%p76 bra 	$L__BB2_45;
+	setp.lt.f32 	%p64, %f27, 0fBE000000;
+	selp.b32 	%r723, 3, 7, %p64;
+	setp.gt.f32 	%p65, %f27, 0f3E000000;
+	selp.b32 	%r724, 6, %r723, %p65;
+	and.b32  	%r125, %r718, %r724;
+	bfe.u32 	%r725, %r718, 2, 1;
+	and.b32  	%r726, %r718, 1;
+	sub.s32 	%r727, %r725, %r726;
+	cvt.rn.f32.s32 	%f218, %r727;
+	and.b32  	%r728, %r718, 2;
+	setp.eq.s32 	%p66, %r728, 0;
+	mov.u32 	%r1632, 0;
+	selp.f32 	%f219, 0f3F800000, 0f3F000000, %p66;
+	neg.f32 	%f220, %f27;
+	fma.rn.f32 	%f28, %f218, %f219, %f220;
+	add.s32 	%r126, %r1515, %r1518;
+	cvt.rn.f32.s32 	%f221, %r126;
+	fma.rn.f32 	%f222, %f8, %f221, %f7;
+	cvt.rni.s32.f32 	%r729, %f222;
+	cvt.rn.f32.s32 	%f223, %r729;
+	sub.rn.f32 	%f29, %f222, %f223;
+	add.s32 	%r127, %r729, -1;
+	shr.s32 	%r128, %r127, 5;
+	setp.lt.u32 	%p67, %r126, %r9;
+	selp.b32 	%r129, %r10, 0, %p67;
+	add.s32 	%r730, %r126, %r8;
+	mad.lo.s32 	%r130, %r128, %r9, %r730;
+	setp.ge.u32 	%p68, %r128, %r129;
+	mov.u32 	%r1631, %r1632;
+	@%p68 bra 	$L__BB2_45;
 
-	mad.lo.s32 	%r725, %r119, %r8, %r117;
-	cvt.s64.s32 	%rd99, %r725;
-	add.s64 	%rd100, %rd11, %rd99;
-	shl.b64 	%rd101, %rd100, 2;
-	add.s64 	%rd98, %rd31, %rd101;
+	mul.wide.u32 	%rd72, %r130, 4;
+	add.s64 	%rd71, %rd29, %rd72;
 	// begin inline asm
-	ld.global.nc.u32 %r1660, [%rd98];
+	ld.global.nc.u32 %r1631, [%rd71];
 	// end inline asm
 
 $L__BB2_45:
-	add.s32 	%r727, %r119, 1;
-	setp.ge.u32 	%p77, %r727, %r120;
-	@%p77 bra 	$L__BB2_47;
+	add.s32 	%r733, %r128, 1;
+	setp.ge.u32 	%p69, %r733, %r129;
+	@%p69 bra 	$L__BB2_47;
 
-	add.s32 	%r729, %r117, %r8;
-	mad.lo.s32 	%r730, %r119, %r8, %r729;
-	cvt.s64.s32 	%rd103, %r730;
-	add.s64 	%rd104, %rd11, %rd103;
-	shl.b64 	%rd105, %rd104, 2;
-	add.s64 	%rd102, %rd31, %rd105;
+	add.s32 	%r735, %r130, %r9;
+	mul.wide.u32 	%rd74, %r735, 4;
+	add.s64 	%rd73, %rd29, %rd74;
 	// begin inline asm
-	ld.global.nc.u32 %r1661, [%rd102];
+	ld.global.nc.u32 %r1632, [%rd73];
 	// end inline asm
 
 $L__BB2_47:
-	shl.b32 	%r1534, %r1642, 5;
+	shl.b32 	%r1510, %r1613, 5;
+	mul.lo.s32 	%r1509, %r1613, %r4;
+	add.s32 	%r1508, %r1509, %r1638;
+	add.s32 	%r1507, %r1508, %r1510;
+	add.s32 	%r1506, %r1507, %r1510;
 	// begin inline asm
-	shf.r.wrap.b32 %r731, %r1660, %r1661, %r118;
+	shf.r.wrap.b32 %r736, %r1631, %r1632, %r127;
 	// end inline asm
-	setp.lt.f32 	%p78, %f32, 0fBE000000;
-	selp.b32 	%r736, 3, 7, %p78;
-	setp.gt.f32 	%p79, %f32, 0f3E000000;
-	selp.b32 	%r737, 6, %r736, %p79;
-	and.b32  	%r125, %r731, %r737;
-	bfe.u32 	%r738, %r731, 2, 1;
-	and.b32  	%r739, %r731, 1;
-	sub.s32 	%r740, %r738, %r739;
-	cvt.rn.f32.s32 	%f227, %r740;
-	and.b32  	%r741, %r731, 2;
-	setp.eq.s32 	%p80, %r741, 0;
-	mov.u32 	%r1663, 0;
-	selp.f32 	%f228, 0f3F800000, 0f3F000000, %p80;
-	neg.f32 	%f229, %f32;
-	fma.rn.f32 	%f33, %f227, %f228, %f229;
-	add.s32 	%r126, %r117, %r1534;
-	cvt.rn.f32.s32 	%f230, %r126;
-	fma.rn.f32 	%f231, %f7, %f230, %f6;
-	cvt.rni.s32.f32 	%r742, %f231;
-	cvt.rn.f32.s32 	%f232, %r742;
-	sub.rn.f32 	%f34, %f231, %f232;
-	add.s32 	%r127, %r742, -1;
-	shr.s32 	%r128, %r127, 5;
-	setp.lt.u32 	%p81, %r126, %r8;
-	selp.b32 	%r129, %r9, 0, %p81;
-	setp.ge.u32 	%p82, %r128, %r129;
-	mov.u32 	%r1662, %r1663;
-	@%p82 bra 	$L__BB2_49;
+	setp.lt.f32 	%p70, %f29, 0fBE000000;
+	selp.b32 	%r741, 3, 7, %p70;
+	setp.gt.f32 	%p71, %f29, 0f3E000000;
+	selp.b32 	%r742, 6, %r741, %p71;
+	and.b32  	%r135, %r736, %r742;
+	bfe.u32 	%r743, %r736, 2, 1;
+	and.b32  	%r744, %r736, 1;
+	sub.s32 	%r745, %r743, %r744;
+	cvt.rn.f32.s32 	%f224, %r745;
+	and.b32  	%r746, %r736, 2;
+	setp.eq.s32 	%p72, %r746, 0;
+	mov.u32 	%r1634, 0;
+	selp.f32 	%f225, 0f3F800000, 0f3F000000, %p72;
+	neg.f32 	%f226, %f29;
+	fma.rn.f32 	%f30, %f224, %f225, %f226;
+	add.s32 	%r747, %r1506, %r1510;
+	cvt.rn.f32.s32 	%f227, %r747;
+	fma.rn.f32 	%f228, %f8, %f227, %f7;
+	cvt.rni.s32.f32 	%r748, %f228;
+	cvt.rn.f32.s32 	%f229, %r748;
+	sub.rn.f32 	%f31, %f228, %f229;
+	add.s32 	%r136, %r748, -1;
+	shr.s32 	%r137, %r136, 5;
+	setp.lt.u32 	%p73, %r747, %r9;
+	selp.b32 	%r138, %r10, 0, %p73;
+	add.s32 	%r749, %r747, %r8;
+	mad.lo.s32 	%r139, %r137, %r9, %r749;
+	setp.ge.u32 	%p74, %r137, %r138;
+	mov.u32 	%r1633, %r1634;
+	@%p74 bra 	$L__BB2_49;
 
-	mad.lo.s32 	%r744, %r128, %r8, %r126;
-	cvt.s64.s32 	%rd107, %r744;
-	add.s64 	%rd108, %rd11, %rd107;
-	shl.b64 	%rd109, %rd108, 2;
-	add.s64 	%rd106, %rd31, %rd109;
+	mul.wide.u32 	%rd76, %r139, 4;
+	add.s64 	%rd75, %rd29, %rd76;
 	// begin inline asm
-	ld.global.nc.u32 %r1662, [%rd106];
+	ld.global.nc.u32 %r1633, [%rd75];
 	// end inline asm
 
 $L__BB2_49:
-	add.s32 	%r746, %r128, 1;
-	setp.ge.u32 	%p83, %r746, %r129;
-	@%p83 bra 	$L__BB2_51;
+	add.s32 	%r752, %r137, 1;
+	setp.ge.u32 	%p75, %r752, %r138;
+	@%p75 bra 	$L__BB2_51;
 
-	add.s32 	%r748, %r126, %r8;
-	mad.lo.s32 	%r749, %r128, %r8, %r748;
-	cvt.s64.s32 	%rd111, %r749;
-	add.s64 	%rd112, %rd11, %rd111;
-	shl.b64 	%rd113, %rd112, 2;
-	add.s64 	%rd110, %rd31, %rd113;
+	add.s32 	%r754, %r139, %r9;
+	mul.wide.u32 	%rd78, %r754, 4;
+	add.s64 	%rd77, %rd29, %rd78;
 	// begin inline asm
-	ld.global.nc.u32 %r1663, [%rd110];
+	ld.global.nc.u32 %r1634, [%rd77];
 	// end inline asm
 
 $L__BB2_51:
-	cvt.rn.f32.s32 	%f411, %r126;
-	fma.rn.f32 	%f410, %f7, %f411, %f6;
-	cvt.rni.s32.f32 	%r1541, %f410;
-	add.s32 	%r1540, %r1541, -1;
 	// begin inline asm
-	shf.r.wrap.b32 %r750, %r1662, %r1663, %r1540;
+	shf.r.wrap.b32 %r755, %r1633, %r1634, %r136;
 	// end inline asm
-	setp.ne.s32 	%p84, %r107, 0;
-	mov.u32 	%r754, -1;
-	vote.sync.all.pred 	%p85, %p84, %r754;
-	not.pred 	%p86, %p85;
-	@%p86 bra 	$L__BB2_58;
+	setp.ne.s32 	%p76, %r115, 0;
+	mov.u32 	%r759, -1;
+	vote.sync.all.pred 	%p77, %p76, %r759;
+	not.pred 	%p78, %p77;
+	@%p78 bra 	$L__BB2_58;
 
-	neg.f32 	%f233, %f34;
-	and.b32  	%r756, %r750, 2;
-	setp.eq.s32 	%p87, %r756, 0;
-	selp.f32 	%f234, 0f3F800000, 0f3F000000, %p87;
-	and.b32  	%r757, %r750, 1;
-	bfe.u32 	%r758, %r750, 2, 1;
-	sub.s32 	%r759, %r758, %r757;
-	cvt.rn.f32.s32 	%f235, %r759;
-	fma.rn.f32 	%f35, %f235, %f234, %f233;
-	setp.ne.s32 	%p88, %r116, 0;
-	add.s32 	%r760, %r86, %r1667;
-	cvt.rn.f32.s32 	%f236, %r760;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f236;
-	fma.rn.f32 	%f487, %f236, %f236, %f487;
-	add.f32 	%f488, %f488, %f29;
-	fma.rn.f32 	%f489, %f236, %f29, %f489;
-	add.s32 	%r761, %r1667, %r88;
-	add.s32 	%r762, %r1667, %r87;
-	min.s32 	%r763, %r762, %r761;
-	min.s32 	%r1664, %r1664, %r763;
-	max.s32 	%r764, %r762, %r761;
-	max.s32 	%r1665, %r1665, %r764;
-	add.s32 	%r1667, %r761, %r1642;
-	vote.sync.all.pred 	%p89, %p88, %r754;
-	setp.gt.f32 	%p90, %f34, 0f3E000000;
-	setp.lt.f32 	%p91, %f34, 0fBE000000;
-	selp.b32 	%r767, 3, 7, %p91;
-	selp.b32 	%r768, 6, %r767, %p90;
-	and.b32  	%r138, %r750, %r768;
-	@%p89 bra 	$L__BB2_54;
+	neg.f32 	%f230, %f31;
+	and.b32  	%r761, %r755, 2;
+	setp.eq.s32 	%p79, %r761, 0;
+	selp.f32 	%f231, 0f3F800000, 0f3F000000, %p79;
+	and.b32  	%r762, %r755, 1;
+	bfe.u32 	%r763, %r755, 2, 1;
+	sub.s32 	%r764, %r763, %r762;
+	cvt.rn.f32.s32 	%f232, %r764;
+	fma.rn.f32 	%f32, %f232, %f231, %f230;
+	setp.ne.s32 	%p80, %r125, 0;
+	add.s32 	%r765, %r93, %r1638;
+	cvt.rn.f32.s32 	%f233, %r765;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f233;
+	fma.rn.f32 	%f488, %f233, %f233, %f488;
+	add.f32 	%f489, %f489, %f26;
+	fma.rn.f32 	%f490, %f233, %f26, %f490;
+	add.s32 	%r766, %r1638, %r95;
+	add.s32 	%r767, %r1638, %r94;
+	min.s32 	%r768, %r767, %r766;
+	min.s32 	%r1635, %r1635, %r768;
+	max.s32 	%r769, %r767, %r766;
+	max.s32 	%r1636, %r1636, %r769;
+	add.s32 	%r1638, %r766, %r1613;
+	vote.sync.all.pred 	%p81, %p80, %r759;
+	setp.gt.f32 	%p82, %f31, 0f3E000000;
+	setp.lt.f32 	%p83, %f31, 0fBE000000;
+	selp.b32 	%r772, 3, 7, %p83;
+	selp.b32 	%r773, 6, %r772, %p82;
+	and.b32  	%r148, %r755, %r773;
+	@%p81 bra 	$L__BB2_54;
 	bra.uni 	$L__BB2_53;
 
 $L__BB2_54:
-	setp.ne.s32 	%p92, %r125, 0;
-	add.s32 	%r769, %r86, %r1667;
-	cvt.rn.f32.s32 	%f237, %r769;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f237;
-	fma.rn.f32 	%f487, %f237, %f237, %f487;
-	add.f32 	%f488, %f488, %f31;
-	fma.rn.f32 	%f489, %f237, %f31, %f489;
-	add.s32 	%r770, %r1667, %r88;
-	add.s32 	%r771, %r1667, %r87;
-	min.s32 	%r772, %r771, %r770;
-	min.s32 	%r1664, %r1664, %r772;
-	max.s32 	%r773, %r771, %r770;
-	max.s32 	%r1665, %r1665, %r773;
-	add.s32 	%r1667, %r770, %r1642;
-	mov.u32 	%r774, -1;
-	vote.sync.all.pred 	%p93, %p92, %r774;
-	@%p93 bra 	$L__BB2_56;
+	setp.ne.s32 	%p84, %r135, 0;
+	add.s32 	%r774, %r93, %r1638;
+	cvt.rn.f32.s32 	%f234, %r774;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f234;
+	fma.rn.f32 	%f488, %f234, %f234, %f488;
+	add.f32 	%f489, %f489, %f28;
+	fma.rn.f32 	%f490, %f234, %f28, %f490;
+	add.s32 	%r775, %r1638, %r95;
+	add.s32 	%r776, %r1638, %r94;
+	min.s32 	%r777, %r776, %r775;
+	min.s32 	%r1635, %r1635, %r777;
+	max.s32 	%r778, %r776, %r775;
+	max.s32 	%r1636, %r1636, %r778;
+	add.s32 	%r1638, %r775, %r1613;
+	mov.u32 	%r779, -1;
+	vote.sync.all.pred 	%p85, %p84, %r779;
+	@%p85 bra 	$L__BB2_56;
 	bra.uni 	$L__BB2_55;
 
 $L__BB2_56:
-	setp.ne.s32 	%p94, %r138, 0;
-	add.s32 	%r776, %r86, %r1667;
-	cvt.rn.f32.s32 	%f238, %r776;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f238;
-	fma.rn.f32 	%f487, %f238, %f238, %f487;
-	add.f32 	%f488, %f488, %f33;
-	fma.rn.f32 	%f489, %f238, %f33, %f489;
-	add.s32 	%r777, %r1667, %r88;
-	add.s32 	%r778, %r1667, %r87;
-	min.s32 	%r779, %r778, %r777;
-	min.s32 	%r1664, %r1664, %r779;
-	max.s32 	%r780, %r778, %r777;
-	max.s32 	%r1665, %r1665, %r780;
-	add.s32 	%r1667, %r777, %r1642;
-	vote.sync.all.pred 	%p95, %p94, %r774;
-	@%p95 bra 	$L__BB2_211;
+	setp.ne.s32 	%p86, %r148, 0;
+	add.s32 	%r781, %r93, %r1638;
+	cvt.rn.f32.s32 	%f235, %r781;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f235;
+	fma.rn.f32 	%f488, %f235, %f235, %f488;
+	add.f32 	%f489, %f489, %f30;
+	fma.rn.f32 	%f490, %f235, %f30, %f490;
+	add.s32 	%r782, %r1638, %r95;
+	add.s32 	%r783, %r1638, %r94;
+	min.s32 	%r784, %r783, %r782;
+	min.s32 	%r1635, %r1635, %r784;
+	max.s32 	%r785, %r783, %r782;
+	max.s32 	%r1636, %r1636, %r785;
+	add.s32 	%r1638, %r782, %r1613;
+	vote.sync.all.pred 	%p87, %p86, %r779;
+	@%p87 bra 	$L__BB2_211;
 
-	add.s32 	%r1666, %r1666, 96;
+	add.s32 	%r1637, %r1637, 96;
 	bra.uni 	$L__BB2_58;
 
 $L__BB2_53:
-	add.s32 	%r1666, %r1666, 32;
+	add.s32 	%r1637, %r1637, 32;
 	bra.uni 	$L__BB2_58;
 
 $L__BB2_55:
-	add.s32 	%r1666, %r1666, 64;
+	add.s32 	%r1637, %r1637, 64;
 
 $L__BB2_58:
-	mul.lo.s32 	%r1535, %r1642, %r4;
-	add.s32 	%r156, %r1667, %r1535;
-	cvt.rn.f32.s32 	%f240, %r156;
-	fma.rn.f32 	%f241, %f7, %f240, %f6;
-	cvt.rni.s32.f32 	%r789, %f241;
-	cvt.rn.f32.s32 	%f242, %r789;
-	sub.rn.f32 	%f61, %f241, %f242;
-	add.s32 	%r157, %r789, -1;
-	shr.s32 	%r158, %r157, 5;
-	setp.lt.u32 	%p96, %r156, %r8;
-	selp.b32 	%r159, %r9, 0, %p96;
-	mov.u32 	%r1669, 0;
-	setp.ge.u32 	%p97, %r158, %r159;
-	mov.u32 	%r1668, %r1669;
-	@%p97 bra 	$L__BB2_60;
+	mul.lo.s32 	%r1511, %r1613, %r4;
+	add.s32 	%r166, %r1638, %r1511;
+	cvt.rn.f32.s32 	%f237, %r166;
+	fma.rn.f32 	%f238, %f8, %f237, %f7;
+	cvt.rni.s32.f32 	%r794, %f238;
+	cvt.rn.f32.s32 	%f239, %r794;
+	sub.rn.f32 	%f58, %f238, %f239;
+	add.s32 	%r167, %r794, -1;
+	shr.s32 	%r168, %r167, 5;
+	setp.lt.u32 	%p88, %r166, %r9;
+	selp.b32 	%r169, %r10, 0, %p88;
+	mov.u32 	%r1640, 0;
+	add.s32 	%r795, %r166, %r8;
+	mad.lo.s32 	%r170, %r168, %r9, %r795;
+	setp.ge.u32 	%p89, %r168, %r169;
+	mov.u32 	%r1639, %r1640;
+	@%p89 bra 	$L__BB2_60;
 
-	mad.lo.s32 	%r791, %r158, %r8, %r156;
-	cvt.s64.s32 	%rd115, %r791;
-	add.s64 	%rd116, %rd11, %rd115;
-	shl.b64 	%rd117, %rd116, 2;
-	add.s64 	%rd114, %rd31, %rd117;
+	mul.wide.u32 	%rd80, %r170, 4;
+	add.s64 	%rd79, %rd29, %rd80;
 	// begin inline asm
-	ld.global.nc.u32 %r1668, [%rd114];
+	ld.global.nc.u32 %r1639, [%rd79];
 	// end inline asm
 
 $L__BB2_60:
-	add.s32 	%r793, %r158, 1;
-	setp.ge.u32 	%p98, %r793, %r159;
-	@%p98 bra 	$L__BB2_62;
+	add.s32 	%r798, %r168, 1;
+	setp.ge.u32 	%p90, %r798, %r169;
+	@%p90 bra 	$L__BB2_62;
 
-	add.s32 	%r795, %r156, %r8;
-	mad.lo.s32 	%r796, %r158, %r8, %r795;
-	cvt.s64.s32 	%rd119, %r796;
-	add.s64 	%rd120, %rd11, %rd119;
-	shl.b64 	%rd121, %rd120, 2;
-	add.s64 	%rd118, %rd31, %rd121;
+	add.s32 	%r800, %r170, %r9;
+	mul.wide.u32 	%rd82, %r800, 4;
+	add.s64 	%rd81, %rd29, %rd82;
 	// begin inline asm
-	ld.global.nc.u32 %r1669, [%rd118];
+	ld.global.nc.u32 %r1640, [%rd81];
 	// end inline asm
 
 $L__BB2_62:
-	mul.lo.s32 	%r1610, %r1642, %r4;
-	add.s32 	%r1609, %r1667, %r1610;
-	cvt.rn.f32.s32 	%f429, %r1609;
-	fma.rn.f32 	%f428, %f7, %f429, %f6;
-	cvt.rni.s32.f32 	%r1608, %f428;
-	add.s32 	%r1607, %r1608, -1;
+	mul.lo.s32 	%r1572, %r1613, %r4;
+	add.s32 	%r1571, %r1638, %r1572;
+	cvt.rn.f32.s32 	%f430, %r1571;
+	fma.rn.f32 	%f429, %f8, %f430, %f7;
+	cvt.rni.s32.f32 	%r1570, %f429;
+	add.s32 	%r1569, %r1570, -1;
 	// begin inline asm
-	shf.r.wrap.b32 %r797, %r1668, %r1669, %r1607;
+	shf.r.wrap.b32 %r801, %r1639, %r1640, %r1569;
 	// end inline asm
-	setp.lt.f32 	%p99, %f61, 0fBE000000;
-	selp.b32 	%r801, 3, 7, %p99;
-	setp.gt.f32 	%p100, %f61, 0f3E000000;
-	selp.b32 	%r802, 6, %r801, %p100;
-	and.b32  	%r803, %r797, %r802;
-	bfe.u32 	%r804, %r797, 2, 1;
-	and.b32  	%r805, %r797, 1;
-	sub.s32 	%r806, %r804, %r805;
-	cvt.rn.f32.s32 	%f243, %r806;
-	setp.ne.s32 	%p101, %r803, 0;
-	and.b32  	%r807, %r797, 2;
-	setp.eq.s32 	%p102, %r807, 0;
-	selp.f32 	%f244, 0f3F800000, 0f3F000000, %p102;
-	neg.f32 	%f245, %f61;
-	fma.rn.f32 	%f62, %f243, %f244, %f245;
-	mov.u32 	%r808, -1;
-	vote.sync.ballot.b32 	%r809, %p101, %r808;
-	and.b32  	%r810, %r809, %r6;
-	setp.eq.s32 	%p104, %r810, 0;
-	clz.b32 	%r811, %r810;
-	add.s32 	%r812, %r811, -32;
-	selp.b32 	%r813, %r1648, %r812, %p104;
-	add.s32 	%r814, %r813, %r4;
-	setp.gt.s32 	%p105, %r814, %r2;
-	vote.sync.ballot.b32 	%r815, %p105, %r808;
-	neg.s32 	%r816, %r815;
-	and.b32  	%r817, %r815, %r816;
-	add.s32 	%r818, %r817, -1;
-	and.b32  	%r164, %r818, %r809;
-	and.b32  	%r819, %r164, %r7;
-	setp.eq.s32 	%p107, %r819, 0;
-	@%p107 bra 	$L__BB2_64;
+	setp.lt.f32 	%p91, %f58, 0fBE000000;
+	selp.b32 	%r805, 3, 7, %p91;
+	setp.gt.f32 	%p92, %f58, 0f3E000000;
+	selp.b32 	%r806, 6, %r805, %p92;
+	and.b32  	%r807, %r801, %r806;
+	bfe.u32 	%r808, %r801, 2, 1;
+	and.b32  	%r809, %r801, 1;
+	sub.s32 	%r810, %r808, %r809;
+	cvt.rn.f32.s32 	%f240, %r810;
+	setp.ne.s32 	%p93, %r807, 0;
+	and.b32  	%r811, %r801, 2;
+	setp.eq.s32 	%p94, %r811, 0;
+	selp.f32 	%f241, 0f3F800000, 0f3F000000, %p94;
+	neg.f32 	%f242, %f58;
+	fma.rn.f32 	%f59, %f240, %f241, %f242;
+	mov.u32 	%r812, -1;
+	vote.sync.ballot.b32 	%r813, %p93, %r812;
+	and.b32  	%r814, %r813, %r6;
+	setp.eq.s32 	%p96, %r814, 0;
+	clz.b32 	%r815, %r814;
+	add.s32 	%r816, %r815, -32;
+	selp.b32 	%r817, %r1619, %r816, %p96;
+	add.s32 	%r818, %r817, %r4;
+	setp.gt.s32 	%p97, %r818, %r2;
+	vote.sync.ballot.b32 	%r819, %p97, %r812;
+	neg.s32 	%r820, %r819;
+	and.b32  	%r821, %r819, %r820;
+	add.s32 	%r822, %r821, -1;
+	and.b32  	%r175, %r822, %r813;
+	and.b32  	%r823, %r175, %r7;
+	setp.eq.s32 	%p99, %r823, 0;
+	@%p99 bra 	$L__BB2_64;
 
-	sub.s32 	%r820, %r156, %r78;
-	cvt.rn.f32.s32 	%f246, %r820;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f246;
-	fma.rn.f32 	%f487, %f246, %f246, %f487;
-	add.f32 	%f488, %f488, %f62;
-	fma.rn.f32 	%f489, %f246, %f62, %f489;
+	mul.lo.s32 	%r1520, %r1613, %r4;
+	add.s32 	%r1519, %r1638, %r1520;
+	sub.s32 	%r824, %r1519, %r85;
+	cvt.rn.f32.s32 	%f243, %r824;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f243;
+	fma.rn.f32 	%f488, %f243, %f243, %f488;
+	add.f32 	%f489, %f489, %f59;
+	fma.rn.f32 	%f490, %f243, %f59, %f490;
 
 $L__BB2_64:
-	setp.eq.s32 	%p108, %r164, 0;
-	@%p108 bra 	$L__BB2_66;
+	setp.eq.s32 	%p100, %r175, 0;
+	@%p100 bra 	$L__BB2_66;
 
-	brev.b32 	%r821, %r164;
-	bfind.shiftamt.u32 	%r822, %r821;
-	mad.lo.s32 	%r823, %r822, %r1642, %r1667;
-	clz.b32 	%r1670, %r164;
-	mov.u32 	%r824, 31;
-	sub.s32 	%r825, %r824, %r1670;
-	mad.lo.s32 	%r826, %r825, %r1642, %r1667;
-	min.s32 	%r827, %r823, %r826;
-	min.s32 	%r1664, %r1664, %r827;
-	max.s32 	%r828, %r823, %r826;
-	max.s32 	%r1665, %r1665, %r828;
-	popc.b32 	%r829, %r164;
-	add.s32 	%r1666, %r829, %r1666;
+	brev.b32 	%r825, %r175;
+	bfind.shiftamt.u32 	%r826, %r825;
+	mad.lo.s32 	%r827, %r826, %r1613, %r1638;
+	clz.b32 	%r1641, %r175;
+	mov.u32 	%r828, 31;
+	sub.s32 	%r829, %r828, %r1641;
+	mad.lo.s32 	%r830, %r829, %r1613, %r1638;
+	min.s32 	%r831, %r827, %r830;
+	min.s32 	%r1635, %r1635, %r831;
+	max.s32 	%r832, %r827, %r830;
+	max.s32 	%r1636, %r1636, %r832;
+	popc.b32 	%r833, %r175;
+	add.s32 	%r1637, %r833, %r1637;
 	bra.uni 	$L__BB2_67;
 
 $L__BB2_66:
-	mov.u32 	%r1670, 32;
+	mov.u32 	%r1641, 32;
 
 $L__BB2_67:
-	shl.b32 	%r1536, %r1642, 5;
-	setp.eq.s32 	%p109, %r164, -1;
-	selp.u16 	%rs13, 1, 0, %p109;
-	add.s32 	%r830, %r1648, 32;
-	selp.b32 	%r1648, %r830, %r1670, %p108;
-	setp.le.s32 	%p111, %r1648, %r2;
-	add.s32 	%r1667, %r1667, %r1536;
-	setp.lt.u32 	%p112, %r1667, %r8;
-	and.pred  	%p113, %p111, %p112;
-	@%p113 bra 	$L__BB2_34;
+	shl.b32 	%r1512, %r1613, 5;
+	setp.eq.s32 	%p101, %r175, -1;
+	selp.u16 	%rs13, 1, 0, %p101;
+	add.s32 	%r834, %r1619, 32;
+	selp.b32 	%r1619, %r834, %r1641, %p100;
+	setp.le.s32 	%p103, %r1619, %r2;
+	add.s32 	%r1638, %r1638, %r1512;
+	setp.lt.u32 	%p104, %r1638, %r9;
+	and.pred  	%p105, %p103, %p104;
+	@%p105 bra 	$L__BB2_34;
 
 $L__BB2_68:
-	sub.s32 	%r1648, %r1664, %r78;
-	add.s32 	%r180, %r1642, -2;
-	setp.gt.s32 	%p114, %r1642, 0;
-	mov.u32 	%r1642, %r180;
-	@%p114 bra 	$L__BB2_32;
+	sub.s32 	%r1619, %r1635, %r85;
+	add.s32 	%r191, %r1613, -2;
+	setp.gt.s32 	%p106, %r1613, 0;
+	mov.u32 	%r1613, %r191;
+	@%p106 bra 	$L__BB2_32;
 
-	shl.b32 	%r831, %r1666, 2;
-	sub.s32 	%r1677, %r1665, %r1664;
-	shr.u32 	%r832, %r1677, 31;
-	add.s32 	%r833, %r1677, %r832;
-	shr.s32 	%r834, %r833, 1;
-	min.s32 	%r835, %r834, %r505;
-	mad.lo.s32 	%r836, %r835, 3, 3;
-	setp.lt.s32 	%p115, %r831, %r836;
-	@%p115 bra 	$L__BB2_206;
+	cvt.rn.f32.s32 	%f244, %r1637;
+	sub.s32 	%r1648, %r1636, %r1635;
+	add.s32 	%r835, %r1648, 1;
+	cvt.rn.f32.s32 	%f245, %r835;
+	mul.f32 	%f246, %f245, 0f3EE66666;
+	min.f32 	%f247, %f3, %f246;
+	setp.gt.f32 	%p107, %f247, %f244;
+	@%p107 bra 	$L__BB2_206;
 	bra.uni 	$L__BB2_70;
 
 $L__BB2_206:
-	add.s32 	%r1774, %r1665, 1;
+	add.s32 	%r1745, %r1636, 1;
 	bra.uni 	$L__BB2_207;
 
 $L__BB2_70:
-	mov.u32 	%r1681, 1048576;
-	mov.u32 	%r1680, -1;
-	mov.u32 	%r1678, 0;
-	mov.u32 	%r1679, %r1678;
+	mov.u32 	%r1652, 1048576;
+	mov.u32 	%r1651, -1;
+	mov.u32 	%r1649, 0;
+	mov.u32 	%r1650, %r1649;
+	mov.f32 	%f502, %f8;
 	mov.f32 	%f501, %f7;
-	mov.f32 	%f500, %f6;
 
 $L__BB2_71:
 	.pragma "nounroll";
-	mov.u32 	%r1745, 0;
-	mov.u32 	%r1717, 1048576;
-	mov.f32 	%f409, 0f3F800000;
-	fma.rn.f32 	%f408, %f7, %f7, %f409;
-	cvt.rn.f32.s32 	%f407, %r78;
-	mov.u32 	%r1718, -1;
-	ld.param.f32 	%f406, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
-	mov.b32 	%r844, %f485;
-	mov.u32 	%r845, 31;
-	mov.u32 	%r846, 16;
-	shfl.sync.bfly.b32 	%r847|%p116, %r844, %r846, %r845, %r1718;
-	mov.b32 	%f247, %r847;
-	add.f32 	%f248, %f485, %f247;
-	mov.b32 	%r848, %f248;
-	mov.u32 	%r849, 8;
-	shfl.sync.bfly.b32 	%r850|%p117, %r848, %r849, %r845, %r1718;
-	mov.b32 	%f249, %r850;
-	add.f32 	%f250, %f248, %f249;
-	mov.b32 	%r851, %f250;
-	mov.u32 	%r852, 4;
-	shfl.sync.bfly.b32 	%r853|%p118, %r851, %r852, %r845, %r1718;
-	mov.b32 	%f251, %r853;
-	add.f32 	%f252, %f250, %f251;
-	mov.b32 	%r854, %f252;
-	mov.u32 	%r855, 2;
-	shfl.sync.bfly.b32 	%r856|%p119, %r854, %r855, %r845, %r1718;
-	mov.b32 	%f253, %r856;
-	add.f32 	%f254, %f252, %f253;
-	mov.b32 	%r857, %f254;
-	mov.u32 	%r1682, 1;
-	shfl.sync.bfly.b32 	%r859|%p120, %r857, %r1682, %r845, %r1718;
-	mov.b32 	%f255, %r859;
-	add.f32 	%f256, %f254, %f255;
-	mov.b32 	%r860, %f486;
-	shfl.sync.bfly.b32 	%r861|%p121, %r860, %r846, %r845, %r1718;
-	mov.b32 	%f257, %r861;
-	add.f32 	%f258, %f486, %f257;
-	mov.b32 	%r862, %f258;
-	shfl.sync.bfly.b32 	%r863|%p122, %r862, %r849, %r845, %r1718;
-	mov.b32 	%f259, %r863;
-	add.f32 	%f260, %f258, %f259;
-	mov.b32 	%r864, %f260;
-	shfl.sync.bfly.b32 	%r865|%p123, %r864, %r852, %r845, %r1718;
-	mov.b32 	%f261, %r865;
-	add.f32 	%f262, %f260, %f261;
-	mov.b32 	%r866, %f262;
-	shfl.sync.bfly.b32 	%r867|%p124, %r866, %r855, %r845, %r1718;
-	mov.b32 	%f263, %r867;
-	add.f32 	%f264, %f262, %f263;
-	mov.b32 	%r868, %f264;
-	shfl.sync.bfly.b32 	%r869|%p125, %r868, %r1682, %r845, %r1718;
-	mov.b32 	%f265, %r869;
-	add.f32 	%f266, %f264, %f265;
-	mov.b32 	%r870, %f488;
-	shfl.sync.bfly.b32 	%r871|%p126, %r870, %r846, %r845, %r1718;
-	mov.b32 	%f267, %r871;
-	add.f32 	%f268, %f488, %f267;
-	mov.b32 	%r872, %f268;
-	shfl.sync.bfly.b32 	%r873|%p127, %r872, %r849, %r845, %r1718;
-	mov.b32 	%f269, %r873;
-	add.f32 	%f270, %f268, %f269;
-	mov.b32 	%r874, %f270;
-	shfl.sync.bfly.b32 	%r875|%p128, %r874, %r852, %r845, %r1718;
-	mov.b32 	%f271, %r875;
-	add.f32 	%f272, %f270, %f271;
-	mov.b32 	%r876, %f272;
-	shfl.sync.bfly.b32 	%r877|%p129, %r876, %r855, %r845, %r1718;
-	mov.b32 	%f273, %r877;
-	add.f32 	%f274, %f272, %f273;
-	mov.b32 	%r878, %f274;
-	shfl.sync.bfly.b32 	%r879|%p130, %r878, %r1682, %r845, %r1718;
-	mov.b32 	%f275, %r879;
-	add.f32 	%f276, %f274, %f275;
-	mov.f32 	%f277, 0f3F800000;
-	max.f32 	%f278, %f256, %f277;
-	div.rn.f32 	%f279, %f276, %f278;
-	mov.b32 	%r880, %f489;
-	shfl.sync.bfly.b32 	%r881|%p131, %r880, %r846, %r845, %r1718;
-	mov.b32 	%f280, %r881;
-	add.f32 	%f281, %f489, %f280;
-	mov.b32 	%r882, %f281;
-	shfl.sync.bfly.b32 	%r883|%p132, %r882, %r849, %r845, %r1718;
-	mov.b32 	%f282, %r883;
-	add.f32 	%f283, %f281, %f282;
-	mov.b32 	%r884, %f283;
-	shfl.sync.bfly.b32 	%r885|%p133, %r884, %r852, %r845, %r1718;
-	mov.b32 	%f284, %r885;
-	add.f32 	%f285, %f283, %f284;
-	mov.b32 	%r886, %f285;
-	shfl.sync.bfly.b32 	%r887|%p134, %r886, %r855, %r845, %r1718;
-	mov.b32 	%f286, %r887;
-	add.f32 	%f287, %f285, %f286;
-	mov.b32 	%r888, %f287;
-	shfl.sync.bfly.b32 	%r889|%p135, %r888, %r1682, %r845, %r1718;
-	mov.b32 	%f288, %r889;
-	add.f32 	%f289, %f287, %f288;
-	div.rn.f32 	%f290, %f266, %f278;
-	neg.f32 	%f291, %f290;
-	mov.b32 	%r890, %f487;
-	shfl.sync.bfly.b32 	%r891|%p136, %r890, %r846, %r845, %r1718;
-	mov.b32 	%f292, %r891;
-	add.f32 	%f293, %f487, %f292;
-	mov.b32 	%r892, %f293;
-	shfl.sync.bfly.b32 	%r893|%p137, %r892, %r849, %r845, %r1718;
-	mov.b32 	%f294, %r893;
-	add.f32 	%f295, %f293, %f294;
-	mov.b32 	%r894, %f295;
-	shfl.sync.bfly.b32 	%r895|%p138, %r894, %r852, %r845, %r1718;
-	mov.b32 	%f296, %r895;
-	add.f32 	%f297, %f295, %f296;
-	mov.b32 	%r896, %f297;
-	shfl.sync.bfly.b32 	%r897|%p139, %r896, %r855, %r845, %r1718;
-	mov.b32 	%f298, %r897;
-	add.f32 	%f299, %f297, %f298;
-	mov.b32 	%r898, %f299;
-	shfl.sync.bfly.b32 	%r899|%p140, %r898, %r1682, %r845, %r1718;
-	mov.b32 	%f300, %r899;
-	add.f32 	%f301, %f299, %f300;
-	fma.rn.f32 	%f302, %f291, %f276, %f289;
-	fma.rn.f32 	%f303, %f291, %f266, %f301;
-	max.f32 	%f304, %f303, %f277;
-	div.rn.f32 	%f305, %f302, %f304;
-	neg.f32 	%f306, %f305;
-	add.f32 	%f307, %f290, %f407;
-	fma.rn.f32 	%f308, %f306, %f307, %f279;
-	add.f32 	%f86, %f500, %f308;
-	add.f32 	%f87, %f501, %f305;
-	sub.f32 	%f309, %f87, %f7;
-	abs.f32 	%f310, %f309;
-	div.rn.f32 	%f311, %f310, %f408;
-	add.s32 	%r900, %r1677, 1;
-	cvt.rn.f32.s32 	%f312, %r900;
-	rcp.rn.f32 	%f313, %f312;
-	mov.f32 	%f314, 0f3F400000;
-	fma.rn.f32 	%f315, %f314, %f406, %f313;
-	setp.gt.f32 	%p141, %f311, %f315;
-	@%p141 bra 	$L__BB2_113;
+	mov.u32 	%r1716, 0;
+	mov.u32 	%r1688, 1048576;
+	mov.f32 	%f412, 0f3F800000;
+	fma.rn.f32 	%f411, %f8, %f8, %f412;
+	cvt.rn.f32.s32 	%f410, %r85;
+	mov.u32 	%r1689, -1;
+	ld.param.f32 	%f409, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_6];
+	mov.b32 	%r843, %f486;
+	mov.u32 	%r844, 31;
+	mov.u32 	%r845, 16;
+	shfl.sync.bfly.b32 	%r846|%p108, %r843, %r845, %r844, %r1689;
+	mov.b32 	%f248, %r846;
+	add.f32 	%f249, %f486, %f248;
+	mov.b32 	%r847, %f249;
+	mov.u32 	%r848, 8;
+	shfl.sync.bfly.b32 	%r849|%p109, %r847, %r848, %r844, %r1689;
+	mov.b32 	%f250, %r849;
+	add.f32 	%f251, %f249, %f250;
+	mov.b32 	%r850, %f251;
+	mov.u32 	%r851, 4;
+	shfl.sync.bfly.b32 	%r852|%p110, %r850, %r851, %r844, %r1689;
+	mov.b32 	%f252, %r852;
+	add.f32 	%f253, %f251, %f252;
+	mov.b32 	%r853, %f253;
+	mov.u32 	%r854, 2;
+	shfl.sync.bfly.b32 	%r855|%p111, %r853, %r854, %r844, %r1689;
+	mov.b32 	%f254, %r855;
+	add.f32 	%f255, %f253, %f254;
+	mov.b32 	%r856, %f255;
+	mov.u32 	%r1653, 1;
+	shfl.sync.bfly.b32 	%r858|%p112, %r856, %r1653, %r844, %r1689;
+	mov.b32 	%f256, %r858;
+	add.f32 	%f257, %f255, %f256;
+	mov.b32 	%r859, %f487;
+	shfl.sync.bfly.b32 	%r860|%p113, %r859, %r845, %r844, %r1689;
+	mov.b32 	%f258, %r860;
+	add.f32 	%f259, %f487, %f258;
+	mov.b32 	%r861, %f259;
+	shfl.sync.bfly.b32 	%r862|%p114, %r861, %r848, %r844, %r1689;
+	mov.b32 	%f260, %r862;
+	add.f32 	%f261, %f259, %f260;
+	mov.b32 	%r863, %f261;
+	shfl.sync.bfly.b32 	%r864|%p115, %r863, %r851, %r844, %r1689;
+	mov.b32 	%f262, %r864;
+	add.f32 	%f263, %f261, %f262;
+	mov.b32 	%r865, %f263;
+	shfl.sync.bfly.b32 	%r866|%p116, %r865, %r854, %r844, %r1689;
+	mov.b32 	%f264, %r866;
+	add.f32 	%f265, %f263, %f264;
+	mov.b32 	%r867, %f265;
+	shfl.sync.bfly.b32 	%r868|%p117, %r867, %r1653, %r844, %r1689;
+	mov.b32 	%f266, %r868;
+	add.f32 	%f267, %f265, %f266;
+	mov.b32 	%r869, %f489;
+	shfl.sync.bfly.b32 	%r870|%p118, %r869, %r845, %r844, %r1689;
+	mov.b32 	%f268, %r870;
+	add.f32 	%f269, %f489, %f268;
+	mov.b32 	%r871, %f269;
+	shfl.sync.bfly.b32 	%r872|%p119, %r871, %r848, %r844, %r1689;
+	mov.b32 	%f270, %r872;
+	add.f32 	%f271, %f269, %f270;
+	mov.b32 	%r873, %f271;
+	shfl.sync.bfly.b32 	%r874|%p120, %r873, %r851, %r844, %r1689;
+	mov.b32 	%f272, %r874;
+	add.f32 	%f273, %f271, %f272;
+	mov.b32 	%r875, %f273;
+	shfl.sync.bfly.b32 	%r876|%p121, %r875, %r854, %r844, %r1689;
+	mov.b32 	%f274, %r876;
+	add.f32 	%f275, %f273, %f274;
+	mov.b32 	%r877, %f275;
+	shfl.sync.bfly.b32 	%r878|%p122, %r877, %r1653, %r844, %r1689;
+	mov.b32 	%f276, %r878;
+	add.f32 	%f277, %f275, %f276;
+	mov.f32 	%f278, 0f3F800000;
+	max.f32 	%f279, %f257, %f278;
+	div.rn.f32 	%f280, %f277, %f279;
+	mov.b32 	%r879, %f490;
+	shfl.sync.bfly.b32 	%r880|%p123, %r879, %r845, %r844, %r1689;
+	mov.b32 	%f281, %r880;
+	add.f32 	%f282, %f490, %f281;
+	mov.b32 	%r881, %f282;
+	shfl.sync.bfly.b32 	%r882|%p124, %r881, %r848, %r844, %r1689;
+	mov.b32 	%f283, %r882;
+	add.f32 	%f284, %f282, %f283;
+	mov.b32 	%r883, %f284;
+	shfl.sync.bfly.b32 	%r884|%p125, %r883, %r851, %r844, %r1689;
+	mov.b32 	%f285, %r884;
+	add.f32 	%f286, %f284, %f285;
+	mov.b32 	%r885, %f286;
+	shfl.sync.bfly.b32 	%r886|%p126, %r885, %r854, %r844, %r1689;
+	mov.b32 	%f287, %r886;
+	add.f32 	%f288, %f286, %f287;
+	mov.b32 	%r887, %f288;
+	shfl.sync.bfly.b32 	%r888|%p127, %r887, %r1653, %r844, %r1689;
+	mov.b32 	%f289, %r888;
+	add.f32 	%f290, %f288, %f289;
+	div.rn.f32 	%f291, %f267, %f279;
+	neg.f32 	%f292, %f291;
+	mov.b32 	%r889, %f488;
+	shfl.sync.bfly.b32 	%r890|%p128, %r889, %r845, %r844, %r1689;
+	mov.b32 	%f293, %r890;
+	add.f32 	%f294, %f488, %f293;
+	mov.b32 	%r891, %f294;
+	shfl.sync.bfly.b32 	%r892|%p129, %r891, %r848, %r844, %r1689;
+	mov.b32 	%f295, %r892;
+	add.f32 	%f296, %f294, %f295;
+	mov.b32 	%r893, %f296;
+	shfl.sync.bfly.b32 	%r894|%p130, %r893, %r851, %r844, %r1689;
+	mov.b32 	%f297, %r894;
+	add.f32 	%f298, %f296, %f297;
+	mov.b32 	%r895, %f298;
+	shfl.sync.bfly.b32 	%r896|%p131, %r895, %r854, %r844, %r1689;
+	mov.b32 	%f299, %r896;
+	add.f32 	%f300, %f298, %f299;
+	mov.b32 	%r897, %f300;
+	shfl.sync.bfly.b32 	%r898|%p132, %r897, %r1653, %r844, %r1689;
+	mov.b32 	%f301, %r898;
+	add.f32 	%f302, %f300, %f301;
+	fma.rn.f32 	%f303, %f292, %f277, %f290;
+	fma.rn.f32 	%f304, %f292, %f267, %f302;
+	max.f32 	%f305, %f304, %f278;
+	div.rn.f32 	%f306, %f303, %f305;
+	neg.f32 	%f307, %f306;
+	add.f32 	%f308, %f291, %f410;
+	fma.rn.f32 	%f309, %f307, %f308, %f280;
+	add.f32 	%f83, %f501, %f309;
+	add.f32 	%f84, %f502, %f306;
+	sub.f32 	%f310, %f84, %f8;
+	abs.f32 	%f311, %f310;
+	div.rn.f32 	%f312, %f311, %f411;
+	add.s32 	%r899, %r1648, 1;
+	cvt.rn.f32.s32 	%f313, %r899;
+	rcp.rn.f32 	%f314, %f313;
+	mov.f32 	%f315, 0f3F400000;
+	fma.rn.f32 	%f316, %f315, %f409, %f314;
+	setp.gt.f32 	%p133, %f312, %f316;
+	@%p133 bra 	$L__BB2_113;
 
-	mov.f32 	%f489, 0f00000000;
-	mov.u32 	%r1704, 1048576;
-	mov.u32 	%r1705, -1;
-	mov.u32 	%r1688, 0;
-	mov.u32 	%r1706, %r1688;
-	mov.f32 	%f488, %f489;
-	mov.f32 	%f487, %f489;
-	mov.f32 	%f486, %f489;
-	mov.f32 	%f485, %f489;
+	mov.f32 	%f490, 0f00000000;
+	mov.u32 	%r1675, 1048576;
+	mov.u32 	%r1676, -1;
+	mov.u32 	%r1659, 0;
+	mov.u32 	%r1677, %r1659;
+	mov.f32 	%f489, %f490;
+	mov.f32 	%f488, %f490;
+	mov.f32 	%f487, %f490;
+	mov.f32 	%f486, %f490;
 
 $L__BB2_73:
 	.pragma "nounroll";
-	setp.eq.s32 	%p142, %r1682, -1;
-	selp.u32 	%r906, 1, 0, %p142;
-	sub.s32 	%r1707, %r78, %r906;
-	setp.ge.u32 	%p143, %r1707, %r8;
-	setp.gt.s32 	%p144, %r1688, %r506;
-	or.pred  	%p145, %p144, %p143;
-	@%p145 bra 	$L__BB2_109;
+	setp.eq.s32 	%p134, %r1653, -1;
+	selp.u32 	%r905, 1, 0, %p134;
+	sub.s32 	%r1678, %r85, %r905;
+	setp.ge.u32 	%p135, %r1678, %r9;
+	setp.gt.s32 	%p136, %r1659, %r527;
+	or.pred  	%p137, %p136, %p135;
+	@%p137 bra 	$L__BB2_109;
 
-	mul.lo.s32 	%r193, %r1682, %r4;
-	sub.s32 	%r194, %r193, %r78;
-	mul.lo.s32 	%r195, %r1682, %r5;
-	mul.lo.s32 	%r196, %r1682, 31;
+	mul.lo.s32 	%r204, %r1653, %r4;
+	sub.s32 	%r205, %r204, %r85;
+	mul.lo.s32 	%r206, %r1653, %r5;
+	mul.lo.s32 	%r207, %r1653, 31;
 	mov.u16 	%rs14, 0;
 
 $L__BB2_75:
 	and.b16  	%rs8, %rs14, 255;
-	setp.eq.s16 	%p146, %rs8, 0;
-	@%p146 bra 	$L__BB2_99;
+	setp.eq.s16 	%p138, %rs8, 0;
+	@%p138 bra 	$L__BB2_99;
 	bra.uni 	$L__BB2_76;
 
 $L__BB2_212:
-	add.s32 	%r1006, %r194, %r1707;
-	cvt.rn.f32.s32 	%f348, %r1006;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f348;
-	fma.rn.f32 	%f487, %f348, %f348, %f487;
-	add.f32 	%f488, %f488, %f110;
-	fma.rn.f32 	%f489, %f348, %f110, %f489;
-	add.s32 	%r1007, %r1707, %r196;
-	add.s32 	%r1008, %r1707, %r195;
-	min.s32 	%r1009, %r1008, %r1007;
-	min.s32 	%r1704, %r1704, %r1009;
-	max.s32 	%r1010, %r1008, %r1007;
-	max.s32 	%r1705, %r1705, %r1010;
-	add.s32 	%r1706, %r1706, 128;
-	add.s32 	%r1707, %r1007, %r1682;
+	add.s32 	%r1003, %r205, %r1678;
+	cvt.rn.f32.s32 	%f349, %r1003;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f349;
+	fma.rn.f32 	%f488, %f349, %f349, %f488;
+	add.f32 	%f489, %f489, %f107;
+	fma.rn.f32 	%f490, %f349, %f107, %f490;
+	add.s32 	%r1004, %r1678, %r207;
+	add.s32 	%r1005, %r1678, %r206;
+	min.s32 	%r1006, %r1005, %r1004;
+	min.s32 	%r1675, %r1675, %r1006;
+	max.s32 	%r1007, %r1005, %r1004;
+	max.s32 	%r1676, %r1676, %r1007;
+	add.s32 	%r1677, %r1677, 128;
+	add.s32 	%r1678, %r1004, %r1653;
 
 $L__BB2_76:
-	mul.lo.s32 	%r1524, %r1682, %r4;
-	add.s32 	%r208, %r1524, %r1707;
-	cvt.rn.f32.s32 	%f321, %r208;
-	fma.rn.f32 	%f322, %f87, %f321, %f86;
-	cvt.rni.s32.f32 	%r908, %f322;
-	cvt.rn.f32.s32 	%f323, %r908;
-	sub.rn.f32 	%f103, %f322, %f323;
-	add.s32 	%r209, %r908, -1;
-	shr.s32 	%r210, %r209, 5;
-	setp.lt.u32 	%p147, %r208, %r8;
-	selp.b32 	%r211, %r9, 0, %p147;
-	mov.u32 	%r1697, 0;
-	setp.ge.u32 	%p148, %r210, %r211;
-	mov.u32 	%r1696, %r1697;
-	@%p148 bra 	$L__BB2_78;
+	mul.lo.s32 	%r1500, %r1653, %r4;
+	add.s32 	%r907, %r1500, %r1678;
+	cvt.rn.f32.s32 	%f322, %r907;
+	fma.rn.f32 	%f323, %f84, %f322, %f83;
+	cvt.rni.s32.f32 	%r908, %f323;
+	cvt.rn.f32.s32 	%f324, %r908;
+	sub.rn.f32 	%f100, %f323, %f324;
+	add.s32 	%r219, %r908, -1;
+	shr.s32 	%r220, %r219, 5;
+	setp.lt.u32 	%p139, %r907, %r9;
+	selp.b32 	%r221, %r10, 0, %p139;
+	mov.u32 	%r1668, 0;
+	add.s32 	%r909, %r907, %r8;
+	mad.lo.s32 	%r222, %r220, %r9, %r909;
+	setp.ge.u32 	%p140, %r220, %r221;
+	mov.u32 	%r1667, %r1668;
+	@%p140 bra 	$L__BB2_78;
 
-	add.s32 	%r1552, %r908, -1;
-	shr.s32 	%r1551, %r1552, 5;
-	mul.lo.s32 	%r1550, %r1682, %r4;
-	add.s32 	%r1549, %r1550, %r1707;
-	mad.lo.s32 	%r910, %r1551, %r8, %r1549;
-	cvt.s64.s32 	%rd123, %r910;
-	add.s64 	%rd124, %rd11, %rd123;
-	shl.b64 	%rd125, %rd124, 2;
-	add.s64 	%rd122, %rd31, %rd125;
+	mul.wide.u32 	%rd84, %r222, 4;
+	add.s64 	%rd83, %rd29, %rd84;
 	// begin inline asm
-	ld.global.nc.u32 %r1696, [%rd122];
+	ld.global.nc.u32 %r1667, [%rd83];
 	// end inline asm
 
 $L__BB2_78:
-	add.s32 	%r1543, %r908, -1;
-	shr.s32 	%r1542, %r1543, 5;
-	add.s32 	%r912, %r1542, 1;
-	setp.ge.u32 	%p149, %r912, %r211;
-	@%p149 bra 	$L__BB2_80;
+	add.s32 	%r912, %r220, 1;
+	setp.ge.u32 	%p141, %r912, %r221;
+	@%p141 bra 	$L__BB2_80;
 
-	add.s32 	%r1548, %r908, -1;
-	shr.s32 	%r1547, %r1548, 5;
-	mul.lo.s32 	%r1546, %r1682, %r4;
-	add.s32 	%r1545, %r1546, %r1707;
-	add.s32 	%r914, %r1545, %r8;
-	mad.lo.s32 	%r915, %r1547, %r8, %r914;
-	cvt.s64.s32 	%rd127, %r915;
-	add.s64 	%rd128, %rd11, %rd127;
-	shl.b64 	%rd129, %rd128, 2;
-	add.s64 	%rd126, %rd31, %rd129;
+	add.s32 	%r914, %r222, %r9;
+	mul.wide.u32 	%rd86, %r914, 4;
+	add.s64 	%rd85, %rd29, %rd86;
 	// begin inline asm
-	ld.global.nc.u32 %r1697, [%rd126];
+	ld.global.nc.u32 %r1668, [%rd85];
 	// end inline asm
 
 $L__BB2_80:
-	add.s32 	%r1544, %r908, -1;
-	shl.b32 	%r1527, %r1682, 5;
-	mul.lo.s32 	%r1526, %r1682, %r4;
-	add.s32 	%r1525, %r1526, %r1527;
+	add.s32 	%r1521, %r908, -1;
+	shl.b32 	%r1503, %r1653, 5;
+	mul.lo.s32 	%r1502, %r1653, %r4;
+	add.s32 	%r1501, %r1502, %r1503;
 	// begin inline asm
-	shf.r.wrap.b32 %r916, %r1696, %r1697, %r1544;
+	shf.r.wrap.b32 %r915, %r1667, %r1668, %r1521;
 	// end inline asm
-	setp.lt.f32 	%p150, %f103, 0fBE000000;
-	selp.b32 	%r921, 3, 7, %p150;
-	setp.gt.f32 	%p151, %f103, 0f3E000000;
-	selp.b32 	%r922, 6, %r921, %p151;
-	and.b32  	%r216, %r916, %r922;
-	bfe.u32 	%r923, %r916, 2, 1;
-	and.b32  	%r924, %r916, 1;
-	sub.s32 	%r925, %r923, %r924;
-	cvt.rn.f32.s32 	%f324, %r925;
-	and.b32  	%r926, %r916, 2;
-	setp.eq.s32 	%p152, %r926, 0;
-	mov.u32 	%r1699, 0;
-	selp.f32 	%f325, 0f3F800000, 0f3F000000, %p152;
-	neg.f32 	%f326, %f103;
-	fma.rn.f32 	%f104, %f324, %f325, %f326;
-	add.s32 	%r217, %r1525, %r1707;
-	cvt.rn.f32.s32 	%f327, %r217;
-	fma.rn.f32 	%f328, %f87, %f327, %f86;
-	cvt.rni.s32.f32 	%r927, %f328;
-	cvt.rn.f32.s32 	%f329, %r927;
-	sub.rn.f32 	%f105, %f328, %f329;
-	add.s32 	%r218, %r927, -1;
-	shr.s32 	%r219, %r218, 5;
-	setp.lt.u32 	%p153, %r217, %r8;
-	selp.b32 	%r220, %r9, 0, %p153;
-	setp.ge.u32 	%p154, %r219, %r220;
-	mov.u32 	%r1698, %r1699;
-	@%p154 bra 	$L__BB2_82;
+	setp.lt.f32 	%p142, %f100, 0fBE000000;
+	selp.b32 	%r920, 3, 7, %p142;
+	setp.gt.f32 	%p143, %f100, 0f3E000000;
+	selp.b32 	%r921, 6, %r920, %p143;
+	and.b32  	%r227, %r915, %r921;
+	bfe.u32 	%r922, %r915, 2, 1;
+	and.b32  	%r923, %r915, 1;
+	sub.s32 	%r924, %r922, %r923;
+	cvt.rn.f32.s32 	%f325, %r924;
+	and.b32  	%r925, %r915, 2;
+	setp.eq.s32 	%p144, %r925, 0;
+	mov.u32 	%r1670, 0;
+	selp.f32 	%f326, 0f3F800000, 0f3F000000, %p144;
+	neg.f32 	%f327, %f100;
+	fma.rn.f32 	%f101, %f325, %f326, %f327;
+	add.s32 	%r228, %r1501, %r1678;
+	cvt.rn.f32.s32 	%f328, %r228;
+	fma.rn.f32 	%f329, %f84, %f328, %f83;
+	cvt.rni.s32.f32 	%r926, %f329;
+	cvt.rn.f32.s32 	%f330, %r926;
+	sub.rn.f32 	%f102, %f329, %f330;
+	add.s32 	%r229, %r926, -1;
+	shr.s32 	%r230, %r229, 5;
+	setp.lt.u32 	%p145, %r228, %r9;
+	selp.b32 	%r231, %r10, 0, %p145;
+	add.s32 	%r927, %r228, %r8;
+	mad.lo.s32 	%r232, %r230, %r9, %r927;
+	setp.ge.u32 	%p146, %r230, %r231;
+	mov.u32 	%r1669, %r1670;
+	@%p146 bra 	$L__BB2_82;
 
-	add.s32 	%r1559, %r927, -1;
-	shr.s32 	%r1558, %r1559, 5;
-	mad.lo.s32 	%r929, %r1558, %r8, %r217;
-	cvt.s64.s32 	%rd131, %r929;
-	add.s64 	%rd132, %rd11, %rd131;
-	shl.b64 	%rd133, %rd132, 2;
-	add.s64 	%rd130, %rd31, %rd133;
+	mul.wide.u32 	%rd88, %r232, 4;
+	add.s64 	%rd87, %rd29, %rd88;
 	// begin inline asm
-	ld.global.nc.u32 %r1698, [%rd130];
+	ld.global.nc.u32 %r1669, [%rd87];
 	// end inline asm
 
 $L__BB2_82:
-	add.s32 	%r1554, %r927, -1;
-	shr.s32 	%r1553, %r1554, 5;
-	add.s32 	%r931, %r1553, 1;
-	setp.ge.u32 	%p155, %r931, %r220;
-	@%p155 bra 	$L__BB2_84;
+	add.s32 	%r930, %r230, 1;
+	setp.ge.u32 	%p147, %r930, %r231;
+	@%p147 bra 	$L__BB2_84;
 
-	add.s32 	%r1557, %r927, -1;
-	shr.s32 	%r1556, %r1557, 5;
-	add.s32 	%r933, %r217, %r8;
-	mad.lo.s32 	%r934, %r1556, %r8, %r933;
-	cvt.s64.s32 	%rd135, %r934;
-	add.s64 	%rd136, %rd11, %rd135;
-	shl.b64 	%rd137, %rd136, 2;
-	add.s64 	%rd134, %rd31, %rd137;
+	add.s32 	%r932, %r232, %r9;
+	mul.wide.u32 	%rd90, %r932, 4;
+	add.s64 	%rd89, %rd29, %rd90;
 	// begin inline asm
-	ld.global.nc.u32 %r1699, [%rd134];
+	ld.global.nc.u32 %r1670, [%rd89];
 	// end inline asm
 
 $L__BB2_84:
-	add.s32 	%r1555, %r927, -1;
-	shl.b32 	%r1528, %r1682, 5;
+	add.s32 	%r1526, %r926, -1;
+	shl.b32 	%r1525, %r1653, 5;
+	mul.lo.s32 	%r1524, %r1653, %r4;
+	add.s32 	%r1523, %r1524, %r1525;
+	add.s32 	%r1522, %r1523, %r1678;
+	shl.b32 	%r1504, %r1653, 5;
 	// begin inline asm
-	shf.r.wrap.b32 %r935, %r1698, %r1699, %r1555;
+	shf.r.wrap.b32 %r933, %r1669, %r1670, %r1526;
 	// end inline asm
-	setp.lt.f32 	%p156, %f105, 0fBE000000;
-	selp.b32 	%r940, 3, 7, %p156;
-	setp.gt.f32 	%p157, %f105, 0f3E000000;
-	selp.b32 	%r941, 6, %r940, %p157;
-	and.b32  	%r225, %r935, %r941;
-	bfe.u32 	%r942, %r935, 2, 1;
-	and.b32  	%r943, %r935, 1;
-	sub.s32 	%r944, %r942, %r943;
-	cvt.rn.f32.s32 	%f330, %r944;
-	and.b32  	%r945, %r935, 2;
-	setp.eq.s32 	%p158, %r945, 0;
-	mov.u32 	%r1701, 0;
-	selp.f32 	%f331, 0f3F800000, 0f3F000000, %p158;
-	neg.f32 	%f332, %f105;
-	fma.rn.f32 	%f106, %f330, %f331, %f332;
-	add.s32 	%r226, %r217, %r1528;
-	cvt.rn.f32.s32 	%f333, %r226;
-	fma.rn.f32 	%f334, %f87, %f333, %f86;
-	cvt.rni.s32.f32 	%r946, %f334;
-	cvt.rn.f32.s32 	%f335, %r946;
-	sub.rn.f32 	%f107, %f334, %f335;
-	add.s32 	%r227, %r946, -1;
-	shr.s32 	%r228, %r227, 5;
-	setp.lt.u32 	%p159, %r226, %r8;
-	selp.b32 	%r229, %r9, 0, %p159;
-	setp.ge.u32 	%p160, %r228, %r229;
-	mov.u32 	%r1700, %r1701;
-	@%p160 bra 	$L__BB2_86;
+	setp.lt.f32 	%p148, %f102, 0fBE000000;
+	selp.b32 	%r938, 3, 7, %p148;
+	setp.gt.f32 	%p149, %f102, 0f3E000000;
+	selp.b32 	%r939, 6, %r938, %p149;
+	and.b32  	%r237, %r933, %r939;
+	bfe.u32 	%r940, %r933, 2, 1;
+	and.b32  	%r941, %r933, 1;
+	sub.s32 	%r942, %r940, %r941;
+	cvt.rn.f32.s32 	%f331, %r942;
+	and.b32  	%r943, %r933, 2;
+	setp.eq.s32 	%p150, %r943, 0;
+	mov.u32 	%r1672, 0;
+	selp.f32 	%f332, 0f3F800000, 0f3F000000, %p150;
+	neg.f32 	%f333, %f102;
+	fma.rn.f32 	%f103, %f331, %f332, %f333;
+	add.s32 	%r238, %r1522, %r1504;
+	cvt.rn.f32.s32 	%f334, %r238;
+	fma.rn.f32 	%f335, %f84, %f334, %f83;
+	cvt.rni.s32.f32 	%r944, %f335;
+	cvt.rn.f32.s32 	%f336, %r944;
+	sub.rn.f32 	%f104, %f335, %f336;
+	add.s32 	%r239, %r944, -1;
+	shr.s32 	%r240, %r239, 5;
+	setp.lt.u32 	%p151, %r238, %r9;
+	selp.b32 	%r241, %r10, 0, %p151;
+	add.s32 	%r945, %r238, %r8;
+	mad.lo.s32 	%r242, %r240, %r9, %r945;
+	setp.ge.u32 	%p152, %r240, %r241;
+	mov.u32 	%r1671, %r1672;
+	@%p152 bra 	$L__BB2_86;
 
-	add.s32 	%r1566, %r946, -1;
-	shr.s32 	%r1565, %r1566, 5;
-	mad.lo.s32 	%r948, %r1565, %r8, %r226;
-	cvt.s64.s32 	%rd139, %r948;
-	add.s64 	%rd140, %rd11, %rd139;
-	shl.b64 	%rd141, %rd140, 2;
-	add.s64 	%rd138, %rd31, %rd141;
+	mul.wide.u32 	%rd92, %r242, 4;
+	add.s64 	%rd91, %rd29, %rd92;
 	// begin inline asm
-	ld.global.nc.u32 %r1700, [%rd138];
+	ld.global.nc.u32 %r1671, [%rd91];
 	// end inline asm
 
 $L__BB2_86:
-	add.s32 	%r1561, %r946, -1;
-	shr.s32 	%r1560, %r1561, 5;
-	add.s32 	%r950, %r1560, 1;
-	setp.ge.u32 	%p161, %r950, %r229;
-	@%p161 bra 	$L__BB2_88;
+	add.s32 	%r948, %r240, 1;
+	setp.ge.u32 	%p153, %r948, %r241;
+	@%p153 bra 	$L__BB2_88;
 
-	add.s32 	%r1564, %r946, -1;
-	shr.s32 	%r1563, %r1564, 5;
-	add.s32 	%r952, %r226, %r8;
-	mad.lo.s32 	%r953, %r1563, %r8, %r952;
-	cvt.s64.s32 	%rd143, %r953;
-	add.s64 	%rd144, %rd11, %rd143;
-	shl.b64 	%rd145, %rd144, 2;
-	add.s64 	%rd142, %rd31, %rd145;
+	add.s32 	%r950, %r242, %r9;
+	mul.wide.u32 	%rd94, %r950, 4;
+	add.s64 	%rd93, %rd29, %rd94;
 	// begin inline asm
-	ld.global.nc.u32 %r1701, [%rd142];
+	ld.global.nc.u32 %r1672, [%rd93];
 	// end inline asm
 
 $L__BB2_88:
-	add.s32 	%r1562, %r946, -1;
-	shl.b32 	%r1529, %r1682, 5;
+	add.s32 	%r1533, %r944, -1;
+	shl.b32 	%r1532, %r1653, 5;
+	mul.lo.s32 	%r1531, %r1653, %r4;
+	add.s32 	%r1530, %r1531, %r1532;
+	shl.b32 	%r1529, %r1653, 5;
+	add.s32 	%r1528, %r1530, %r1678;
+	add.s32 	%r1527, %r1528, %r1529;
+	shl.b32 	%r1505, %r1653, 5;
 	// begin inline asm
-	shf.r.wrap.b32 %r954, %r1700, %r1701, %r1562;
+	shf.r.wrap.b32 %r951, %r1671, %r1672, %r1533;
 	// end inline asm
-	setp.lt.f32 	%p162, %f107, 0fBE000000;
-	selp.b32 	%r959, 3, 7, %p162;
-	setp.gt.f32 	%p163, %f107, 0f3E000000;
-	selp.b32 	%r960, 6, %r959, %p163;
-	and.b32  	%r234, %r954, %r960;
-	bfe.u32 	%r961, %r954, 2, 1;
-	and.b32  	%r962, %r954, 1;
-	sub.s32 	%r963, %r961, %r962;
-	cvt.rn.f32.s32 	%f336, %r963;
-	and.b32  	%r964, %r954, 2;
-	setp.eq.s32 	%p164, %r964, 0;
-	mov.u32 	%r1703, 0;
-	selp.f32 	%f337, 0f3F800000, 0f3F000000, %p164;
-	neg.f32 	%f338, %f107;
-	fma.rn.f32 	%f108, %f336, %f337, %f338;
-	add.s32 	%r235, %r226, %r1529;
-	cvt.rn.f32.s32 	%f339, %r235;
-	fma.rn.f32 	%f340, %f87, %f339, %f86;
-	cvt.rni.s32.f32 	%r965, %f340;
-	cvt.rn.f32.s32 	%f341, %r965;
-	sub.rn.f32 	%f109, %f340, %f341;
-	add.s32 	%r236, %r965, -1;
-	shr.s32 	%r237, %r236, 5;
-	setp.lt.u32 	%p165, %r235, %r8;
-	selp.b32 	%r238, %r9, 0, %p165;
-	setp.ge.u32 	%p166, %r237, %r238;
-	mov.u32 	%r1702, %r1703;
-	@%p166 bra 	$L__BB2_90;
+	setp.lt.f32 	%p154, %f104, 0fBE000000;
+	selp.b32 	%r956, 3, 7, %p154;
+	setp.gt.f32 	%p155, %f104, 0f3E000000;
+	selp.b32 	%r957, 6, %r956, %p155;
+	and.b32  	%r247, %r951, %r957;
+	bfe.u32 	%r958, %r951, 2, 1;
+	and.b32  	%r959, %r951, 1;
+	sub.s32 	%r960, %r958, %r959;
+	cvt.rn.f32.s32 	%f337, %r960;
+	and.b32  	%r961, %r951, 2;
+	setp.eq.s32 	%p156, %r961, 0;
+	mov.u32 	%r1674, 0;
+	selp.f32 	%f338, 0f3F800000, 0f3F000000, %p156;
+	neg.f32 	%f339, %f104;
+	fma.rn.f32 	%f105, %f337, %f338, %f339;
+	add.s32 	%r962, %r1527, %r1505;
+	cvt.rn.f32.s32 	%f340, %r962;
+	fma.rn.f32 	%f341, %f84, %f340, %f83;
+	cvt.rni.s32.f32 	%r963, %f341;
+	cvt.rn.f32.s32 	%f342, %r963;
+	sub.rn.f32 	%f106, %f341, %f342;
+	add.s32 	%r248, %r963, -1;
+	shr.s32 	%r249, %r248, 5;
+	setp.lt.u32 	%p157, %r962, %r9;
+	selp.b32 	%r250, %r10, 0, %p157;
+	add.s32 	%r964, %r962, %r8;
+	mad.lo.s32 	%r251, %r249, %r9, %r964;
+	setp.ge.u32 	%p158, %r249, %r250;
+	mov.u32 	%r1673, %r1674;
+	@%p158 bra 	$L__BB2_90;
 
-	add.s32 	%r1533, %r965, -1;
-	shr.s32 	%r1532, %r1533, 5;
-	mad.lo.s32 	%r967, %r1532, %r8, %r235;
-	cvt.s64.s32 	%rd147, %r967;
-	add.s64 	%rd148, %rd11, %rd147;
-	shl.b64 	%rd149, %rd148, 2;
-	add.s64 	%rd146, %rd31, %rd149;
+	mul.wide.u32 	%rd96, %r251, 4;
+	add.s64 	%rd95, %rd29, %rd96;
 	// begin inline asm
-	ld.global.nc.u32 %r1702, [%rd146];
+	ld.global.nc.u32 %r1673, [%rd95];
 	// end inline asm
 
 $L__BB2_90:
-	add.s32 	%r1504, %r965, -1;
-	shr.s32 	%r1503, %r1504, 5;
-	add.s32 	%r969, %r1503, 1;
-	setp.ge.u32 	%p167, %r969, %r238;
-	@%p167 bra 	$L__BB2_92;
+	add.s32 	%r967, %r249, 1;
+	setp.ge.u32 	%p159, %r967, %r250;
+	@%p159 bra 	$L__BB2_92;
 
-	add.s32 	%r1531, %r965, -1;
-	shr.s32 	%r1530, %r1531, 5;
-	add.s32 	%r971, %r235, %r8;
-	mad.lo.s32 	%r972, %r1530, %r8, %r971;
-	cvt.s64.s32 	%rd151, %r972;
-	add.s64 	%rd152, %rd11, %rd151;
-	shl.b64 	%rd153, %rd152, 2;
-	add.s64 	%rd150, %rd31, %rd153;
+	add.s32 	%r969, %r251, %r9;
+	mul.wide.u32 	%rd98, %r969, 4;
+	add.s64 	%rd97, %rd29, %rd98;
 	// begin inline asm
-	ld.global.nc.u32 %r1703, [%rd150];
+	ld.global.nc.u32 %r1674, [%rd97];
 	// end inline asm
 
 $L__BB2_92:
-	add.s32 	%r1505, %r965, -1;
+	add.s32 	%r1480, %r963, -1;
 	// begin inline asm
-	shf.r.wrap.b32 %r973, %r1702, %r1703, %r1505;
+	shf.r.wrap.b32 %r970, %r1673, %r1674, %r1480;
 	// end inline asm
-	setp.ne.s32 	%p168, %r216, 0;
-	mov.u32 	%r977, -1;
-	vote.sync.all.pred 	%p169, %p168, %r977;
-	not.pred 	%p170, %p169;
-	@%p170 bra 	$L__BB2_99;
+	setp.ne.s32 	%p160, %r227, 0;
+	mov.u32 	%r974, -1;
+	vote.sync.all.pred 	%p161, %p160, %r974;
+	not.pred 	%p162, %p161;
+	@%p162 bra 	$L__BB2_99;
 
-	neg.f32 	%f342, %f109;
-	and.b32  	%r979, %r973, 2;
-	setp.eq.s32 	%p171, %r979, 0;
-	selp.f32 	%f343, 0f3F800000, 0f3F000000, %p171;
-	and.b32  	%r980, %r973, 1;
-	bfe.u32 	%r981, %r973, 2, 1;
-	sub.s32 	%r982, %r981, %r980;
-	cvt.rn.f32.s32 	%f344, %r982;
-	fma.rn.f32 	%f110, %f344, %f343, %f342;
-	setp.ne.s32 	%p172, %r225, 0;
-	add.s32 	%r983, %r194, %r1707;
-	cvt.rn.f32.s32 	%f345, %r983;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f345;
-	fma.rn.f32 	%f487, %f345, %f345, %f487;
-	add.f32 	%f488, %f488, %f104;
-	fma.rn.f32 	%f489, %f345, %f104, %f489;
-	add.s32 	%r984, %r1707, %r196;
-	add.s32 	%r985, %r1707, %r195;
-	min.s32 	%r986, %r985, %r984;
-	min.s32 	%r1704, %r1704, %r986;
-	max.s32 	%r987, %r985, %r984;
-	max.s32 	%r1705, %r1705, %r987;
-	add.s32 	%r1707, %r984, %r1682;
-	vote.sync.all.pred 	%p173, %p172, %r977;
-	setp.gt.f32 	%p174, %f109, 0f3E000000;
-	setp.lt.f32 	%p175, %f109, 0fBE000000;
-	selp.b32 	%r990, 3, 7, %p175;
-	selp.b32 	%r991, 6, %r990, %p174;
-	and.b32  	%r247, %r973, %r991;
-	@%p173 bra 	$L__BB2_95;
+	neg.f32 	%f343, %f106;
+	and.b32  	%r976, %r970, 2;
+	setp.eq.s32 	%p163, %r976, 0;
+	selp.f32 	%f344, 0f3F800000, 0f3F000000, %p163;
+	and.b32  	%r977, %r970, 1;
+	bfe.u32 	%r978, %r970, 2, 1;
+	sub.s32 	%r979, %r978, %r977;
+	cvt.rn.f32.s32 	%f345, %r979;
+	fma.rn.f32 	%f107, %f345, %f344, %f343;
+	setp.ne.s32 	%p164, %r237, 0;
+	add.s32 	%r980, %r205, %r1678;
+	cvt.rn.f32.s32 	%f346, %r980;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f346;
+	fma.rn.f32 	%f488, %f346, %f346, %f488;
+	add.f32 	%f489, %f489, %f101;
+	fma.rn.f32 	%f490, %f346, %f101, %f490;
+	add.s32 	%r981, %r1678, %r207;
+	add.s32 	%r982, %r1678, %r206;
+	min.s32 	%r983, %r982, %r981;
+	min.s32 	%r1675, %r1675, %r983;
+	max.s32 	%r984, %r982, %r981;
+	max.s32 	%r1676, %r1676, %r984;
+	add.s32 	%r1678, %r981, %r1653;
+	vote.sync.all.pred 	%p165, %p164, %r974;
+	setp.gt.f32 	%p166, %f106, 0f3E000000;
+	setp.lt.f32 	%p167, %f106, 0fBE000000;
+	selp.b32 	%r987, 3, 7, %p167;
+	selp.b32 	%r988, 6, %r987, %p166;
+	and.b32  	%r260, %r970, %r988;
+	@%p165 bra 	$L__BB2_95;
 	bra.uni 	$L__BB2_94;
 
 $L__BB2_95:
-	setp.ne.s32 	%p176, %r234, 0;
-	add.s32 	%r992, %r194, %r1707;
-	cvt.rn.f32.s32 	%f346, %r992;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f346;
-	fma.rn.f32 	%f487, %f346, %f346, %f487;
-	add.f32 	%f488, %f488, %f106;
-	fma.rn.f32 	%f489, %f346, %f106, %f489;
-	add.s32 	%r993, %r1707, %r196;
-	add.s32 	%r994, %r1707, %r195;
-	min.s32 	%r995, %r994, %r993;
-	min.s32 	%r1704, %r1704, %r995;
-	max.s32 	%r996, %r994, %r993;
-	max.s32 	%r1705, %r1705, %r996;
-	add.s32 	%r1707, %r993, %r1682;
-	mov.u32 	%r997, -1;
-	vote.sync.all.pred 	%p177, %p176, %r997;
-	@%p177 bra 	$L__BB2_97;
+	setp.ne.s32 	%p168, %r247, 0;
+	add.s32 	%r989, %r205, %r1678;
+	cvt.rn.f32.s32 	%f347, %r989;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f347;
+	fma.rn.f32 	%f488, %f347, %f347, %f488;
+	add.f32 	%f489, %f489, %f103;
+	fma.rn.f32 	%f490, %f347, %f103, %f490;
+	add.s32 	%r990, %r1678, %r207;
+	add.s32 	%r991, %r1678, %r206;
+	min.s32 	%r992, %r991, %r990;
+	min.s32 	%r1675, %r1675, %r992;
+	max.s32 	%r993, %r991, %r990;
+	max.s32 	%r1676, %r1676, %r993;
+	add.s32 	%r1678, %r990, %r1653;
+	mov.u32 	%r994, -1;
+	vote.sync.all.pred 	%p169, %p168, %r994;
+	@%p169 bra 	$L__BB2_97;
 	bra.uni 	$L__BB2_96;
 
 $L__BB2_97:
-	setp.ne.s32 	%p178, %r247, 0;
-	add.s32 	%r999, %r194, %r1707;
-	cvt.rn.f32.s32 	%f347, %r999;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f347;
-	fma.rn.f32 	%f487, %f347, %f347, %f487;
-	add.f32 	%f488, %f488, %f108;
-	fma.rn.f32 	%f489, %f347, %f108, %f489;
-	add.s32 	%r1000, %r1707, %r196;
-	add.s32 	%r1001, %r1707, %r195;
-	min.s32 	%r1002, %r1001, %r1000;
-	min.s32 	%r1704, %r1704, %r1002;
-	max.s32 	%r1003, %r1001, %r1000;
-	max.s32 	%r1705, %r1705, %r1003;
-	add.s32 	%r1707, %r1000, %r1682;
-	vote.sync.all.pred 	%p179, %p178, %r997;
-	@%p179 bra 	$L__BB2_212;
+	setp.ne.s32 	%p170, %r260, 0;
+	add.s32 	%r996, %r205, %r1678;
+	cvt.rn.f32.s32 	%f348, %r996;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f348;
+	fma.rn.f32 	%f488, %f348, %f348, %f488;
+	add.f32 	%f489, %f489, %f105;
+	fma.rn.f32 	%f490, %f348, %f105, %f490;
+	add.s32 	%r997, %r1678, %r207;
+	add.s32 	%r998, %r1678, %r206;
+	min.s32 	%r999, %r998, %r997;
+	min.s32 	%r1675, %r1675, %r999;
+	max.s32 	%r1000, %r998, %r997;
+	max.s32 	%r1676, %r1676, %r1000;
+	add.s32 	%r1678, %r997, %r1653;
+	vote.sync.all.pred 	%p171, %p170, %r994;
+	@%p171 bra 	$L__BB2_212;
 
-	add.s32 	%r1706, %r1706, 96;
+	add.s32 	%r1677, %r1677, 96;
 	bra.uni 	$L__BB2_99;
 
 $L__BB2_94:
-	add.s32 	%r1706, %r1706, 32;
+	add.s32 	%r1677, %r1677, 32;
 	bra.uni 	$L__BB2_99;
 
 $L__BB2_96:
-	add.s32 	%r1706, %r1706, 64;
+	add.s32 	%r1677, %r1677, 64;
 
 $L__BB2_99:
-	mul.lo.s32 	%r1506, %r1682, %r4;
-	add.s32 	%r265, %r1707, %r1506;
-	cvt.rn.f32.s32 	%f349, %r265;
-	fma.rn.f32 	%f350, %f87, %f349, %f86;
-	cvt.rni.s32.f32 	%r1012, %f350;
-	cvt.rn.f32.s32 	%f351, %r1012;
-	sub.rn.f32 	%f136, %f350, %f351;
-	add.s32 	%r266, %r1012, -1;
-	shr.s32 	%r267, %r266, 5;
-	setp.lt.u32 	%p180, %r265, %r8;
-	selp.b32 	%r268, %r9, 0, %p180;
-	mov.u32 	%r1709, 0;
-	setp.ge.u32 	%p181, %r267, %r268;
-	mov.u32 	%r1708, %r1709;
-	@%p181 bra 	$L__BB2_101;
+	mul.lo.s32 	%r1481, %r1653, %r4;
+	add.s32 	%r278, %r1678, %r1481;
+	cvt.rn.f32.s32 	%f350, %r278;
+	fma.rn.f32 	%f351, %f84, %f350, %f83;
+	cvt.rni.s32.f32 	%r1009, %f351;
+	cvt.rn.f32.s32 	%f352, %r1009;
+	sub.rn.f32 	%f133, %f351, %f352;
+	add.s32 	%r279, %r1009, -1;
+	shr.s32 	%r280, %r279, 5;
+	setp.lt.u32 	%p172, %r278, %r9;
+	selp.b32 	%r281, %r10, 0, %p172;
+	mov.u32 	%r1680, 0;
+	add.s32 	%r1010, %r278, %r8;
+	mad.lo.s32 	%r282, %r280, %r9, %r1010;
+	setp.ge.u32 	%p173, %r280, %r281;
+	mov.u32 	%r1679, %r1680;
+	@%p173 bra 	$L__BB2_101;
 
-	add.s32 	%r1573, %r1012, -1;
-	shr.s32 	%r1572, %r1573, 5;
-	mad.lo.s32 	%r1014, %r1572, %r8, %r265;
-	cvt.s64.s32 	%rd155, %r1014;
-	add.s64 	%rd156, %rd11, %rd155;
-	shl.b64 	%rd157, %rd156, 2;
-	add.s64 	%rd154, %rd31, %rd157;
+	mul.wide.u32 	%rd100, %r282, 4;
+	add.s64 	%rd99, %rd29, %rd100;
 	// begin inline asm
-	ld.global.nc.u32 %r1708, [%rd154];
+	ld.global.nc.u32 %r1679, [%rd99];
 	// end inline asm
 
 $L__BB2_101:
-	add.s32 	%r1568, %r1012, -1;
-	shr.s32 	%r1567, %r1568, 5;
-	add.s32 	%r1016, %r1567, 1;
-	setp.ge.u32 	%p182, %r1016, %r268;
-	@%p182 bra 	$L__BB2_103;
+	add.s32 	%r1013, %r280, 1;
+	setp.ge.u32 	%p174, %r1013, %r281;
+	@%p174 bra 	$L__BB2_103;
 
-	add.s32 	%r1571, %r1012, -1;
-	shr.s32 	%r1570, %r1571, 5;
-	add.s32 	%r1018, %r265, %r8;
-	mad.lo.s32 	%r1019, %r1570, %r8, %r1018;
-	cvt.s64.s32 	%rd159, %r1019;
-	add.s64 	%rd160, %rd11, %rd159;
-	shl.b64 	%rd161, %rd160, 2;
-	add.s64 	%rd158, %rd31, %rd161;
+	add.s32 	%r1015, %r282, %r9;
+	mul.wide.u32 	%rd102, %r1015, 4;
+	add.s64 	%rd101, %rd29, %rd102;
 	// begin inline asm
-	ld.global.nc.u32 %r1709, [%rd158];
+	ld.global.nc.u32 %r1680, [%rd101];
 	// end inline asm
 
 $L__BB2_103:
-	add.s32 	%r1569, %r1012, -1;
+	add.s32 	%r1534, %r1009, -1;
 	// begin inline asm
-	shf.r.wrap.b32 %r1020, %r1708, %r1709, %r1569;
+	shf.r.wrap.b32 %r1016, %r1679, %r1680, %r1534;
 	// end inline asm
-	setp.lt.f32 	%p183, %f136, 0fBE000000;
-	selp.b32 	%r1024, 3, 7, %p183;
-	setp.gt.f32 	%p184, %f136, 0f3E000000;
-	selp.b32 	%r1025, 6, %r1024, %p184;
-	and.b32  	%r1026, %r1020, %r1025;
-	bfe.u32 	%r1027, %r1020, 2, 1;
-	and.b32  	%r1028, %r1020, 1;
-	sub.s32 	%r1029, %r1027, %r1028;
-	cvt.rn.f32.s32 	%f352, %r1029;
-	setp.ne.s32 	%p185, %r1026, 0;
-	and.b32  	%r1030, %r1020, 2;
-	setp.eq.s32 	%p186, %r1030, 0;
-	selp.f32 	%f353, 0f3F800000, 0f3F000000, %p186;
-	neg.f32 	%f354, %f136;
-	fma.rn.f32 	%f137, %f352, %f353, %f354;
-	mov.u32 	%r1031, -1;
-	vote.sync.ballot.b32 	%r1032, %p185, %r1031;
-	and.b32  	%r1033, %r1032, %r6;
-	setp.eq.s32 	%p188, %r1033, 0;
-	clz.b32 	%r1034, %r1033;
-	add.s32 	%r1035, %r1034, -32;
-	selp.b32 	%r1036, %r1688, %r1035, %p188;
-	add.s32 	%r1037, %r1036, %r4;
-	setp.gt.s32 	%p189, %r1037, %r506;
-	vote.sync.ballot.b32 	%r1038, %p189, %r1031;
-	neg.s32 	%r1039, %r1038;
-	and.b32  	%r1040, %r1038, %r1039;
-	add.s32 	%r1041, %r1040, -1;
-	and.b32  	%r273, %r1041, %r1032;
-	and.b32  	%r1042, %r273, %r7;
-	setp.eq.s32 	%p191, %r1042, 0;
-	@%p191 bra 	$L__BB2_105;
+	setp.lt.f32 	%p175, %f133, 0fBE000000;
+	selp.b32 	%r1020, 3, 7, %p175;
+	setp.gt.f32 	%p176, %f133, 0f3E000000;
+	selp.b32 	%r1021, 6, %r1020, %p176;
+	and.b32  	%r1022, %r1016, %r1021;
+	bfe.u32 	%r1023, %r1016, 2, 1;
+	and.b32  	%r1024, %r1016, 1;
+	sub.s32 	%r1025, %r1023, %r1024;
+	cvt.rn.f32.s32 	%f353, %r1025;
+	setp.ne.s32 	%p177, %r1022, 0;
+	and.b32  	%r1026, %r1016, 2;
+	setp.eq.s32 	%p178, %r1026, 0;
+	selp.f32 	%f354, 0f3F800000, 0f3F000000, %p178;
+	neg.f32 	%f355, %f133;
+	fma.rn.f32 	%f134, %f353, %f354, %f355;
+	mov.u32 	%r1027, -1;
+	vote.sync.ballot.b32 	%r1028, %p177, %r1027;
+	and.b32  	%r1029, %r1028, %r6;
+	setp.eq.s32 	%p180, %r1029, 0;
+	clz.b32 	%r1030, %r1029;
+	add.s32 	%r1031, %r1030, -32;
+	selp.b32 	%r1032, %r1659, %r1031, %p180;
+	add.s32 	%r1033, %r1032, %r4;
+	setp.gt.s32 	%p181, %r1033, %r527;
+	vote.sync.ballot.b32 	%r1034, %p181, %r1027;
+	neg.s32 	%r1035, %r1034;
+	and.b32  	%r1036, %r1034, %r1035;
+	add.s32 	%r1037, %r1036, -1;
+	and.b32  	%r287, %r1037, %r1028;
+	and.b32  	%r1038, %r287, %r7;
+	setp.eq.s32 	%p183, %r1038, 0;
+	@%p183 bra 	$L__BB2_105;
 
-	sub.s32 	%r1043, %r265, %r78;
-	cvt.rn.f32.s32 	%f355, %r1043;
-	add.f32 	%f485, %f485, 0f3F800000;
-	add.f32 	%f486, %f486, %f355;
-	fma.rn.f32 	%f487, %f355, %f355, %f487;
-	add.f32 	%f488, %f488, %f137;
-	fma.rn.f32 	%f489, %f355, %f137, %f489;
+	mul.lo.s32 	%r1536, %r1653, %r4;
+	add.s32 	%r1535, %r1678, %r1536;
+	sub.s32 	%r1039, %r1535, %r85;
+	cvt.rn.f32.s32 	%f356, %r1039;
+	add.f32 	%f486, %f486, 0f3F800000;
+	add.f32 	%f487, %f487, %f356;
+	fma.rn.f32 	%f488, %f356, %f356, %f488;
+	add.f32 	%f489, %f489, %f134;
+	fma.rn.f32 	%f490, %f356, %f134, %f490;
 
 $L__BB2_105:
-	setp.eq.s32 	%p192, %r273, 0;
-	@%p192 bra 	$L__BB2_107;
+	setp.eq.s32 	%p184, %r287, 0;
+	@%p184 bra 	$L__BB2_107;
 
-	brev.b32 	%r1044, %r273;
-	bfind.shiftamt.u32 	%r1045, %r1044;
-	mad.lo.s32 	%r1046, %r1045, %r1682, %r1707;
-	clz.b32 	%r1710, %r273;
-	mov.u32 	%r1047, 31;
-	sub.s32 	%r1048, %r1047, %r1710;
-	mad.lo.s32 	%r1049, %r1048, %r1682, %r1707;
-	min.s32 	%r1050, %r1046, %r1049;
-	min.s32 	%r1704, %r1704, %r1050;
-	max.s32 	%r1051, %r1046, %r1049;
-	max.s32 	%r1705, %r1705, %r1051;
-	popc.b32 	%r1052, %r273;
-	add.s32 	%r1706, %r1052, %r1706;
+	brev.b32 	%r1040, %r287;
+	bfind.shiftamt.u32 	%r1041, %r1040;
+	mad.lo.s32 	%r1042, %r1041, %r1653, %r1678;
+	clz.b32 	%r1681, %r287;
+	mov.u32 	%r1043, 31;
+	sub.s32 	%r1044, %r1043, %r1681;
+	mad.lo.s32 	%r1045, %r1044, %r1653, %r1678;
+	min.s32 	%r1046, %r1042, %r1045;
+	min.s32 	%r1675, %r1675, %r1046;
+	max.s32 	%r1047, %r1042, %r1045;
+	max.s32 	%r1676, %r1676, %r1047;
+	popc.b32 	%r1048, %r287;
+	add.s32 	%r1677, %r1048, %r1677;
 	bra.uni 	$L__BB2_108;
 
 $L__BB2_107:
-	mov.u32 	%r1710, 32;
+	mov.u32 	%r1681, 32;
 
 $L__BB2_108:
-	shl.b32 	%r1507, %r1682, 5;
-	setp.eq.s32 	%p193, %r273, -1;
-	selp.u16 	%rs14, 1, 0, %p193;
-	add.s32 	%r1053, %r1688, 32;
-	selp.b32 	%r1688, %r1053, %r1710, %p192;
-	setp.le.s32 	%p195, %r1688, %r506;
-	add.s32 	%r1707, %r1707, %r1507;
-	setp.lt.u32 	%p196, %r1707, %r8;
-	and.pred  	%p197, %p195, %p196;
-	@%p197 bra 	$L__BB2_75;
+	shl.b32 	%r1482, %r1653, 5;
+	setp.eq.s32 	%p185, %r287, -1;
+	selp.u16 	%rs14, 1, 0, %p185;
+	add.s32 	%r1049, %r1659, 32;
+	selp.b32 	%r1659, %r1049, %r1681, %p184;
+	setp.le.s32 	%p187, %r1659, %r527;
+	add.s32 	%r1678, %r1678, %r1482;
+	setp.lt.u32 	%p188, %r1678, %r9;
+	and.pred  	%p189, %p187, %p188;
+	@%p189 bra 	$L__BB2_75;
 
 $L__BB2_109:
-	sub.s32 	%r1688, %r1704, %r78;
-	add.s32 	%r289, %r1682, -2;
-	setp.gt.s32 	%p198, %r1682, 0;
-	mov.u32 	%r1682, %r289;
-	@%p198 bra 	$L__BB2_73;
+	sub.s32 	%r1659, %r1675, %r85;
+	add.s32 	%r303, %r1653, -2;
+	setp.gt.s32 	%p190, %r1653, 0;
+	mov.u32 	%r1653, %r303;
+	@%p190 bra 	$L__BB2_73;
 
-	sub.s32 	%r1054, %r1705, %r1704;
-	sub.s32 	%r1055, %r1680, %r1681;
-	setp.lt.s32 	%p199, %r1054, %r1055;
-	selp.f32 	%f500, %f500, %f86, %p199;
-	selp.f32 	%f501, %f501, %f87, %p199;
-	selp.b32 	%r1681, %r1681, %r1704, %p199;
-	selp.b32 	%r1680, %r1680, %r1705, %p199;
-	selp.b32 	%r1679, %r1679, %r1706, %p199;
-	setp.le.s32 	%p200, %r1054, %r1677;
-	@%p200 bra 	$L__BB2_112;
+	sub.s32 	%r1050, %r1676, %r1675;
+	sub.s32 	%r1051, %r1651, %r1652;
+	setp.lt.s32 	%p191, %r1050, %r1051;
+	selp.f32 	%f501, %f501, %f83, %p191;
+	selp.f32 	%f502, %f502, %f84, %p191;
+	selp.b32 	%r1652, %r1652, %r1675, %p191;
+	selp.b32 	%r1651, %r1651, %r1676, %p191;
+	selp.b32 	%r1650, %r1650, %r1677, %p191;
+	setp.le.s32 	%p192, %r1050, %r1648;
+	@%p192 bra 	$L__BB2_112;
 
-	add.s32 	%r1678, %r1678, 1;
-	sub.s32 	%r1677, %r1680, %r1681;
-	setp.lt.u32 	%p201, %r1678, 8;
-	@%p201 bra 	$L__BB2_71;
+	add.s32 	%r1649, %r1649, 1;
+	sub.s32 	%r1648, %r1651, %r1652;
+	setp.lt.u32 	%p193, %r1649, 8;
+	@%p193 bra 	$L__BB2_71;
 
 $L__BB2_112:
-	mov.u32 	%r1717, %r1681;
-	mov.u32 	%r1718, %r1680;
-	mov.u32 	%r1745, %r1679;
+	mov.u32 	%r1688, %r1652;
+	mov.u32 	%r1689, %r1651;
+	mov.u32 	%r1716, %r1650;
 
 $L__BB2_113:
-	setp.eq.s32 	%p202, %r1745, 0;
-	@%p202 bra 	$L__BB2_205;
+	setp.eq.s32 	%p194, %r1716, 0;
+	@%p194 bra 	$L__BB2_205;
 
-	sub.s32 	%r1056, %r1718, %r1717;
-	add.s32 	%r304, %r1056, 1;
-	cvt.rn.f32.s32 	%f356, %r304;
-	mov.f32 	%f357, 0f40000000;
-	max.f32 	%f358, %f357, %f3;
-	setp.gtu.f32 	%p203, %f358, %f356;
-	@%p203 bra 	$L__BB2_204;
+	sub.s32 	%r1052, %r1689, %r1688;
+	add.s32 	%r318, %r1052, 1;
+	cvt.rn.f32.s32 	%f357, %r318;
+	mov.f32 	%f358, 0f40000000;
+	max.f32 	%f359, %f358, %f4;
+	setp.gtu.f32 	%p195, %f359, %f357;
+	@%p195 bra 	$L__BB2_204;
 
-	setp.eq.s32 	%p204, %r1745, %r304;
-	@%p204 bra 	$L__BB2_130;
+	setp.eq.s32 	%p196, %r1716, %r318;
+	@%p196 bra 	$L__BB2_130;
 	bra.uni 	$L__BB2_116;
 
 $L__BB2_130:
-	mov.u32 	%r1743, %r1717;
-	mov.u32 	%r1744, %r1718;
+	mov.u32 	%r1714, %r1688;
+	mov.u32 	%r1715, %r1689;
 	bra.uni 	$L__BB2_131;
 
 $L__BB2_205:
-	add.s32 	%r1774, %r1665, 1;
+	add.s32 	%r1745, %r1636, 1;
 	bra.uni 	$L__BB2_207;
 
 $L__BB2_116:
-	setp.lt.s32 	%p205, %r1718, %r1717;
-	mov.u32 	%r1735, 0;
-	mov.u32 	%r1734, -1;
-	mov.u32 	%r1733, 1048576;
-	mov.u32 	%r1730, %r1733;
-	mov.u32 	%r1731, %r1734;
-	mov.u32 	%r1732, %r1735;
-	mov.u32 	%r1742, %r1735;
-	@%p205 bra 	$L__BB2_127;
+	setp.lt.s32 	%p197, %r1689, %r1688;
+	mov.u32 	%r1706, 0;
+	mov.u32 	%r1705, -1;
+	mov.u32 	%r1704, 1048576;
+	mov.u32 	%r1701, %r1704;
+	mov.u32 	%r1702, %r1705;
+	mov.u32 	%r1703, %r1706;
+	mov.u32 	%r1713, %r1706;
+	@%p197 bra 	$L__BB2_127;
 
-	add.s32 	%r1720, %r1717, -2;
+	add.s32 	%r1691, %r1688, -2;
 
 $L__BB2_118:
 	.pragma "nounroll";
-	add.s32 	%r314, %r1720, %r4;
-	cvt.rn.f32.s32 	%f359, %r314;
-	fma.rn.f32 	%f360, %f501, %f359, %f500;
-	cvt.rni.s32.f32 	%r1072, %f360;
-	cvt.rn.f32.s32 	%f361, %r1072;
-	sub.rn.f32 	%f157, %f360, %f361;
-	add.s32 	%r315, %r1072, -1;
-	shr.s32 	%r316, %r315, 5;
-	setp.lt.u32 	%p206, %r314, %r8;
-	selp.b32 	%r317, %r9, 0, %p206;
-	mov.u32 	%r1729, 0;
-	setp.ge.u32 	%p207, %r316, %r317;
-	mov.u32 	%r1728, %r1729;
-	@%p207 bra 	$L__BB2_120;
+	add.s32 	%r328, %r1691, %r4;
+	cvt.rn.f32.s32 	%f360, %r328;
+	fma.rn.f32 	%f361, %f502, %f360, %f501;
+	cvt.rni.s32.f32 	%r1068, %f361;
+	cvt.rn.f32.s32 	%f362, %r1068;
+	sub.rn.f32 	%f154, %f361, %f362;
+	add.s32 	%r329, %r1068, -1;
+	shr.s32 	%r330, %r329, 5;
+	setp.lt.u32 	%p198, %r328, %r9;
+	selp.b32 	%r331, %r10, 0, %p198;
+	mov.u32 	%r1700, 0;
+	add.s32 	%r1069, %r328, %r8;
+	mad.lo.s32 	%r332, %r330, %r9, %r1069;
+	setp.ge.u32 	%p199, %r330, %r331;
+	mov.u32 	%r1699, %r1700;
+	@%p199 bra 	$L__BB2_120;
 
-	mad.lo.s32 	%r1074, %r316, %r8, %r314;
-	cvt.s64.s32 	%rd163, %r1074;
-	add.s64 	%rd164, %rd11, %rd163;
-	shl.b64 	%rd165, %rd164, 2;
-	add.s64 	%rd162, %rd31, %rd165;
+	mul.wide.u32 	%rd104, %r332, 4;
+	add.s64 	%rd103, %rd29, %rd104;
 	// begin inline asm
-	ld.global.nc.u32 %r1728, [%rd162];
+	ld.global.nc.u32 %r1699, [%rd103];
 	// end inline asm
 
 $L__BB2_120:
-	add.s32 	%r1076, %r316, 1;
-	setp.ge.u32 	%p208, %r1076, %r317;
-	@%p208 bra 	$L__BB2_122;
+	add.s32 	%r1072, %r330, 1;
+	setp.ge.u32 	%p200, %r1072, %r331;
+	@%p200 bra 	$L__BB2_122;
 
-	add.s32 	%r1078, %r314, %r8;
-	mad.lo.s32 	%r1079, %r316, %r8, %r1078;
-	cvt.s64.s32 	%rd167, %r1079;
-	add.s64 	%rd168, %rd11, %rd167;
-	shl.b64 	%rd169, %rd168, 2;
-	add.s64 	%rd166, %rd31, %rd169;
+	add.s32 	%r1074, %r332, %r9;
+	mul.wide.u32 	%rd106, %r1074, 4;
+	add.s64 	%rd105, %rd29, %rd106;
 	// begin inline asm
-	ld.global.nc.u32 %r1729, [%rd166];
+	ld.global.nc.u32 %r1700, [%rd105];
 	// end inline asm
 
 $L__BB2_122:
-	sub.s32 	%r1613, %r1718, %r1717;
-	add.s32 	%r1612, %r1613, 1;
+	sub.s32 	%r1575, %r1689, %r1688;
+	add.s32 	%r1574, %r1575, 1;
 	// begin inline asm
-	shf.r.wrap.b32 %r1080, %r1728, %r1729, %r315;
+	shf.r.wrap.b32 %r1075, %r1699, %r1700, %r329;
 	// end inline asm
-	setp.lt.f32 	%p209, %f157, 0fBE000000;
-	selp.b32 	%r1084, 3, 7, %p209;
-	setp.gt.f32 	%p210, %f157, 0f3E000000;
-	selp.b32 	%r1085, 6, %r1084, %p210;
-	and.b32  	%r1086, %r1080, %r1085;
-	bfe.u32 	%r1087, %r1080, 2, 1;
-	and.b32  	%r1088, %r1080, 1;
-	sub.s32 	%r1089, %r1087, %r1088;
-	cvt.rn.f32.s32 	%f362, %r1089;
-	setp.ne.s32 	%p211, %r1086, 0;
-	and.b32  	%r1090, %r1080, 2;
-	setp.eq.s32 	%p212, %r1090, 0;
-	selp.f32 	%f363, 0f3F800000, 0f3F000000, %p212;
-	neg.f32 	%f364, %f157;
-	fma.rn.f32 	%f158, %f362, %f363, %f364;
-	sub.s32 	%r1091, %r314, %r1717;
-	setp.lt.u32 	%p213, %r1091, %r1612;
-	and.pred  	%p214, %p213, %p211;
-	mov.u32 	%r1092, -1;
-	vote.sync.ballot.b32 	%r322, %p214, %r1092;
-	shl.b32 	%r323, %r322, 1;
-	and.b32  	%r1093, %r323, %r322;
-	shr.u32 	%r1094, %r322, 1;
-	and.b32  	%r1095, %r1093, %r1094;
-	shl.b32 	%r1096, %r1095, 1;
-	or.b32  	%r1097, %r1096, %r1095;
-	shr.u32 	%r1098, %r1095, 1;
-	or.b32  	%r324, %r1097, %r1098;
-	and.b32  	%r325, %r324, 1073741820;
-	setp.eq.s32 	%p216, %r325, 0;
-	@%p216 bra 	$L__BB2_124;
+	setp.lt.f32 	%p201, %f154, 0fBE000000;
+	selp.b32 	%r1079, 3, 7, %p201;
+	setp.gt.f32 	%p202, %f154, 0f3E000000;
+	selp.b32 	%r1080, 6, %r1079, %p202;
+	and.b32  	%r1081, %r1075, %r1080;
+	bfe.u32 	%r1082, %r1075, 2, 1;
+	and.b32  	%r1083, %r1075, 1;
+	sub.s32 	%r1084, %r1082, %r1083;
+	cvt.rn.f32.s32 	%f363, %r1084;
+	setp.ne.s32 	%p203, %r1081, 0;
+	and.b32  	%r1085, %r1075, 2;
+	setp.eq.s32 	%p204, %r1085, 0;
+	selp.f32 	%f364, 0f3F800000, 0f3F000000, %p204;
+	neg.f32 	%f365, %f154;
+	fma.rn.f32 	%f155, %f363, %f364, %f365;
+	sub.s32 	%r1086, %r328, %r1688;
+	setp.lt.u32 	%p205, %r1086, %r1574;
+	and.pred  	%p206, %p205, %p203;
+	mov.u32 	%r1087, -1;
+	vote.sync.ballot.b32 	%r337, %p206, %r1087;
+	shl.b32 	%r338, %r337, 1;
+	and.b32  	%r1088, %r338, %r337;
+	shr.u32 	%r1089, %r337, 1;
+	and.b32  	%r1090, %r1088, %r1089;
+	shl.b32 	%r1091, %r1090, 1;
+	or.b32  	%r1092, %r1091, %r1090;
+	shr.u32 	%r1093, %r1090, 1;
+	or.b32  	%r339, %r1092, %r1093;
+	and.b32  	%r340, %r339, 1073741820;
+	setp.eq.s32 	%p208, %r340, 0;
+	@%p208 bra 	$L__BB2_124;
 
-	brev.b32 	%r1099, %r325;
-	bfind.shiftamt.u32 	%r1100, %r1099;
-	add.s32 	%r1101, %r1100, %r1720;
-	clz.b32 	%r1102, %r325;
-	mov.u32 	%r1103, 31;
-	sub.s32 	%r1104, %r1103, %r1102;
-	add.s32 	%r1105, %r1104, %r1720;
-	min.s32 	%r1106, %r1101, %r1105;
-	min.s32 	%r1730, %r1730, %r1106;
-	max.s32 	%r1107, %r1101, %r1105;
-	max.s32 	%r1731, %r1731, %r1107;
-	popc.b32 	%r1108, %r325;
-	add.s32 	%r1732, %r1108, %r1732;
+	brev.b32 	%r1094, %r340;
+	bfind.shiftamt.u32 	%r1095, %r1094;
+	add.s32 	%r1096, %r1095, %r1691;
+	clz.b32 	%r1097, %r340;
+	mov.u32 	%r1098, 31;
+	sub.s32 	%r1099, %r1098, %r1097;
+	add.s32 	%r1100, %r1099, %r1691;
+	min.s32 	%r1101, %r1096, %r1100;
+	min.s32 	%r1701, %r1701, %r1101;
+	max.s32 	%r1102, %r1096, %r1100;
+	max.s32 	%r1702, %r1702, %r1102;
+	popc.b32 	%r1103, %r340;
+	add.s32 	%r1703, %r1103, %r1703;
 
 $L__BB2_124:
-	abs.f32 	%f365, %f158;
-	setp.lt.f32 	%p217, %f365, 0f3F266666;
-	vote.sync.ballot.b32 	%r1110, %p217, %r1092;
-	and.b32  	%r1111, %r1110, %r322;
-	or.b32  	%r1112, %r1111, %r324;
-	and.b32  	%r332, %r1112, 1073741820;
-	setp.eq.s32 	%p219, %r332, 0;
-	@%p219 bra 	$L__BB2_126;
+	abs.f32 	%f366, %f155;
+	setp.lt.f32 	%p209, %f366, 0f3F266666;
+	vote.sync.ballot.b32 	%r1105, %p209, %r1087;
+	and.b32  	%r1106, %r1105, %r337;
+	or.b32  	%r1107, %r1106, %r339;
+	and.b32  	%r347, %r1107, 1073741820;
+	setp.eq.s32 	%p211, %r347, 0;
+	@%p211 bra 	$L__BB2_126;
 
-	brev.b32 	%r1113, %r332;
-	bfind.shiftamt.u32 	%r1114, %r1113;
-	add.s32 	%r1115, %r1114, %r1720;
-	clz.b32 	%r1116, %r332;
-	mov.u32 	%r1117, 31;
-	sub.s32 	%r1118, %r1117, %r1116;
-	add.s32 	%r1119, %r1118, %r1720;
-	min.s32 	%r1120, %r1115, %r1119;
-	min.s32 	%r1733, %r1733, %r1120;
-	max.s32 	%r1121, %r1115, %r1119;
-	max.s32 	%r1734, %r1734, %r1121;
-	popc.b32 	%r1122, %r332;
-	add.s32 	%r1735, %r1122, %r1735;
+	brev.b32 	%r1108, %r347;
+	bfind.shiftamt.u32 	%r1109, %r1108;
+	add.s32 	%r1110, %r1109, %r1691;
+	clz.b32 	%r1111, %r347;
+	mov.u32 	%r1112, 31;
+	sub.s32 	%r1113, %r1112, %r1111;
+	add.s32 	%r1114, %r1113, %r1691;
+	min.s32 	%r1115, %r1110, %r1114;
+	min.s32 	%r1704, %r1704, %r1115;
+	max.s32 	%r1116, %r1110, %r1114;
+	max.s32 	%r1705, %r1705, %r1116;
+	popc.b32 	%r1117, %r347;
+	add.s32 	%r1706, %r1117, %r1706;
 
 $L__BB2_126:
-	shl.b32 	%r1611, %r322, 1;
-	not.b32 	%r1123, %r1611;
-	and.b32  	%r1124, %r322, %r1123;
-	and.b32  	%r1125, %r1124, 1073741820;
-	popc.b32 	%r1126, %r1125;
-	add.s32 	%r1742, %r1126, %r1742;
-	add.s32 	%r340, %r1720, 28;
-	add.s32 	%r1127, %r1720, 30;
-	setp.le.s32 	%p220, %r1127, %r1718;
-	mov.u32 	%r1720, %r340;
-	@%p220 bra 	$L__BB2_118;
+	shl.b32 	%r1573, %r337, 1;
+	not.b32 	%r1118, %r1573;
+	and.b32  	%r1119, %r337, %r1118;
+	and.b32  	%r1120, %r1119, 1073741820;
+	popc.b32 	%r1121, %r1120;
+	add.s32 	%r1713, %r1121, %r1713;
+	add.s32 	%r355, %r1691, 28;
+	add.s32 	%r1122, %r1691, 30;
+	setp.le.s32 	%p212, %r1122, %r1689;
+	mov.u32 	%r1691, %r355;
+	@%p212 bra 	$L__BB2_118;
 
 $L__BB2_127:
-	shl.b32 	%r1128, %r1732, 1;
-	setp.le.s32 	%p221, %r1128, %r1735;
-	mov.u32 	%r1743, %r1733;
-	mov.u32 	%r1744, %r1734;
-	mov.u32 	%r1745, %r1735;
-	@%p221 bra 	$L__BB2_131;
+	shl.b32 	%r1123, %r1703, 1;
+	setp.le.s32 	%p213, %r1123, %r1706;
+	mov.u32 	%r1714, %r1704;
+	mov.u32 	%r1715, %r1705;
+	mov.u32 	%r1716, %r1706;
+	@%p213 bra 	$L__BB2_131;
 
-	sub.s32 	%r1615, %r1718, %r1717;
-	add.s32 	%r1614, %r1615, 1;
-	shr.s32 	%r1129, %r1614, 31;
-	shr.u32 	%r1130, %r1129, 26;
-	add.s32 	%r1131, %r1614, %r1130;
-	shr.s32 	%r1132, %r1131, 6;
-	add.s32 	%r1133, %r1132, 4;
-	setp.gt.s32 	%p222, %r1742, %r1133;
-	mov.u32 	%r1743, %r1730;
-	mov.u32 	%r1744, %r1731;
-	mov.u32 	%r1745, %r1732;
-	@%p222 bra 	$L__BB2_129;
+	sub.s32 	%r1577, %r1689, %r1688;
+	add.s32 	%r1576, %r1577, 1;
+	shr.s32 	%r1124, %r1576, 31;
+	shr.u32 	%r1125, %r1124, 26;
+	add.s32 	%r1126, %r1576, %r1125;
+	shr.s32 	%r1127, %r1126, 6;
+	add.s32 	%r1128, %r1127, 4;
+	setp.gt.s32 	%p214, %r1713, %r1128;
+	mov.u32 	%r1714, %r1701;
+	mov.u32 	%r1715, %r1702;
+	mov.u32 	%r1716, %r1703;
+	@%p214 bra 	$L__BB2_129;
 	bra.uni 	$L__BB2_131;
 
 $L__BB2_129:
-	mov.u32 	%r1743, %r1733;
-	mov.u32 	%r1744, %r1734;
-	mov.u32 	%r1745, %r1735;
+	mov.u32 	%r1714, %r1704;
+	mov.u32 	%r1715, %r1705;
+	mov.u32 	%r1716, %r1706;
 
 $L__BB2_131:
-	sub.s32 	%r362, %r1744, %r1743;
-	shr.u32 	%r1134, %r362, 31;
-	add.s32 	%r1135, %r362, %r1134;
-	shr.s32 	%r1136, %r1135, 1;
-	min.s32 	%r1137, %r1136, %r505;
-	add.s32 	%r1138, %r1137, 1;
-	max.s32 	%r1139, %r1138, 2;
-	setp.lt.s32 	%p223, %r1745, %r1139;
-	@%p223 bra 	$L__BB2_204;
+	ld.param.u32 	%r1483, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_11];
+	setp.le.s32 	%p215, %r1716, %r1483;
+	shl.b32 	%r1129, %r1716, 1;
+	sub.s32 	%r378, %r1715, %r1714;
+	setp.le.s32 	%p216, %r1129, %r378;
+	and.pred  	%p217, %p215, %p216;
+	setp.lt.s32 	%p218, %r1716, 2;
+	or.pred  	%p219, %p218, %p217;
+	@%p219 bra 	$L__BB2_204;
 
-	cvt.rn.f32.s32 	%f366, %r1743;
-	fma.rn.f32 	%f159, %f501, %f366, %f500;
-	cvt.rni.s32.f32 	%r364, %f159;
-	add.s32 	%r1141, %r364, -1;
-	shr.s32 	%r365, %r1141, 5;
-	setp.lt.u32 	%p224, %r1743, %r8;
-	selp.b32 	%r366, %r9, 0, %p224;
-	mov.u32 	%r1747, 0;
-	setp.ge.u32 	%p225, %r365, %r366;
-	mov.u32 	%r1746, %r1747;
-	@%p225 bra 	$L__BB2_134;
+	cvt.rn.f32.s32 	%f367, %r1714;
+	fma.rn.f32 	%f156, %f502, %f367, %f501;
+	cvt.rni.s32.f32 	%r379, %f156;
+	add.s32 	%r1131, %r379, -1;
+	shr.s32 	%r380, %r1131, 5;
+	setp.lt.u32 	%p220, %r1714, %r9;
+	selp.b32 	%r381, %r10, 0, %p220;
+	mov.u32 	%r1718, 0;
+	add.s32 	%r1132, %r1714, %r8;
+	mad.lo.s32 	%r382, %r380, %r9, %r1132;
+	setp.ge.u32 	%p221, %r380, %r381;
+	mov.u32 	%r1717, %r1718;
+	@%p221 bra 	$L__BB2_134;
 
-	mad.lo.s32 	%r1143, %r365, %r8, %r1743;
-	cvt.s64.s32 	%rd171, %r1143;
-	add.s64 	%rd172, %rd11, %rd171;
-	shl.b64 	%rd173, %rd172, 2;
-	add.s64 	%rd170, %rd31, %rd173;
+	mul.wide.u32 	%rd108, %r382, 4;
+	add.s64 	%rd107, %rd29, %rd108;
 	// begin inline asm
-	ld.global.nc.u32 %r1746, [%rd170];
+	ld.global.nc.u32 %r1717, [%rd107];
 	// end inline asm
 
 $L__BB2_134:
-	add.s32 	%r1145, %r365, 1;
-	setp.ge.u32 	%p226, %r1145, %r366;
-	@%p226 bra 	$L__BB2_136;
+	add.s32 	%r1135, %r380, 1;
+	setp.ge.u32 	%p222, %r1135, %r381;
+	@%p222 bra 	$L__BB2_136;
 
-	add.s32 	%r1147, %r1743, %r8;
-	mad.lo.s32 	%r1148, %r365, %r8, %r1147;
-	cvt.s64.s32 	%rd175, %r1148;
-	add.s64 	%rd176, %rd11, %rd175;
-	shl.b64 	%rd177, %rd176, 2;
-	add.s64 	%rd174, %rd31, %rd177;
+	add.s32 	%r1137, %r382, %r9;
+	mul.wide.u32 	%rd110, %r1137, 4;
+	add.s64 	%rd109, %rd29, %rd110;
 	// begin inline asm
-	ld.global.nc.u32 %r1747, [%rd174];
+	ld.global.nc.u32 %r1718, [%rd109];
 	// end inline asm
 
 $L__BB2_136:
-	cvt.rn.f32.s32 	%f367, %r364;
-	sub.rn.f32 	%f368, %f159, %f367;
+	cvt.rn.f32.s32 	%f368, %r379;
+	sub.rn.f32 	%f369, %f156, %f368;
 	// begin inline asm
-	shf.r.wrap.b32 %r1149, %r1746, %r1747, %r1141;
+	shf.r.wrap.b32 %r1138, %r1717, %r1718, %r1131;
 	// end inline asm
-	setp.lt.f32 	%p227, %f368, 0fBE000000;
-	setp.leu.f32 	%p228, %f368, 0f3E000000;
-	and.pred  	%p229, %p227, %p228;
-	selp.b32 	%r1154, 0, 4, %p229;
-	mov.u32 	%r1749, 0;
-	and.b32  	%r1155, %r1149, %r1154;
-	and.b32  	%r1156, %r1149, 2;
-	setp.eq.s32 	%p230, %r1156, 0;
-	setp.eq.s32 	%p231, %r1155, 0;
-	selp.b32 	%r1157, -1, 1, %p231;
-	selp.b32 	%r1158, %r1157, 0, %p230;
-	add.s32 	%r1159, %r1158, %r364;
-	shl.b32 	%r1160, %r1159, 16;
-	add.s32 	%r1161, %r1160, %r1743;
-	shl.b32 	%r1162, %r1743, 16;
-	add.s32 	%r1163, %r1159, %r1162;
-	selp.b32 	%r371, %r1161, %r1163, %p7;
-	cvt.rn.f32.s32 	%f369, %r1744;
-	fma.rn.f32 	%f160, %f501, %f369, %f500;
-	cvt.rni.s32.f32 	%r372, %f160;
-	add.s32 	%r1164, %r372, -1;
-	shr.s32 	%r373, %r1164, 5;
-	setp.lt.u32 	%p233, %r1744, %r8;
-	selp.b32 	%r374, %r9, 0, %p233;
-	setp.ge.u32 	%p234, %r373, %r374;
-	mov.u32 	%r1748, %r1749;
-	@%p234 bra 	$L__BB2_138;
+	setp.lt.f32 	%p223, %f369, 0fBE000000;
+	setp.leu.f32 	%p224, %f369, 0f3E000000;
+	and.pred  	%p225, %p223, %p224;
+	selp.b32 	%r1143, 0, 4, %p225;
+	mov.u32 	%r1720, 0;
+	and.b32  	%r1144, %r1138, %r1143;
+	and.b32  	%r1145, %r1138, 2;
+	setp.eq.s32 	%p226, %r1145, 0;
+	setp.eq.s32 	%p227, %r1144, 0;
+	selp.b32 	%r1146, -1, 1, %p227;
+	selp.b32 	%r1147, %r1146, 0, %p226;
+	add.s32 	%r1148, %r1147, %r379;
+	shl.b32 	%r1149, %r1148, 16;
+	add.s32 	%r1150, %r1149, %r1714;
+	shl.b32 	%r1151, %r1714, 16;
+	add.s32 	%r1152, %r1148, %r1151;
+	selp.b32 	%r387, %r1150, %r1152, %p7;
+	cvt.rn.f32.s32 	%f370, %r1715;
+	fma.rn.f32 	%f157, %f502, %f370, %f501;
+	cvt.rni.s32.f32 	%r388, %f157;
+	add.s32 	%r1153, %r388, -1;
+	shr.s32 	%r389, %r1153, 5;
+	setp.lt.u32 	%p229, %r1715, %r9;
+	selp.b32 	%r390, %r10, 0, %p229;
+	add.s32 	%r1154, %r1715, %r8;
+	mad.lo.s32 	%r391, %r389, %r9, %r1154;
+	setp.ge.u32 	%p230, %r389, %r390;
+	mov.u32 	%r1719, %r1720;
+	@%p230 bra 	$L__BB2_138;
 
-	mad.lo.s32 	%r1166, %r373, %r8, %r1744;
-	cvt.s64.s32 	%rd179, %r1166;
-	add.s64 	%rd180, %rd11, %rd179;
-	shl.b64 	%rd181, %rd180, 2;
-	add.s64 	%rd178, %rd31, %rd181;
+	mul.wide.u32 	%rd112, %r391, 4;
+	add.s64 	%rd111, %rd29, %rd112;
 	// begin inline asm
-	ld.global.nc.u32 %r1748, [%rd178];
+	ld.global.nc.u32 %r1719, [%rd111];
 	// end inline asm
 
 $L__BB2_138:
-	add.s32 	%r1168, %r373, 1;
-	setp.ge.u32 	%p235, %r1168, %r374;
-	@%p235 bra 	$L__BB2_140;
+	add.s32 	%r1157, %r389, 1;
+	setp.ge.u32 	%p231, %r1157, %r390;
+	@%p231 bra 	$L__BB2_140;
 
-	add.s32 	%r1170, %r1744, %r8;
-	mad.lo.s32 	%r1171, %r373, %r8, %r1170;
-	cvt.s64.s32 	%rd183, %r1171;
-	add.s64 	%rd184, %rd11, %rd183;
-	shl.b64 	%rd185, %rd184, 2;
-	add.s64 	%rd182, %rd31, %rd185;
+	add.s32 	%r1159, %r391, %r9;
+	mul.wide.u32 	%rd114, %r1159, 4;
+	add.s64 	%rd113, %rd29, %rd114;
 	// begin inline asm
-	ld.global.nc.u32 %r1749, [%rd182];
+	ld.global.nc.u32 %r1720, [%rd113];
 	// end inline asm
 
 $L__BB2_140:
-	cvt.rn.f32.s32 	%f370, %r372;
-	sub.rn.f32 	%f371, %f160, %f370;
+	cvt.rn.f32.s32 	%f371, %r388;
+	sub.rn.f32 	%f372, %f157, %f371;
 	// begin inline asm
-	shf.r.wrap.b32 %r1172, %r1748, %r1749, %r1164;
+	shf.r.wrap.b32 %r1160, %r1719, %r1720, %r1153;
 	// end inline asm
-	setp.lt.f32 	%p236, %f371, 0fBE000000;
-	setp.leu.f32 	%p237, %f371, 0f3E000000;
-	and.pred  	%p238, %p236, %p237;
-	selp.b32 	%r1176, 0, 4, %p238;
-	and.b32  	%r1177, %r1172, %r1176;
-	and.b32  	%r1178, %r1172, 2;
-	setp.eq.s32 	%p239, %r1178, 0;
-	setp.eq.s32 	%p240, %r1177, 0;
-	selp.b32 	%r1179, -1, 1, %p240;
-	selp.b32 	%r1180, %r1179, 0, %p239;
-	add.s32 	%r1181, %r1180, %r372;
-	shl.b32 	%r1182, %r1181, 16;
-	add.s32 	%r1183, %r1182, %r1744;
-	shl.b32 	%r1184, %r1744, 16;
-	add.s32 	%r1185, %r1181, %r1184;
-	selp.b32 	%r1186, %r1183, %r1185, %p7;
-	add.s32 	%r1187, %r362, 1;
-	cvt.rn.f32.s32 	%f372, %r1187;
-	cvt.rn.f32.s32 	%f373, %r1745;
-	div.rn.f32 	%f374, %f373, %f372;
-	min.u32 	%r379, %r371, %r1186;
-	max.u32 	%r380, %r371, %r1186;
-	mad.lo.s32 	%r1188, %r379, -1640531535, %r380;
-	mul.f32 	%f375, %f374, %f373;
-	mul.f32 	%f376, %f374, %f375;
-	mov.b32 	%r1189, %f376;
-	cvt.u64.u32 	%rd186, %r1189;
-	cvt.u64.u32 	%rd187, %r1188;
-	bfi.b64 	%rd12, %rd186, %rd187, 32, 32;
-	shr.u32 	%r1190, %r380, 16;
-	shr.u32 	%r381, %r379, 16;
-	sub.s32 	%r382, %r1190, %r381;
-	and.b32  	%r1191, %r380, 65535;
-	and.b32  	%r383, %r379, 65535;
-	sub.s32 	%r384, %r1191, %r383;
-	mul.lo.s32 	%r1192, %r384, %r384;
-	mad.lo.s32 	%r1193, %r382, %r382, %r1192;
-	cvt.rn.f32.u32 	%f377, %r1193;
-	sqrt.rn.f32 	%f378, %f377;
-	setp.ltu.f32 	%p242, %f378, %f169;
-	@%p242 bra 	$L__BB2_204;
+	setp.lt.f32 	%p232, %f372, 0fBE000000;
+	setp.leu.f32 	%p233, %f372, 0f3E000000;
+	and.pred  	%p234, %p232, %p233;
+	selp.b32 	%r1164, 0, 4, %p234;
+	and.b32  	%r1165, %r1160, %r1164;
+	and.b32  	%r1166, %r1160, 2;
+	setp.eq.s32 	%p235, %r1166, 0;
+	setp.eq.s32 	%p236, %r1165, 0;
+	selp.b32 	%r1167, -1, 1, %p236;
+	selp.b32 	%r1168, %r1167, 0, %p235;
+	add.s32 	%r1169, %r1168, %r388;
+	shl.b32 	%r1170, %r1169, 16;
+	add.s32 	%r1171, %r1170, %r1715;
+	shl.b32 	%r1172, %r1715, 16;
+	add.s32 	%r1173, %r1169, %r1172;
+	selp.b32 	%r1174, %r1171, %r1173, %p7;
+	add.s32 	%r1175, %r378, 1;
+	cvt.rn.f32.s32 	%f373, %r1175;
+	cvt.rn.f32.s32 	%f374, %r1716;
+	div.rn.f32 	%f375, %f374, %f373;
+	min.u32 	%r396, %r387, %r1174;
+	max.u32 	%r397, %r387, %r1174;
+	mad.lo.s32 	%r1176, %r396, -1640531535, %r397;
+	mul.f32 	%f376, %f375, %f374;
+	mul.f32 	%f377, %f375, %f376;
+	mov.b32 	%r1177, %f377;
+	cvt.u64.u32 	%rd115, %r1177;
+	cvt.u64.u32 	%rd116, %r1176;
+	bfi.b64 	%rd11, %rd115, %rd116, 32, 32;
+	shr.u32 	%r1178, %r397, 16;
+	shr.u32 	%r398, %r396, 16;
+	sub.s32 	%r399, %r1178, %r398;
+	and.b32  	%r1179, %r397, 65535;
+	and.b32  	%r400, %r396, 65535;
+	sub.s32 	%r401, %r1179, %r400;
+	mul.lo.s32 	%r1180, %r401, %r401;
+	mad.lo.s32 	%r1181, %r399, %r399, %r1180;
+	cvt.rn.f32.u32 	%f378, %r1181;
+	sqrt.rn.f32 	%f379, %f378;
+	setp.ltu.f32 	%p238, %f379, %f166;
+	@%p238 bra 	$L__BB2_204;
 
-	setp.ne.s32 	%p243, %r4, 0;
-	mov.u64 	%rd300, 0;
-	@%p243 bra 	$L__BB2_143;
+	setp.ne.s32 	%p239, %r4, 0;
+	mov.u64 	%rd197, 0;
+	@%p239 bra 	$L__BB2_143;
 
-	mad.lo.s32 	%r1194, %r383, %r503, %r381;
-	mul.wide.s32 	%rd189, %r1194, 8;
-	add.s64 	%rd190, %rd1, %rd189;
-	atom.global.max.u64 	%rd300, [%rd190], %rd12;
+	mad.lo.s32 	%r1182, %r400, %r524, %r398;
+	mul.wide.s32 	%rd118, %r1182, 8;
+	add.s64 	%rd119, %rd1, %rd118;
+	atom.global.max.u64 	%rd197, [%rd119], %rd11;
 
 $L__BB2_143:
-	setp.eq.s64 	%p244, %rd300, %rd12;
-	mov.u32 	%r1195, -1;
-	vote.sync.any.pred 	%p245, %p244, %r1195;
-	@%p245 bra 	$L__BB2_204;
+	setp.eq.s64 	%p240, %rd197, %rd11;
+	mov.u32 	%r1183, -1;
+	vote.sync.any.pred 	%p241, %p240, %r1183;
+	@%p241 bra 	$L__BB2_204;
 
-	abs.s32 	%r385, %r384;
-	setp.gt.s32 	%p246, %r385, %r382;
-	selp.b32 	%r1197, %r383, %r381, %p246;
-	selp.b32 	%r1198, %r384, %r382, %p246;
-	selp.b32 	%r1199, %r381, %r383, %p246;
-	selp.b32 	%r1200, %r382, %r384, %p246;
-	cvt.rn.f32.s32 	%f379, %r1200;
-	cvt.rn.f32.s32 	%f380, %r1198;
-	div.rn.f32 	%f161, %f379, %f380;
-	selp.b32 	%r1201, %r1, 0, %p246;
-	cvt.s64.s32 	%rd15, %r1201;
-	selp.b32 	%r386, %r504, %r503, %p246;
-	selp.b32 	%r1202, %r503, %r504, %p246;
-	add.s32 	%r1203, %r1202, 31;
-	shr.s32 	%r1204, %r1203, 31;
-	shr.u32 	%r1205, %r1204, 27;
-	add.s32 	%r1206, %r1203, %r1205;
-	shr.s32 	%r387, %r1206, 5;
-	neg.f32 	%f381, %f161;
-	cvt.rn.f32.s32 	%f382, %r1197;
-	cvt.rn.f32.s32 	%f383, %r1199;
-	fma.rn.f32 	%f162, %f381, %f382, %f383;
-	min.s32 	%r1207, %r1198, 0;
-	add.s32 	%r388, %r1207, %r1197;
-	max.s32 	%r1208, %r1198, 0;
-	add.s32 	%r389, %r1208, %r1197;
-	selp.b32 	%r390, %r503, 1, %p246;
-	selp.b32 	%r391, 1, %r503, %p246;
-	mov.u32 	%r1750, %r388;
+	abs.s32 	%r402, %r401;
+	setp.gt.s32 	%p242, %r402, %r399;
+	selp.b32 	%r1185, %r400, %r398, %p242;
+	selp.b32 	%r1186, %r401, %r399, %p242;
+	selp.b32 	%r1187, %r398, %r400, %p242;
+	selp.b32 	%r1188, %r399, %r401, %p242;
+	cvt.rn.f32.s32 	%f380, %r1188;
+	cvt.rn.f32.s32 	%f381, %r1186;
+	div.rn.f32 	%f158, %f380, %f381;
+	selp.b32 	%r403, %r1, 0, %p242;
+	selp.b32 	%r404, %r525, %r524, %p242;
+	selp.b32 	%r1189, %r524, %r525, %p242;
+	add.s32 	%r1190, %r1189, 31;
+	shr.s32 	%r1191, %r1190, 31;
+	shr.u32 	%r1192, %r1191, 27;
+	add.s32 	%r1193, %r1190, %r1192;
+	shr.s32 	%r405, %r1193, 5;
+	neg.f32 	%f382, %f158;
+	cvt.rn.f32.s32 	%f383, %r1185;
+	cvt.rn.f32.s32 	%f384, %r1187;
+	fma.rn.f32 	%f159, %f382, %f383, %f384;
+	min.s32 	%r1194, %r1186, 0;
+	add.s32 	%r406, %r1194, %r1185;
+	max.s32 	%r1195, %r1186, 0;
+	add.s32 	%r407, %r1195, %r1185;
+	selp.b32 	%r408, %r524, 1, %p242;
+	selp.b32 	%r409, 1, %r524, %p242;
+	mov.u32 	%r1721, %r406;
 
 $L__BB2_145:
 	.pragma "nounroll";
-	add.s32 	%r393, %r1750, %r4;
-	cvt.rn.f32.s32 	%f384, %r393;
-	fma.rn.f32 	%f385, %f161, %f384, %f162;
-	cvt.rni.s32.f32 	%r1210, %f385;
-	setp.gt.s32 	%p247, %r393, %r389;
-	selp.b32 	%r394, -1, %r393, %p247;
-	add.s32 	%r395, %r1210, -3;
-	shr.s32 	%r396, %r395, 5;
-	setp.lt.u32 	%p248, %r394, %r386;
-	selp.b32 	%r397, %r387, 0, %p248;
-	mov.u32 	%r1752, 0;
-	setp.ge.u32 	%p249, %r396, %r397;
-	mov.u32 	%r1751, %r1752;
-	@%p249 bra 	$L__BB2_147;
+	add.s32 	%r411, %r1721, %r4;
+	cvt.rn.f32.s32 	%f385, %r411;
+	fma.rn.f32 	%f386, %f158, %f385, %f159;
+	cvt.rni.s32.f32 	%r1197, %f386;
+	setp.gt.s32 	%p243, %r411, %r407;
+	selp.b32 	%r1198, -1, %r411, %p243;
+	add.s32 	%r412, %r1197, -3;
+	shr.s32 	%r413, %r412, 5;
+	setp.lt.u32 	%p244, %r1198, %r404;
+	selp.b32 	%r414, %r405, 0, %p244;
+	mov.u32 	%r1723, 0;
+	add.s32 	%r1199, %r1198, %r403;
+	mad.lo.s32 	%r415, %r413, %r404, %r1199;
+	setp.ge.u32 	%p245, %r413, %r414;
+	mov.u32 	%r1722, %r1723;
+	@%p245 bra 	$L__BB2_147;
 
-	mad.lo.s32 	%r1212, %r396, %r386, %r394;
-	cvt.s64.s32 	%rd192, %r1212;
-	add.s64 	%rd193, %rd15, %rd192;
-	shl.b64 	%rd194, %rd193, 2;
-	add.s64 	%rd191, %rd31, %rd194;
+	mul.wide.u32 	%rd121, %r415, 4;
+	add.s64 	%rd120, %rd29, %rd121;
 	// begin inline asm
-	ld.global.nc.u32 %r1751, [%rd191];
+	ld.global.nc.u32 %r1722, [%rd120];
 	// end inline asm
 
 $L__BB2_147:
-	add.s32 	%r1214, %r396, 1;
-	setp.ge.u32 	%p250, %r1214, %r397;
-	@%p250 bra 	$L__BB2_149;
+	add.s32 	%r1202, %r413, 1;
+	setp.ge.u32 	%p246, %r1202, %r414;
+	@%p246 bra 	$L__BB2_149;
 
-	add.s32 	%r1216, %r394, %r386;
-	mad.lo.s32 	%r1217, %r396, %r386, %r1216;
-	cvt.s64.s32 	%rd196, %r1217;
-	add.s64 	%rd197, %rd15, %rd196;
-	shl.b64 	%rd198, %rd197, 2;
-	add.s64 	%rd195, %rd31, %rd198;
+	add.s32 	%r1204, %r415, %r404;
+	mul.wide.u32 	%rd123, %r1204, 4;
+	add.s64 	%rd122, %rd29, %rd123;
 	// begin inline asm
-	ld.global.nc.u32 %r1752, [%rd195];
+	ld.global.nc.u32 %r1723, [%rd122];
 	// end inline asm
 
 $L__BB2_149:
-	add.s32 	%r1579, %r1750, %r4;
-	cvt.rn.f32.s32 	%f415, %r1579;
-	fma.rn.f32 	%f414, %f161, %f415, %f162;
-	cvt.rni.s32.f32 	%r1578, %f414;
-	add.s32 	%r1577, %r1578, -3;
+	add.s32 	%r1542, %r1721, %r4;
+	cvt.rn.f32.s32 	%f416, %r1542;
+	fma.rn.f32 	%f415, %f158, %f416, %f159;
+	cvt.rni.s32.f32 	%r1541, %f415;
+	add.s32 	%r1540, %r1541, -3;
 	// begin inline asm
-	shf.r.wrap.b32 %r1218, %r1751, %r1752, %r1577;
+	shf.r.wrap.b32 %r1205, %r1722, %r1723, %r1540;
 	// end inline asm
-	and.b32  	%r1223, %r1218, 28;
-	shl.b32 	%r1224, %r1218, 1;
-	and.b32  	%r1225, %r1224, 56;
-	or.b32  	%r1226, %r1225, %r1223;
-	shr.u32 	%r1227, %r1223, 1;
-	or.b32  	%r1228, %r1226, %r1227;
-	and.b32  	%r1229, %r1218, %r1228;
-	shl.b32 	%r1230, %r1229, 1;
-	or.b32  	%r1231, %r1230, %r1229;
-	shr.u32 	%r1232, %r1229, 1;
-	or.b32  	%r1233, %r1231, %r1232;
-	and.b32  	%r1234, %r1218, %r1233;
-	and.b32  	%r1759, %r1234, 127;
-	add.s32 	%r1235, %r1579, 32;
-	cvt.rn.f32.s32 	%f386, %r1235;
-	fma.rn.f32 	%f387, %f161, %f386, %f162;
-	cvt.rni.s32.f32 	%r1236, %f387;
-	setp.gt.s32 	%p251, %r1235, %r389;
-	selp.b32 	%r403, -1, %r1235, %p251;
-	add.s32 	%r404, %r1236, -3;
-	shr.s32 	%r405, %r404, 5;
-	setp.lt.u32 	%p252, %r403, %r386;
-	selp.b32 	%r406, %r387, 0, %p252;
-	mov.u32 	%r1754, 0;
-	setp.ge.u32 	%p253, %r405, %r406;
-	mov.u32 	%r1753, %r1754;
-	@%p253 bra 	$L__BB2_151;
+	and.b32  	%r1210, %r1205, 28;
+	shl.b32 	%r1211, %r1205, 1;
+	and.b32  	%r1212, %r1211, 56;
+	or.b32  	%r1213, %r1212, %r1210;
+	shr.u32 	%r1214, %r1210, 1;
+	or.b32  	%r1215, %r1213, %r1214;
+	and.b32  	%r1216, %r1215, %r1205;
+	shl.b32 	%r1217, %r1216, 1;
+	or.b32  	%r1218, %r1217, %r1216;
+	shr.u32 	%r1219, %r1216, 1;
+	or.b32  	%r1220, %r1218, %r1219;
+	and.b32  	%r1730, %r1220, %r1205;
+	add.s32 	%r1221, %r1542, 32;
+	cvt.rn.f32.s32 	%f387, %r1221;
+	fma.rn.f32 	%f388, %f158, %f387, %f159;
+	cvt.rni.s32.f32 	%r1222, %f388;
+	setp.gt.s32 	%p247, %r1221, %r407;
+	selp.b32 	%r1223, -1, %r1221, %p247;
+	add.s32 	%r421, %r1222, -3;
+	shr.s32 	%r422, %r421, 5;
+	setp.lt.u32 	%p248, %r1223, %r404;
+	selp.b32 	%r423, %r405, 0, %p248;
+	mov.u32 	%r1725, 0;
+	add.s32 	%r1224, %r1223, %r403;
+	mad.lo.s32 	%r424, %r422, %r404, %r1224;
+	setp.ge.u32 	%p249, %r422, %r423;
+	mov.u32 	%r1724, %r1725;
+	@%p249 bra 	$L__BB2_151;
 
-	mad.lo.s32 	%r1238, %r405, %r386, %r403;
-	cvt.s64.s32 	%rd200, %r1238;
-	add.s64 	%rd201, %rd15, %rd200;
-	shl.b64 	%rd202, %rd201, 2;
-	add.s64 	%rd199, %rd31, %rd202;
+	mul.wide.u32 	%rd125, %r424, 4;
+	add.s64 	%rd124, %rd29, %rd125;
 	// begin inline asm
-	ld.global.nc.u32 %r1753, [%rd199];
+	ld.global.nc.u32 %r1724, [%rd124];
 	// end inline asm
 
 $L__BB2_151:
-	add.s32 	%r1240, %r405, 1;
-	setp.ge.u32 	%p254, %r1240, %r406;
-	@%p254 bra 	$L__BB2_153;
+	add.s32 	%r1227, %r422, 1;
+	setp.ge.u32 	%p250, %r1227, %r423;
+	@%p250 bra 	$L__BB2_153;
 
-	add.s32 	%r1242, %r403, %r386;
-	mad.lo.s32 	%r1243, %r405, %r386, %r1242;
-	cvt.s64.s32 	%rd204, %r1243;
-	add.s64 	%rd205, %rd15, %rd204;
-	shl.b64 	%rd206, %rd205, 2;
-	add.s64 	%rd203, %rd31, %rd206;
+	add.s32 	%r1229, %r424, %r404;
+	mul.wide.u32 	%rd127, %r1229, 4;
+	add.s64 	%rd126, %rd29, %rd127;
 	// begin inline asm
-	ld.global.nc.u32 %r1754, [%rd203];
+	ld.global.nc.u32 %r1725, [%rd126];
 	// end inline asm
 
 $L__BB2_153:
-	add.s32 	%r1580, %r1750, %r4;
+	add.s32 	%r1543, %r1721, %r4;
 	// begin inline asm
-	shf.r.wrap.b32 %r1244, %r1753, %r1754, %r404;
+	shf.r.wrap.b32 %r1230, %r1724, %r1725, %r421;
 	// end inline asm
-	and.b32  	%r1249, %r1244, 28;
-	shl.b32 	%r1250, %r1244, 1;
-	and.b32  	%r1251, %r1250, 56;
-	or.b32  	%r1252, %r1251, %r1249;
-	shr.u32 	%r1253, %r1249, 1;
-	or.b32  	%r1254, %r1252, %r1253;
-	and.b32  	%r1255, %r1244, %r1254;
-	shl.b32 	%r1256, %r1255, 1;
-	or.b32  	%r1257, %r1256, %r1255;
-	shr.u32 	%r1258, %r1255, 1;
-	or.b32  	%r1259, %r1257, %r1258;
-	and.b32  	%r1260, %r1244, %r1259;
-	and.b32  	%r1760, %r1260, 127;
-	shl.b32 	%r412, %r390, 5;
-	add.s32 	%r1261, %r1580, 64;
-	cvt.rn.f32.s32 	%f388, %r1261;
-	fma.rn.f32 	%f389, %f161, %f388, %f162;
-	cvt.rni.s32.f32 	%r1262, %f389;
-	setp.gt.s32 	%p255, %r1261, %r389;
-	selp.b32 	%r413, -1, %r1261, %p255;
-	add.s32 	%r414, %r1262, -3;
-	shr.s32 	%r415, %r414, 5;
-	setp.lt.u32 	%p256, %r413, %r386;
-	selp.b32 	%r416, %r387, 0, %p256;
-	mov.u32 	%r1756, 0;
-	setp.ge.u32 	%p257, %r415, %r416;
-	mov.u32 	%r1755, %r1756;
-	@%p257 bra 	$L__BB2_155;
+	and.b32  	%r1235, %r1230, 28;
+	shl.b32 	%r1236, %r1230, 1;
+	and.b32  	%r1237, %r1236, 56;
+	or.b32  	%r1238, %r1237, %r1235;
+	shr.u32 	%r1239, %r1235, 1;
+	or.b32  	%r1240, %r1238, %r1239;
+	and.b32  	%r1241, %r1240, %r1230;
+	shl.b32 	%r1242, %r1241, 1;
+	or.b32  	%r1243, %r1242, %r1241;
+	shr.u32 	%r1244, %r1241, 1;
+	or.b32  	%r1245, %r1243, %r1244;
+	and.b32  	%r1731, %r1245, %r1230;
+	shl.b32 	%r430, %r408, 5;
+	add.s32 	%r1246, %r1543, 64;
+	cvt.rn.f32.s32 	%f389, %r1246;
+	fma.rn.f32 	%f390, %f158, %f389, %f159;
+	cvt.rni.s32.f32 	%r1247, %f390;
+	setp.gt.s32 	%p251, %r1246, %r407;
+	selp.b32 	%r1248, -1, %r1246, %p251;
+	add.s32 	%r431, %r1247, -3;
+	shr.s32 	%r432, %r431, 5;
+	setp.lt.u32 	%p252, %r1248, %r404;
+	selp.b32 	%r433, %r405, 0, %p252;
+	mov.u32 	%r1727, 0;
+	add.s32 	%r1249, %r1248, %r403;
+	mad.lo.s32 	%r434, %r432, %r404, %r1249;
+	setp.ge.u32 	%p253, %r432, %r433;
+	mov.u32 	%r1726, %r1727;
+	@%p253 bra 	$L__BB2_155;
 
-	mad.lo.s32 	%r1264, %r415, %r386, %r413;
-	cvt.s64.s32 	%rd208, %r1264;
-	add.s64 	%rd209, %rd15, %rd208;
-	shl.b64 	%rd210, %rd209, 2;
-	add.s64 	%rd207, %rd31, %rd210;
+	mul.wide.u32 	%rd129, %r434, 4;
+	add.s64 	%rd128, %rd29, %rd129;
 	// begin inline asm
-	ld.global.nc.u32 %r1755, [%rd207];
+	ld.global.nc.u32 %r1726, [%rd128];
 	// end inline asm
 
 $L__BB2_155:
-	add.s32 	%r1266, %r415, 1;
-	setp.ge.u32 	%p258, %r1266, %r416;
-	@%p258 bra 	$L__BB2_157;
+	add.s32 	%r1252, %r432, 1;
+	setp.ge.u32 	%p254, %r1252, %r433;
+	@%p254 bra 	$L__BB2_157;
 
-	add.s32 	%r1268, %r413, %r386;
-	mad.lo.s32 	%r1269, %r415, %r386, %r1268;
-	cvt.s64.s32 	%rd212, %r1269;
-	add.s64 	%rd213, %rd15, %rd212;
-	shl.b64 	%rd214, %rd213, 2;
-	add.s64 	%rd211, %rd31, %rd214;
+	add.s32 	%r1254, %r434, %r404;
+	mul.wide.u32 	%rd131, %r1254, 4;
+	add.s64 	%rd130, %rd29, %rd131;
 	// begin inline asm
-	ld.global.nc.u32 %r1756, [%rd211];
+	ld.global.nc.u32 %r1727, [%rd130];
 	// end inline asm
 
 $L__BB2_157:
-	add.s32 	%r1576, %r1750, %r4;
-	cvt.rn.f32.s32 	%f413, %r1576;
-	fma.rn.f32 	%f412, %f161, %f413, %f162;
-	cvt.rni.s32.f32 	%r1575, %f412;
-	add.s32 	%r1574, %r1575, -3;
-	mul.lo.s32 	%r1275, %r1576, %r390;
-	add.s32 	%r1276, %r1275, %r412;
+	add.s32 	%r1539, %r1721, %r4;
+	cvt.rn.f32.s32 	%f414, %r1539;
+	fma.rn.f32 	%f413, %f158, %f414, %f159;
+	cvt.rni.s32.f32 	%r1538, %f413;
+	add.s32 	%r1537, %r1538, -3;
+	mul.lo.s32 	%r1260, %r1539, %r408;
+	add.s32 	%r1261, %r1260, %r430;
 	// begin inline asm
-	shf.r.wrap.b32 %r1270, %r1755, %r1756, %r414;
+	shf.r.wrap.b32 %r1255, %r1726, %r1727, %r431;
 	// end inline asm
-	and.b32  	%r1277, %r1270, 28;
-	shl.b32 	%r1278, %r1270, 1;
-	and.b32  	%r1279, %r1278, 56;
-	or.b32  	%r1280, %r1279, %r1277;
-	shr.u32 	%r1281, %r1277, 1;
-	or.b32  	%r1282, %r1280, %r1281;
-	and.b32  	%r1283, %r1270, %r1282;
-	shl.b32 	%r1284, %r1283, 1;
-	or.b32  	%r1285, %r1284, %r1283;
-	shr.u32 	%r1286, %r1283, 1;
-	or.b32  	%r1287, %r1285, %r1286;
-	and.b32  	%r1288, %r1270, %r1287;
-	and.b32  	%r1761, %r1288, 127;
-	add.s32 	%r422, %r1276, %r412;
-	add.s32 	%r1289, %r1576, 96;
-	cvt.rn.f32.s32 	%f390, %r1289;
-	fma.rn.f32 	%f391, %f161, %f390, %f162;
-	cvt.rni.s32.f32 	%r1290, %f391;
-	setp.gt.s32 	%p259, %r1289, %r389;
-	selp.b32 	%r423, -1, %r1289, %p259;
-	add.s32 	%r424, %r1290, -3;
-	shr.s32 	%r425, %r424, 5;
-	setp.lt.u32 	%p260, %r423, %r386;
-	selp.b32 	%r426, %r387, 0, %p260;
-	mov.u32 	%r1758, 0;
-	setp.ge.u32 	%p261, %r425, %r426;
-	mad.lo.s32 	%r427, %r404, %r391, %r1276;
-	mad.lo.s32 	%r428, %r1574, %r391, %r1275;
-	mov.u32 	%r1757, %r1758;
-	@%p261 bra 	$L__BB2_159;
+	and.b32  	%r1262, %r1255, 28;
+	shl.b32 	%r1263, %r1255, 1;
+	and.b32  	%r1264, %r1263, 56;
+	or.b32  	%r1265, %r1264, %r1262;
+	shr.u32 	%r1266, %r1262, 1;
+	or.b32  	%r1267, %r1265, %r1266;
+	and.b32  	%r1268, %r1267, %r1255;
+	shl.b32 	%r1269, %r1268, 1;
+	or.b32  	%r1270, %r1269, %r1268;
+	shr.u32 	%r1271, %r1268, 1;
+	or.b32  	%r1272, %r1270, %r1271;
+	and.b32  	%r1732, %r1272, %r1255;
+	add.s32 	%r440, %r1261, %r430;
+	add.s32 	%r1273, %r1539, 96;
+	cvt.rn.f32.s32 	%f391, %r1273;
+	fma.rn.f32 	%f392, %f158, %f391, %f159;
+	cvt.rni.s32.f32 	%r1274, %f392;
+	setp.gt.s32 	%p255, %r1273, %r407;
+	selp.b32 	%r1275, -1, %r1273, %p255;
+	add.s32 	%r441, %r1274, -3;
+	shr.s32 	%r442, %r441, 5;
+	setp.lt.u32 	%p256, %r1275, %r404;
+	selp.b32 	%r443, %r405, 0, %p256;
+	mov.u32 	%r1729, 0;
+	add.s32 	%r1276, %r1275, %r403;
+	mad.lo.s32 	%r444, %r442, %r404, %r1276;
+	setp.ge.u32 	%p257, %r442, %r443;
+	mad.lo.s32 	%r445, %r421, %r409, %r1261;
+	mad.lo.s32 	%r446, %r1537, %r409, %r1260;
+	mov.u32 	%r1728, %r1729;
+	@%p257 bra 	$L__BB2_159;
 
-	mad.lo.s32 	%r1292, %r425, %r386, %r423;
-	cvt.s64.s32 	%rd216, %r1292;
-	add.s64 	%rd217, %rd15, %rd216;
-	shl.b64 	%rd218, %rd217, 2;
-	add.s64 	%rd215, %rd31, %rd218;
+	mul.wide.u32 	%rd133, %r444, 4;
+	add.s64 	%rd132, %rd29, %rd133;
 	// begin inline asm
-	ld.global.nc.u32 %r1757, [%rd215];
+	ld.global.nc.u32 %r1728, [%rd132];
 	// end inline asm
 
 $L__BB2_159:
-	add.s32 	%r1294, %r425, 1;
-	setp.ge.u32 	%p262, %r1294, %r426;
-	@%p262 bra 	$L__BB2_161;
+	add.s32 	%r1279, %r442, 1;
+	setp.ge.u32 	%p258, %r1279, %r443;
+	@%p258 bra 	$L__BB2_161;
 
-	add.s32 	%r1296, %r423, %r386;
-	mad.lo.s32 	%r1297, %r425, %r386, %r1296;
-	cvt.s64.s32 	%rd220, %r1297;
-	add.s64 	%rd221, %rd15, %rd220;
-	shl.b64 	%rd222, %rd221, 2;
-	add.s64 	%rd219, %rd31, %rd222;
+	add.s32 	%r1281, %r444, %r404;
+	mul.wide.u32 	%rd135, %r1281, 4;
+	add.s64 	%rd134, %rd29, %rd135;
 	// begin inline asm
-	ld.global.nc.u32 %r1758, [%rd219];
+	ld.global.nc.u32 %r1729, [%rd134];
 	// end inline asm
 
 $L__BB2_161:
-	add.s32 	%r1584, %r1750, %r4;
-	add.s32 	%r1583, %r1584, 96;
-	cvt.rn.f32.s32 	%f417, %r1583;
-	fma.rn.f32 	%f416, %f161, %f417, %f162;
-	cvt.rni.s32.f32 	%r1582, %f416;
-	add.s32 	%r1581, %r1582, -3;
+	add.s32 	%r1547, %r1721, %r4;
+	add.s32 	%r1546, %r1547, 96;
+	cvt.rn.f32.s32 	%f418, %r1546;
+	fma.rn.f32 	%f417, %f158, %f418, %f159;
+	cvt.rni.s32.f32 	%r1545, %f417;
+	add.s32 	%r1544, %r1545, -3;
 	// begin inline asm
-	shf.r.wrap.b32 %r1298, %r1757, %r1758, %r1581;
+	shf.r.wrap.b32 %r1282, %r1728, %r1729, %r1544;
 	// end inline asm
-	and.b32  	%r1302, %r1298, 28;
-	shl.b32 	%r1303, %r1298, 1;
-	and.b32  	%r1304, %r1303, 56;
-	or.b32  	%r1305, %r1304, %r1302;
-	shr.u32 	%r1306, %r1302, 1;
-	or.b32  	%r1307, %r1305, %r1306;
-	and.b32  	%r1308, %r1298, %r1307;
-	shl.b32 	%r1309, %r1308, 1;
-	or.b32  	%r1310, %r1309, %r1308;
-	shr.u32 	%r1311, %r1308, 1;
-	or.b32  	%r1312, %r1310, %r1311;
-	and.b32  	%r1313, %r1298, %r1312;
-	and.b32  	%r1762, %r1313, 127;
-	add.s32 	%r1314, %r422, %r412;
-	mad.lo.s32 	%r434, %r1581, %r391, %r1314;
-	setp.eq.s32 	%p263, %r1759, 0;
-	mad.lo.s32 	%r435, %r414, %r391, %r422;
-	@%p263 bra 	$L__BB2_164;
+	and.b32  	%r1286, %r1282, 28;
+	shl.b32 	%r1287, %r1282, 1;
+	and.b32  	%r1288, %r1287, 56;
+	or.b32  	%r1289, %r1288, %r1286;
+	shr.u32 	%r1290, %r1286, 1;
+	or.b32  	%r1291, %r1289, %r1290;
+	and.b32  	%r1292, %r1291, %r1282;
+	shl.b32 	%r1293, %r1292, 1;
+	or.b32  	%r1294, %r1293, %r1292;
+	shr.u32 	%r1295, %r1292, 1;
+	or.b32  	%r1296, %r1294, %r1295;
+	and.b32  	%r1733, %r1296, %r1282;
+	add.s32 	%r1297, %r440, %r430;
+	mad.lo.s32 	%r452, %r1544, %r409, %r1297;
+	setp.eq.s32 	%p259, %r1730, 0;
+	mad.lo.s32 	%r453, %r431, %r409, %r440;
+	@%p259 bra 	$L__BB2_164;
 
-	cvt.s64.s32 	%rd16, %r428;
+	cvt.s64.s32 	%rd14, %r446;
 
 $L__BB2_163:
 	.pragma "nounroll";
-	brev.b32 	%r1315, %r1759;
-	bfind.shiftamt.u32 	%r1316, %r1315;
-	mul.lo.s32 	%r1317, %r1316, %r391;
-	cvt.s64.s32 	%rd223, %r1317;
-	add.s64 	%rd224, %rd16, %rd223;
-	shl.b64 	%rd225, %rd224, 3;
-	add.s64 	%rd226, %rd1, %rd225;
-	atom.global.max.u64 	%rd227, [%rd226], %rd12;
-	add.s32 	%r1318, %r1759, -1;
-	and.b32  	%r1759, %r1318, %r1759;
-	setp.ne.s32 	%p264, %r1759, 0;
-	@%p264 bra 	$L__BB2_163;
+	brev.b32 	%r1298, %r1730;
+	bfind.shiftamt.u32 	%r1299, %r1298;
+	mul.lo.s32 	%r1300, %r1299, %r409;
+	cvt.s64.s32 	%rd136, %r1300;
+	add.s64 	%rd137, %rd14, %rd136;
+	shl.b64 	%rd138, %rd137, 3;
+	add.s64 	%rd139, %rd1, %rd138;
+	atom.global.max.u64 	%rd140, [%rd139], %rd11;
+	add.s32 	%r1301, %r1730, -1;
+	and.b32  	%r1730, %r1301, %r1730;
+	setp.ne.s32 	%p260, %r1730, 0;
+	@%p260 bra 	$L__BB2_163;
 
 $L__BB2_164:
-	setp.eq.s32 	%p265, %r1760, 0;
-	@%p265 bra 	$L__BB2_167;
+	setp.eq.s32 	%p261, %r1731, 0;
+	@%p261 bra 	$L__BB2_167;
 
-	cvt.s64.s32 	%rd17, %r427;
+	cvt.s64.s32 	%rd15, %r445;
 
 $L__BB2_166:
 	.pragma "nounroll";
-	brev.b32 	%r1319, %r1760;
-	bfind.shiftamt.u32 	%r1320, %r1319;
-	mul.lo.s32 	%r1321, %r1320, %r391;
-	cvt.s64.s32 	%rd228, %r1321;
-	add.s64 	%rd229, %rd17, %rd228;
-	shl.b64 	%rd230, %rd229, 3;
-	add.s64 	%rd231, %rd1, %rd230;
-	atom.global.max.u64 	%rd232, [%rd231], %rd12;
-	add.s32 	%r1322, %r1760, -1;
-	and.b32  	%r1760, %r1322, %r1760;
-	setp.ne.s32 	%p266, %r1760, 0;
-	@%p266 bra 	$L__BB2_166;
+	brev.b32 	%r1302, %r1731;
+	bfind.shiftamt.u32 	%r1303, %r1302;
+	mul.lo.s32 	%r1304, %r1303, %r409;
+	cvt.s64.s32 	%rd141, %r1304;
+	add.s64 	%rd142, %rd15, %rd141;
+	shl.b64 	%rd143, %rd142, 3;
+	add.s64 	%rd144, %rd1, %rd143;
+	atom.global.max.u64 	%rd145, [%rd144], %rd11;
+	add.s32 	%r1305, %r1731, -1;
+	and.b32  	%r1731, %r1305, %r1731;
+	setp.ne.s32 	%p262, %r1731, 0;
+	@%p262 bra 	$L__BB2_166;
 
 $L__BB2_167:
-	setp.eq.s32 	%p267, %r1761, 0;
-	@%p267 bra 	$L__BB2_170;
+	setp.eq.s32 	%p263, %r1732, 0;
+	@%p263 bra 	$L__BB2_170;
 
-	cvt.s64.s32 	%rd18, %r435;
+	cvt.s64.s32 	%rd16, %r453;
 
 $L__BB2_169:
 	.pragma "nounroll";
-	brev.b32 	%r1323, %r1761;
-	bfind.shiftamt.u32 	%r1324, %r1323;
-	mul.lo.s32 	%r1325, %r1324, %r391;
-	cvt.s64.s32 	%rd233, %r1325;
-	add.s64 	%rd234, %rd18, %rd233;
-	shl.b64 	%rd235, %rd234, 3;
-	add.s64 	%rd236, %rd1, %rd235;
-	atom.global.max.u64 	%rd237, [%rd236], %rd12;
-	add.s32 	%r1326, %r1761, -1;
-	and.b32  	%r1761, %r1326, %r1761;
-	setp.ne.s32 	%p268, %r1761, 0;
-	@%p268 bra 	$L__BB2_169;
+	brev.b32 	%r1306, %r1732;
+	bfind.shiftamt.u32 	%r1307, %r1306;
+	mul.lo.s32 	%r1308, %r1307, %r409;
+	cvt.s64.s32 	%rd146, %r1308;
+	add.s64 	%rd147, %rd16, %rd146;
+	shl.b64 	%rd148, %rd147, 3;
+	add.s64 	%rd149, %rd1, %rd148;
+	atom.global.max.u64 	%rd150, [%rd149], %rd11;
+	add.s32 	%r1309, %r1732, -1;
+	and.b32  	%r1732, %r1309, %r1732;
+	setp.ne.s32 	%p264, %r1732, 0;
+	@%p264 bra 	$L__BB2_169;
 
 $L__BB2_170:
-	setp.eq.s32 	%p269, %r1762, 0;
-	@%p269 bra 	$L__BB2_173;
+	setp.eq.s32 	%p265, %r1733, 0;
+	@%p265 bra 	$L__BB2_173;
 
-	cvt.s64.s32 	%rd19, %r434;
+	cvt.s64.s32 	%rd17, %r452;
 
 $L__BB2_172:
 	.pragma "nounroll";
-	brev.b32 	%r1327, %r1762;
-	bfind.shiftamt.u32 	%r1328, %r1327;
-	mul.lo.s32 	%r1329, %r1328, %r391;
-	cvt.s64.s32 	%rd238, %r1329;
-	add.s64 	%rd239, %rd19, %rd238;
-	shl.b64 	%rd240, %rd239, 3;
-	add.s64 	%rd241, %rd1, %rd240;
-	atom.global.max.u64 	%rd242, [%rd241], %rd12;
-	add.s32 	%r1330, %r1762, -1;
-	and.b32  	%r1762, %r1330, %r1762;
-	setp.ne.s32 	%p270, %r1762, 0;
-	@%p270 bra 	$L__BB2_172;
+	brev.b32 	%r1310, %r1733;
+	bfind.shiftamt.u32 	%r1311, %r1310;
+	mul.lo.s32 	%r1312, %r1311, %r409;
+	cvt.s64.s32 	%rd151, %r1312;
+	add.s64 	%rd152, %rd17, %rd151;
+	shl.b64 	%rd153, %rd152, 3;
+	add.s64 	%rd154, %rd1, %rd153;
+	atom.global.max.u64 	%rd155, [%rd154], %rd11;
+	add.s32 	%r1313, %r1733, -1;
+	and.b32  	%r1733, %r1313, %r1733;
+	setp.ne.s32 	%p266, %r1733, 0;
+	@%p266 bra 	$L__BB2_172;
 
 $L__BB2_173:
-	add.s32 	%r1750, %r1750, 128;
-	setp.le.s32 	%p271, %r1750, %r389;
-	@%p271 bra 	$L__BB2_145;
+	add.s32 	%r1721, %r1721, 128;
+	setp.le.s32 	%p267, %r1721, %r407;
+	@%p267 bra 	$L__BB2_145;
 
-	mov.u32 	%r1333, -31;
-	sub.s32 	%r1334, %r1333, %r388;
-	add.s32 	%r1335, %r1334, %r389;
-	mul.hi.s32 	%r1336, %r1335, -1840700269;
-	add.s32 	%r1337, %r1336, %r1335;
-	shr.u32 	%r1338, %r1337, 31;
-	shr.s32 	%r1339, %r1337, 2;
-	add.s32 	%r1340, %r1339, %r1338;
-	max.s32 	%r445, %r1340, 32;
-	mov.u32 	%r1763, 0;
-	mov.u32 	%r1773, %r1763;
+	mov.u32 	%r1316, -31;
+	sub.s32 	%r1317, %r1316, %r406;
+	add.s32 	%r1318, %r1317, %r407;
+	mul.hi.s32 	%r1319, %r1318, -1840700269;
+	add.s32 	%r1320, %r1319, %r1318;
+	shr.u32 	%r1321, %r1320, 31;
+	shr.s32 	%r1322, %r1320, 2;
+	add.s32 	%r1323, %r1322, %r1321;
+	max.s32 	%r463, %r1323, 32;
+	mov.u32 	%r1734, 0;
+	mov.u32 	%r1744, %r1734;
 
 $L__BB2_175:
 	.pragma "nounroll";
-	mul.lo.s32 	%r449, %r1763, %r445;
-	add.s32 	%r1341, %r449, %r388;
-	setp.gt.s32 	%p272, %r1341, %r389;
-	@%p272 bra 	$L__BB2_201;
+	mad.lo.s32 	%r466, %r1734, %r463, %r406;
+	setp.gt.s32 	%p268, %r466, %r407;
+	@%p268 bra 	$L__BB2_201;
 
-	add.s32 	%r1590, %r388, %r4;
-	add.s32 	%r450, %r1590, %r449;
-	cvt.rn.f32.s32 	%f392, %r450;
-	fma.rn.f32 	%f163, %f161, %f392, %f162;
-	cvt.rni.s32.f32 	%r451, %f163;
-	add.s32 	%r1343, %r451, -1;
-	shr.s32 	%r452, %r1343, 5;
-	setp.lt.u32 	%p273, %r450, %r386;
-	selp.b32 	%r453, %r387, 0, %p273;
-	mov.u32 	%r1766, 0;
-	setp.ge.u32 	%p274, %r452, %r453;
-	mov.u32 	%r1765, %r1766;
-	@%p274 bra 	$L__BB2_178;
+	add.s32 	%r467, %r466, %r4;
+	cvt.rn.f32.s32 	%f393, %r467;
+	fma.rn.f32 	%f160, %f158, %f393, %f159;
+	cvt.rni.s32.f32 	%r468, %f160;
+	add.s32 	%r1325, %r468, -1;
+	shr.s32 	%r469, %r1325, 5;
+	setp.lt.u32 	%p269, %r467, %r404;
+	selp.b32 	%r470, %r405, 0, %p269;
+	mov.u32 	%r1737, 0;
+	add.s32 	%r1326, %r467, %r403;
+	mad.lo.s32 	%r471, %r469, %r404, %r1326;
+	setp.ge.u32 	%p270, %r469, %r470;
+	mov.u32 	%r1736, %r1737;
+	@%p270 bra 	$L__BB2_178;
 
-	mad.lo.s32 	%r1345, %r452, %r386, %r450;
-	cvt.s64.s32 	%rd244, %r1345;
-	add.s64 	%rd245, %rd15, %rd244;
-	shl.b64 	%rd246, %rd245, 2;
-	add.s64 	%rd243, %rd31, %rd246;
+	mul.wide.u32 	%rd157, %r471, 4;
+	add.s64 	%rd156, %rd29, %rd157;
 	// begin inline asm
-	ld.global.nc.u32 %r1765, [%rd243];
+	ld.global.nc.u32 %r1736, [%rd156];
 	// end inline asm
 
 $L__BB2_178:
-	add.s32 	%r1347, %r452, 1;
-	setp.ge.u32 	%p275, %r1347, %r453;
-	@%p275 bra 	$L__BB2_180;
+	add.s32 	%r1329, %r469, 1;
+	setp.ge.u32 	%p271, %r1329, %r470;
+	@%p271 bra 	$L__BB2_180;
 
-	add.s32 	%r1349, %r450, %r386;
-	mad.lo.s32 	%r1350, %r452, %r386, %r1349;
-	cvt.s64.s32 	%rd248, %r1350;
-	add.s64 	%rd249, %rd15, %rd248;
-	shl.b64 	%rd250, %rd249, 2;
-	add.s64 	%rd247, %rd31, %rd250;
+	add.s32 	%r1331, %r471, %r404;
+	mul.wide.u32 	%rd159, %r1331, 4;
+	add.s64 	%rd158, %rd29, %rd159;
 	// begin inline asm
-	ld.global.nc.u32 %r1766, [%rd247];
+	ld.global.nc.u32 %r1737, [%rd158];
 	// end inline asm
 
 $L__BB2_180:
-	mul.lo.s32 	%r1620, %r1763, %r445;
-	add.s32 	%r1619, %r388, %r4;
-	add.s32 	%r1618, %r1619, %r1620;
-	cvt.rn.f32.s32 	%f432, %r1618;
-	fma.rn.f32 	%f431, %f161, %f432, %f162;
-	fma.rn.f32 	%f430, %f161, %f432, %f162;
-	cvt.rni.s32.f32 	%r1617, %f430;
-	add.s32 	%r1616, %r1617, -1;
-	cvt.rn.f32.s32 	%f393, %r1617;
-	sub.rn.f32 	%f394, %f430, %f393;
+	mad.lo.s32 	%r1581, %r1734, %r463, %r406;
+	add.s32 	%r1580, %r1581, %r4;
+	cvt.rn.f32.s32 	%f433, %r1580;
+	fma.rn.f32 	%f432, %f158, %f433, %f159;
+	fma.rn.f32 	%f431, %f158, %f433, %f159;
+	cvt.rni.s32.f32 	%r1579, %f431;
+	add.s32 	%r1578, %r1579, -1;
+	cvt.rn.f32.s32 	%f394, %r1579;
+	sub.rn.f32 	%f395, %f431, %f394;
 	// begin inline asm
-	shf.r.wrap.b32 %r1351, %r1765, %r1766, %r1616;
+	shf.r.wrap.b32 %r1332, %r1736, %r1737, %r1578;
 	// end inline asm
-	setp.lt.f32 	%p276, %f394, 0fBE000000;
-	selp.b32 	%r1355, 3, 7, %p276;
-	setp.gt.f32 	%p277, %f394, 0f3E000000;
-	selp.b32 	%r1356, 6, %r1355, %p277;
-	and.b32  	%r1357, %r1351, %r1356;
-	setp.ne.s32 	%p278, %r1357, 0;
-	and.b32  	%r1358, %r1351, 2;
-	setp.eq.s32 	%p279, %r1358, 0;
-	and.b32  	%r1359, %r1357, 4;
-	setp.eq.s32 	%p280, %r1359, 0;
-	selp.b32 	%r1360, -1, 1, %p280;
-	selp.b32 	%r1361, %r1360, 0, %p279;
-	add.s32 	%r458, %r1361, %r1617;
-	setp.le.s32 	%p281, %r1618, %r389;
-	and.pred  	%p1, %p281, %p278;
-	mov.u64 	%rd301, 0;
-	not.pred 	%p282, %p1;
-	@%p282 bra 	$L__BB2_182;
+	setp.lt.f32 	%p272, %f395, 0fBE000000;
+	selp.b32 	%r1336, 3, 7, %p272;
+	setp.gt.f32 	%p273, %f395, 0f3E000000;
+	selp.b32 	%r1337, 6, %r1336, %p273;
+	and.b32  	%r1338, %r1332, %r1337;
+	setp.ne.s32 	%p274, %r1338, 0;
+	and.b32  	%r1339, %r1332, 2;
+	setp.eq.s32 	%p275, %r1339, 0;
+	and.b32  	%r1340, %r1338, 4;
+	setp.eq.s32 	%p276, %r1340, 0;
+	selp.b32 	%r1341, -1, 1, %p276;
+	selp.b32 	%r1342, %r1341, 0, %p275;
+	add.s32 	%r476, %r1342, %r1579;
+	setp.le.s32 	%p277, %r1580, %r407;
+	and.pred  	%p1, %p277, %p274;
+	mov.u64 	%rd198, 0;
+	not.pred 	%p278, %p1;
+	@%p278 bra 	$L__BB2_182;
 
-	shl.b32 	%r1362, %r458, 16;
-	add.s32 	%r1363, %r1362, %r450;
-	shl.b32 	%r1364, %r450, 16;
-	add.s32 	%r1365, %r458, %r1364;
-	selp.b32 	%r1366, %r1363, %r1365, %p246;
-	and.b32  	%r1367, %r1366, 65535;
-	shr.u32 	%r1368, %r1366, 16;
-	mad.lo.s32 	%r1369, %r1367, %r503, %r1368;
-	mul.wide.s32 	%rd254, %r1369, 8;
-	add.s64 	%rd253, %rd32, %rd254;
+	mad.lo.s32 	%r1590, %r1734, %r463, %r406;
+	add.s32 	%r1589, %r1590, %r4;
+	shl.b32 	%r1343, %r476, 16;
+	add.s32 	%r1344, %r1343, %r1589;
+	shl.b32 	%r1345, %r1589, 16;
+	add.s32 	%r1346, %r476, %r1345;
+	selp.b32 	%r1347, %r1344, %r1346, %p242;
+	and.b32  	%r1348, %r1347, 65535;
+	shr.u32 	%r1349, %r1347, 16;
+	mad.lo.s32 	%r1350, %r1348, %r524, %r1349;
+	mul.wide.s32 	%rd163, %r1350, 8;
+	add.s64 	%rd162, %rd30, %rd163;
 	// begin inline asm
-	ld.global.cg.u64 %rd301, [%rd253];
+	ld.global.cg.u64 %rd198, [%rd162];
 	// end inline asm
 
 $L__BB2_182:
-	add.s32 	%r1591, %r388, %r4;
-	add.s32 	%r1371, %r1763, 1;
-	mad.lo.s32 	%r459, %r1371, %r445, %r1591;
-	cvt.rn.f32.s32 	%f395, %r459;
-	fma.rn.f32 	%f164, %f161, %f395, %f162;
-	cvt.rni.s32.f32 	%r460, %f164;
-	add.s32 	%r1372, %r460, -1;
-	shr.s32 	%r461, %r1372, 5;
-	setp.lt.u32 	%p284, %r459, %r386;
-	selp.b32 	%r462, %r387, 0, %p284;
-	mov.u32 	%r1768, 0;
-	setp.ge.u32 	%p285, %r461, %r462;
-	mov.u32 	%r1767, %r1768;
-	@%p285 bra 	$L__BB2_184;
+	mad.lo.s32 	%r1588, %r1734, %r463, %r406;
+	add.s32 	%r1587, %r1588, %r4;
+	add.s32 	%r477, %r1587, %r463;
+	cvt.rn.f32.s32 	%f396, %r477;
+	fma.rn.f32 	%f161, %f158, %f396, %f159;
+	cvt.rni.s32.f32 	%r478, %f161;
+	add.s32 	%r1352, %r478, -1;
+	shr.s32 	%r479, %r1352, 5;
+	setp.lt.u32 	%p280, %r477, %r404;
+	selp.b32 	%r480, %r405, 0, %p280;
+	mov.u32 	%r1739, 0;
+	add.s32 	%r1353, %r477, %r403;
+	mad.lo.s32 	%r481, %r479, %r404, %r1353;
+	setp.ge.u32 	%p281, %r479, %r480;
+	mov.u32 	%r1738, %r1739;
+	@%p281 bra 	$L__BB2_184;
 
-	mad.lo.s32 	%r1374, %r461, %r386, %r459;
-	cvt.s64.s32 	%rd256, %r1374;
-	add.s64 	%rd257, %rd15, %rd256;
-	shl.b64 	%rd258, %rd257, 2;
-	add.s64 	%rd255, %rd31, %rd258;
+	mul.wide.u32 	%rd165, %r481, 4;
+	add.s64 	%rd164, %rd29, %rd165;
 	// begin inline asm
-	ld.global.nc.u32 %r1767, [%rd255];
+	ld.global.nc.u32 %r1738, [%rd164];
 	// end inline asm
 
 $L__BB2_184:
-	add.s32 	%r1376, %r461, 1;
-	setp.ge.u32 	%p286, %r1376, %r462;
-	@%p286 bra 	$L__BB2_186;
+	add.s32 	%r1356, %r479, 1;
+	setp.ge.u32 	%p282, %r1356, %r480;
+	@%p282 bra 	$L__BB2_186;
 
-	add.s32 	%r1378, %r459, %r386;
-	mad.lo.s32 	%r1379, %r461, %r386, %r1378;
-	cvt.s64.s32 	%rd260, %r1379;
-	add.s64 	%rd261, %rd15, %rd260;
-	shl.b64 	%rd262, %rd261, 2;
-	add.s64 	%rd259, %rd31, %rd262;
+	add.s32 	%r1358, %r481, %r404;
+	mul.wide.u32 	%rd167, %r1358, 4;
+	add.s64 	%rd166, %rd29, %rd167;
 	// begin inline asm
-	ld.global.nc.u32 %r1768, [%rd259];
+	ld.global.nc.u32 %r1739, [%rd166];
 	// end inline asm
 
 $L__BB2_186:
-	add.s32 	%r1589, %r388, %r4;
-	add.s32 	%r1588, %r1763, 1;
-	mad.lo.s32 	%r1587, %r1588, %r445, %r1589;
-	cvt.rn.f32.s32 	%f420, %r1587;
-	fma.rn.f32 	%f419, %f161, %f420, %f162;
-	fma.rn.f32 	%f418, %f161, %f420, %f162;
-	cvt.rni.s32.f32 	%r1586, %f418;
-	add.s32 	%r1585, %r1586, -1;
-	cvt.rn.f32.s32 	%f396, %r1586;
-	sub.rn.f32 	%f397, %f418, %f396;
+	mad.lo.s32 	%r1552, %r1734, %r463, %r406;
+	add.s32 	%r1551, %r1552, %r4;
+	add.s32 	%r1550, %r1551, %r463;
+	cvt.rn.f32.s32 	%f421, %r1550;
+	fma.rn.f32 	%f420, %f158, %f421, %f159;
+	fma.rn.f32 	%f419, %f158, %f421, %f159;
+	cvt.rni.s32.f32 	%r1549, %f419;
+	add.s32 	%r1548, %r1549, -1;
+	cvt.rn.f32.s32 	%f397, %r1549;
+	sub.rn.f32 	%f398, %f419, %f397;
 	// begin inline asm
-	shf.r.wrap.b32 %r1380, %r1767, %r1768, %r1585;
+	shf.r.wrap.b32 %r1359, %r1738, %r1739, %r1548;
 	// end inline asm
-	setp.lt.f32 	%p287, %f397, 0fBE000000;
-	selp.b32 	%r1384, 3, 7, %p287;
-	setp.gt.f32 	%p288, %f397, 0f3E000000;
-	selp.b32 	%r1385, 6, %r1384, %p288;
-	and.b32  	%r1386, %r1380, %r1385;
-	setp.ne.s32 	%p289, %r1386, 0;
-	and.b32  	%r1387, %r1380, 2;
-	setp.eq.s32 	%p290, %r1387, 0;
-	and.b32  	%r1388, %r1386, 4;
-	setp.eq.s32 	%p291, %r1388, 0;
-	selp.b32 	%r1389, -1, 1, %p291;
-	selp.b32 	%r1390, %r1389, 0, %p290;
-	add.s32 	%r467, %r1390, %r1586;
-	setp.le.s32 	%p292, %r1587, %r389;
-	and.pred  	%p2, %p292, %p289;
-	mov.u64 	%rd302, 0;
-	not.pred 	%p293, %p2;
-	@%p293 bra 	$L__BB2_188;
+	setp.lt.f32 	%p283, %f398, 0fBE000000;
+	selp.b32 	%r1363, 3, 7, %p283;
+	setp.gt.f32 	%p284, %f398, 0f3E000000;
+	selp.b32 	%r1364, 6, %r1363, %p284;
+	and.b32  	%r1365, %r1359, %r1364;
+	setp.ne.s32 	%p285, %r1365, 0;
+	and.b32  	%r1366, %r1359, 2;
+	setp.eq.s32 	%p286, %r1366, 0;
+	and.b32  	%r1367, %r1365, 4;
+	setp.eq.s32 	%p287, %r1367, 0;
+	selp.b32 	%r1368, -1, 1, %p287;
+	selp.b32 	%r1369, %r1368, 0, %p286;
+	add.s32 	%r486, %r1369, %r1549;
+	setp.le.s32 	%p288, %r1550, %r407;
+	and.pred  	%p2, %p288, %p285;
+	mov.u64 	%rd199, 0;
+	not.pred 	%p289, %p2;
+	@%p289 bra 	$L__BB2_188;
 
-	shl.b32 	%r1391, %r467, 16;
-	add.s32 	%r1392, %r1391, %r459;
-	shl.b32 	%r1393, %r459, 16;
-	add.s32 	%r1394, %r467, %r1393;
-	selp.b32 	%r1395, %r1392, %r1394, %p246;
-	and.b32  	%r1396, %r1395, 65535;
-	shr.u32 	%r1397, %r1395, 16;
-	mad.lo.s32 	%r1398, %r1396, %r503, %r1397;
-	mul.wide.s32 	%rd266, %r1398, 8;
-	add.s64 	%rd265, %rd32, %rd266;
+	shl.b32 	%r1370, %r486, 16;
+	add.s32 	%r1371, %r1370, %r477;
+	shl.b32 	%r1372, %r477, 16;
+	add.s32 	%r1373, %r486, %r1372;
+	selp.b32 	%r1374, %r1371, %r1373, %p242;
+	and.b32  	%r1375, %r1374, 65535;
+	shr.u32 	%r1376, %r1374, 16;
+	mad.lo.s32 	%r1377, %r1375, %r524, %r1376;
+	mul.wide.s32 	%rd171, %r1377, 8;
+	add.s64 	%rd170, %rd30, %rd171;
 	// begin inline asm
-	ld.global.cg.u64 %rd302, [%rd265];
+	ld.global.cg.u64 %rd199, [%rd170];
 	// end inline asm
 
 $L__BB2_188:
-	selp.u32 	%r1400, 1, 0, %p2;
-	selp.u32 	%r1401, 1, 0, %p1;
-	add.s32 	%r1402, %r1773, %r1401;
-	add.s32 	%r468, %r1402, %r1400;
-	add.s32 	%r469, %r459, %r445;
-	cvt.rn.f32.s32 	%f398, %r469;
-	fma.rn.f32 	%f165, %f161, %f398, %f162;
-	cvt.rni.s32.f32 	%r470, %f165;
-	add.s32 	%r1403, %r470, -1;
-	shr.s32 	%r471, %r1403, 5;
-	setp.lt.u32 	%p295, %r469, %r386;
-	selp.b32 	%r472, %r387, 0, %p295;
-	mov.u32 	%r1770, 0;
-	setp.ge.u32 	%p296, %r471, %r472;
-	mov.u32 	%r1769, %r1770;
-	@%p296 bra 	$L__BB2_190;
+	selp.u32 	%r1379, 1, 0, %p2;
+	selp.u32 	%r1380, 1, 0, %p1;
+	add.s32 	%r1381, %r1744, %r1380;
+	add.s32 	%r487, %r1381, %r1379;
+	add.s32 	%r488, %r477, %r463;
+	cvt.rn.f32.s32 	%f399, %r488;
+	fma.rn.f32 	%f162, %f158, %f399, %f159;
+	cvt.rni.s32.f32 	%r489, %f162;
+	add.s32 	%r1382, %r489, -1;
+	shr.s32 	%r490, %r1382, 5;
+	setp.lt.u32 	%p291, %r488, %r404;
+	selp.b32 	%r491, %r405, 0, %p291;
+	mov.u32 	%r1741, 0;
+	add.s32 	%r1383, %r488, %r403;
+	mad.lo.s32 	%r492, %r490, %r404, %r1383;
+	setp.ge.u32 	%p292, %r490, %r491;
+	mov.u32 	%r1740, %r1741;
+	@%p292 bra 	$L__BB2_190;
 
-	mad.lo.s32 	%r1405, %r471, %r386, %r469;
-	cvt.s64.s32 	%rd268, %r1405;
-	add.s64 	%rd269, %rd15, %rd268;
-	shl.b64 	%rd270, %rd269, 2;
-	add.s64 	%rd267, %rd31, %rd270;
+	mul.wide.u32 	%rd173, %r492, 4;
+	add.s64 	%rd172, %rd29, %rd173;
 	// begin inline asm
-	ld.global.nc.u32 %r1769, [%rd267];
+	ld.global.nc.u32 %r1740, [%rd172];
 	// end inline asm
 
 $L__BB2_190:
-	add.s32 	%r1407, %r471, 1;
-	setp.ge.u32 	%p297, %r1407, %r472;
-	@%p297 bra 	$L__BB2_192;
+	add.s32 	%r1386, %r490, 1;
+	setp.ge.u32 	%p293, %r1386, %r491;
+	@%p293 bra 	$L__BB2_192;
 
-	add.s32 	%r1409, %r469, %r386;
-	mad.lo.s32 	%r1410, %r471, %r386, %r1409;
-	cvt.s64.s32 	%rd272, %r1410;
-	add.s64 	%rd273, %rd15, %rd272;
-	shl.b64 	%rd274, %rd273, 2;
-	add.s64 	%rd271, %rd31, %rd274;
+	add.s32 	%r1388, %r492, %r404;
+	mul.wide.u32 	%rd175, %r1388, 4;
+	add.s64 	%rd174, %rd29, %rd175;
 	// begin inline asm
-	ld.global.nc.u32 %r1770, [%rd271];
+	ld.global.nc.u32 %r1741, [%rd174];
 	// end inline asm
 
 $L__BB2_192:
-	fma.rn.f32 	%f423, %f161, %f398, %f162;
-	add.s32 	%r1596, %r388, %r4;
-	add.s32 	%r1595, %r1763, 1;
-	mad.lo.s32 	%r1594, %r1595, %r445, %r1596;
-	add.s32 	%r1593, %r1594, %r445;
-	cvt.rn.f32.s32 	%f422, %r1593;
-	fma.rn.f32 	%f421, %f161, %f422, %f162;
-	cvt.rni.s32.f32 	%r1592, %f421;
-	cvt.rn.f32.s32 	%f399, %r1592;
-	sub.rn.f32 	%f400, %f421, %f399;
+	fma.rn.f32 	%f424, %f158, %f399, %f159;
+	mad.lo.s32 	%r1557, %r1734, %r463, %r406;
+	add.s32 	%r1556, %r1557, %r4;
+	add.s32 	%r1555, %r1556, %r463;
+	add.s32 	%r1554, %r1555, %r463;
+	cvt.rn.f32.s32 	%f423, %r1554;
+	fma.rn.f32 	%f422, %f158, %f423, %f159;
+	cvt.rni.s32.f32 	%r1553, %f422;
+	cvt.rn.f32.s32 	%f400, %r1553;
+	sub.rn.f32 	%f401, %f422, %f400;
 	// begin inline asm
-	shf.r.wrap.b32 %r1411, %r1769, %r1770, %r1403;
+	shf.r.wrap.b32 %r1389, %r1740, %r1741, %r1382;
 	// end inline asm
-	setp.lt.f32 	%p298, %f400, 0fBE000000;
-	selp.b32 	%r1415, 3, 7, %p298;
-	setp.gt.f32 	%p299, %f400, 0f3E000000;
-	selp.b32 	%r1416, 6, %r1415, %p299;
-	and.b32  	%r1417, %r1411, %r1416;
-	setp.ne.s32 	%p300, %r1417, 0;
-	and.b32  	%r1418, %r1411, 2;
-	setp.eq.s32 	%p301, %r1418, 0;
-	and.b32  	%r1419, %r1417, 4;
-	setp.eq.s32 	%p302, %r1419, 0;
-	selp.b32 	%r1420, -1, 1, %p302;
-	selp.b32 	%r1421, %r1420, 0, %p301;
-	add.s32 	%r477, %r1421, %r1592;
-	setp.le.s32 	%p303, %r1593, %r389;
-	and.pred  	%p3, %p303, %p300;
-	mov.u64 	%rd303, 0;
-	not.pred 	%p304, %p3;
-	@%p304 bra 	$L__BB2_194;
+	setp.lt.f32 	%p294, %f401, 0fBE000000;
+	selp.b32 	%r1393, 3, 7, %p294;
+	setp.gt.f32 	%p295, %f401, 0f3E000000;
+	selp.b32 	%r1394, 6, %r1393, %p295;
+	and.b32  	%r1395, %r1389, %r1394;
+	setp.ne.s32 	%p296, %r1395, 0;
+	and.b32  	%r1396, %r1389, 2;
+	setp.eq.s32 	%p297, %r1396, 0;
+	and.b32  	%r1397, %r1395, 4;
+	setp.eq.s32 	%p298, %r1397, 0;
+	selp.b32 	%r1398, -1, 1, %p298;
+	selp.b32 	%r1399, %r1398, 0, %p297;
+	add.s32 	%r497, %r1399, %r1553;
+	setp.le.s32 	%p299, %r1554, %r407;
+	and.pred  	%p3, %p299, %p296;
+	mov.u64 	%rd200, 0;
+	not.pred 	%p300, %p3;
+	@%p300 bra 	$L__BB2_194;
 
-	shl.b32 	%r1422, %r477, 16;
-	add.s32 	%r1423, %r1422, %r469;
-	shl.b32 	%r1424, %r469, 16;
-	add.s32 	%r1425, %r477, %r1424;
-	selp.b32 	%r1426, %r1423, %r1425, %p246;
-	and.b32  	%r1427, %r1426, 65535;
-	shr.u32 	%r1428, %r1426, 16;
-	mad.lo.s32 	%r1429, %r1427, %r503, %r1428;
-	mul.wide.s32 	%rd278, %r1429, 8;
-	add.s64 	%rd277, %rd32, %rd278;
+	shl.b32 	%r1400, %r497, 16;
+	add.s32 	%r1401, %r1400, %r488;
+	shl.b32 	%r1402, %r488, 16;
+	add.s32 	%r1403, %r497, %r1402;
+	selp.b32 	%r1404, %r1401, %r1403, %p242;
+	and.b32  	%r1405, %r1404, 65535;
+	shr.u32 	%r1406, %r1404, 16;
+	mad.lo.s32 	%r1407, %r1405, %r524, %r1406;
+	mul.wide.s32 	%rd179, %r1407, 8;
+	add.s64 	%rd178, %rd30, %rd179;
 	// begin inline asm
-	ld.global.cg.u64 %rd303, [%rd277];
+	ld.global.cg.u64 %rd200, [%rd178];
 	// end inline asm
 
 $L__BB2_194:
-	selp.u32 	%r1431, 1, 0, %p3;
-	add.s32 	%r478, %r468, %r1431;
-	add.s32 	%r479, %r469, %r445;
-	cvt.rn.f32.s32 	%f401, %r479;
-	fma.rn.f32 	%f166, %f161, %f401, %f162;
-	cvt.rni.s32.f32 	%r480, %f166;
-	add.s32 	%r1432, %r480, -1;
-	shr.s32 	%r481, %r1432, 5;
-	setp.lt.u32 	%p306, %r479, %r386;
-	selp.b32 	%r482, %r387, 0, %p306;
-	mov.u32 	%r1772, 0;
-	setp.ge.u32 	%p307, %r481, %r482;
-	mov.u32 	%r1771, %r1772;
-	@%p307 bra 	$L__BB2_196;
+	selp.u32 	%r1409, 1, 0, %p3;
+	add.s32 	%r498, %r487, %r1409;
+	add.s32 	%r499, %r488, %r463;
+	cvt.rn.f32.s32 	%f402, %r499;
+	fma.rn.f32 	%f163, %f158, %f402, %f159;
+	cvt.rni.s32.f32 	%r500, %f163;
+	add.s32 	%r1410, %r500, -1;
+	shr.s32 	%r501, %r1410, 5;
+	setp.lt.u32 	%p302, %r499, %r404;
+	selp.b32 	%r502, %r405, 0, %p302;
+	mov.u32 	%r1743, 0;
+	add.s32 	%r1411, %r499, %r403;
+	mad.lo.s32 	%r503, %r501, %r404, %r1411;
+	setp.ge.u32 	%p303, %r501, %r502;
+	mov.u32 	%r1742, %r1743;
+	@%p303 bra 	$L__BB2_196;
 
-	mad.lo.s32 	%r1434, %r481, %r386, %r479;
-	cvt.s64.s32 	%rd280, %r1434;
-	add.s64 	%rd281, %rd15, %rd280;
-	shl.b64 	%rd282, %rd281, 2;
-	add.s64 	%rd279, %rd31, %rd282;
+	mul.wide.u32 	%rd181, %r503, 4;
+	add.s64 	%rd180, %rd29, %rd181;
 	// begin inline asm
-	ld.global.nc.u32 %r1771, [%rd279];
+	ld.global.nc.u32 %r1742, [%rd180];
 	// end inline asm
 
 $L__BB2_196:
-	add.s32 	%r1436, %r481, 1;
-	setp.ge.u32 	%p308, %r1436, %r482;
-	@%p308 bra 	$L__BB2_198;
+	add.s32 	%r1414, %r501, 1;
+	setp.ge.u32 	%p304, %r1414, %r502;
+	@%p304 bra 	$L__BB2_198;
 
-	add.s32 	%r1438, %r479, %r386;
-	mad.lo.s32 	%r1439, %r481, %r386, %r1438;
-	cvt.s64.s32 	%rd284, %r1439;
-	add.s64 	%rd285, %rd15, %rd284;
-	shl.b64 	%rd286, %rd285, 2;
-	add.s64 	%rd283, %rd31, %rd286;
+	add.s32 	%r1416, %r503, %r404;
+	mul.wide.u32 	%rd183, %r1416, 4;
+	add.s64 	%rd182, %rd29, %rd183;
 	// begin inline asm
-	ld.global.nc.u32 %r1772, [%rd283];
+	ld.global.nc.u32 %r1743, [%rd182];
 	// end inline asm
 
 $L__BB2_198:
-	add.s32 	%r1602, %r480, -1;
-	add.s32 	%r1601, %r388, %r4;
-	add.s32 	%r1600, %r1763, 1;
-	mad.lo.s32 	%r1599, %r1600, %r445, %r1601;
-	add.s32 	%r1598, %r1599, %r445;
-	add.s32 	%r1597, %r1598, %r445;
-	cvt.rn.f32.s32 	%f425, %r1597;
-	fma.rn.f32 	%f424, %f161, %f425, %f162;
-	cvt.rn.f32.s32 	%f402, %r480;
-	sub.rn.f32 	%f403, %f424, %f402;
+	add.s32 	%r1563, %r500, -1;
+	mad.lo.s32 	%r1562, %r1734, %r463, %r406;
+	add.s32 	%r1561, %r1562, %r4;
+	add.s32 	%r1560, %r1561, %r463;
+	add.s32 	%r1559, %r1560, %r463;
+	add.s32 	%r1558, %r1559, %r463;
+	cvt.rn.f32.s32 	%f426, %r1558;
+	fma.rn.f32 	%f425, %f158, %f426, %f159;
+	cvt.rn.f32.s32 	%f403, %r500;
+	sub.rn.f32 	%f404, %f425, %f403;
 	// begin inline asm
-	shf.r.wrap.b32 %r1440, %r1771, %r1772, %r1602;
+	shf.r.wrap.b32 %r1417, %r1742, %r1743, %r1563;
 	// end inline asm
-	setp.lt.f32 	%p309, %f403, 0fBE000000;
-	selp.b32 	%r1444, 3, 7, %p309;
-	setp.gt.f32 	%p310, %f403, 0f3E000000;
-	selp.b32 	%r1445, 6, %r1444, %p310;
-	and.b32  	%r1446, %r1440, %r1445;
-	setp.ne.s32 	%p311, %r1446, 0;
-	and.b32  	%r1447, %r1440, 2;
-	setp.eq.s32 	%p312, %r1447, 0;
-	and.b32  	%r1448, %r1446, 4;
-	setp.eq.s32 	%p313, %r1448, 0;
-	selp.b32 	%r1449, -1, 1, %p313;
-	selp.b32 	%r1450, %r1449, 0, %p312;
-	add.s32 	%r487, %r1450, %r480;
-	setp.le.s32 	%p314, %r1597, %r389;
-	and.pred  	%p4, %p314, %p311;
-	mov.u64 	%rd304, 0;
-	not.pred 	%p315, %p4;
-	@%p315 bra 	$L__BB2_200;
+	setp.lt.f32 	%p305, %f404, 0fBE000000;
+	selp.b32 	%r1421, 3, 7, %p305;
+	setp.gt.f32 	%p306, %f404, 0f3E000000;
+	selp.b32 	%r1422, 6, %r1421, %p306;
+	and.b32  	%r1423, %r1417, %r1422;
+	setp.ne.s32 	%p307, %r1423, 0;
+	and.b32  	%r1424, %r1417, 2;
+	setp.eq.s32 	%p308, %r1424, 0;
+	and.b32  	%r1425, %r1423, 4;
+	setp.eq.s32 	%p309, %r1425, 0;
+	selp.b32 	%r1426, -1, 1, %p309;
+	selp.b32 	%r1427, %r1426, 0, %p308;
+	add.s32 	%r508, %r1427, %r500;
+	setp.le.s32 	%p310, %r1558, %r407;
+	and.pred  	%p4, %p310, %p307;
+	mov.u64 	%rd201, 0;
+	not.pred 	%p311, %p4;
+	@%p311 bra 	$L__BB2_200;
 
-	shl.b32 	%r1451, %r487, 16;
-	add.s32 	%r1452, %r1451, %r479;
-	shl.b32 	%r1453, %r479, 16;
-	add.s32 	%r1454, %r487, %r1453;
-	selp.b32 	%r1455, %r1452, %r1454, %p246;
-	and.b32  	%r1456, %r1455, 65535;
-	shr.u32 	%r1457, %r1455, 16;
-	mad.lo.s32 	%r1458, %r1456, %r503, %r1457;
-	mul.wide.s32 	%rd290, %r1458, 8;
-	add.s64 	%rd289, %rd32, %rd290;
+	mad.lo.s32 	%r1586, %r1734, %r463, %r406;
+	add.s32 	%r1585, %r1586, %r4;
+	add.s32 	%r1584, %r1585, %r463;
+	add.s32 	%r1583, %r1584, %r463;
+	add.s32 	%r1582, %r1583, %r463;
+	shl.b32 	%r1428, %r508, 16;
+	add.s32 	%r1429, %r1428, %r1582;
+	shl.b32 	%r1430, %r1582, 16;
+	add.s32 	%r1431, %r508, %r1430;
+	selp.b32 	%r1432, %r1429, %r1431, %p242;
+	and.b32  	%r1433, %r1432, 65535;
+	shr.u32 	%r1434, %r1432, 16;
+	mad.lo.s32 	%r1435, %r1433, %r524, %r1434;
+	mul.wide.s32 	%rd187, %r1435, 8;
+	add.s64 	%rd186, %rd30, %rd187;
 	// begin inline asm
-	ld.global.cg.u64 %rd304, [%rd289];
+	ld.global.cg.u64 %rd201, [%rd186];
 	// end inline asm
 
 $L__BB2_200:
-	selp.u32 	%r1459, 1, 0, %p4;
-	add.s32 	%r1460, %r478, %r1459;
-	setp.gt.u64 	%p317, %rd301, %rd12;
-	selp.u16 	%rs9, 1, 0, %p317;
-	mul.wide.u16 	%r1461, %rs9, 2;
-	sub.s32 	%r1462, %r1460, %r1461;
-	setp.gt.u64 	%p318, %rd302, %rd12;
-	selp.u16 	%rs10, 1, 0, %p318;
-	mul.wide.u16 	%r1463, %rs10, 2;
-	sub.s32 	%r1464, %r1462, %r1463;
-	setp.gt.u64 	%p319, %rd303, %rd12;
-	selp.u16 	%rs11, 1, 0, %p319;
-	mul.wide.u16 	%r1465, %rs11, 2;
-	sub.s32 	%r1466, %r1464, %r1465;
-	setp.gt.u64 	%p320, %rd304, %rd12;
-	selp.u16 	%rs12, 1, 0, %p320;
-	mul.wide.u16 	%r1467, %rs12, 2;
-	sub.s32 	%r1773, %r1466, %r1467;
-	add.s32 	%r1763, %r1763, 4;
-	setp.lt.u32 	%p321, %r1763, 8;
-	@%p321 bra 	$L__BB2_175;
+	selp.u32 	%r1436, 1, 0, %p4;
+	add.s32 	%r1437, %r498, %r1436;
+	setp.gt.u64 	%p313, %rd198, %rd11;
+	selp.u16 	%rs9, 1, 0, %p313;
+	mul.wide.u16 	%r1438, %rs9, 2;
+	sub.s32 	%r1439, %r1437, %r1438;
+	setp.gt.u64 	%p314, %rd199, %rd11;
+	selp.u16 	%rs10, 1, 0, %p314;
+	mul.wide.u16 	%r1440, %rs10, 2;
+	sub.s32 	%r1441, %r1439, %r1440;
+	setp.gt.u64 	%p315, %rd200, %rd11;
+	selp.u16 	%rs11, 1, 0, %p315;
+	mul.wide.u16 	%r1442, %rs11, 2;
+	sub.s32 	%r1443, %r1441, %r1442;
+	setp.gt.u64 	%p316, %rd201, %rd11;
+	selp.u16 	%rs12, 1, 0, %p316;
+	mul.wide.u16 	%r1444, %rs12, 2;
+	sub.s32 	%r1744, %r1443, %r1444;
+	add.s32 	%r1734, %r1734, 4;
+	setp.lt.u32 	%p317, %r1734, 8;
+	@%p317 bra 	$L__BB2_175;
 
 $L__BB2_201:
-	setp.ne.s32 	%p336, %r4, 0;
-	mov.u32 	%r1468, 31;
-	mov.u32 	%r1469, 16;
-	mov.u32 	%r1470, -1;
-	shfl.sync.bfly.b32 	%r1471|%p322, %r1773, %r1469, %r1468, %r1470;
-	add.s32 	%r1472, %r1471, %r1773;
-	mov.u32 	%r1473, 8;
-	shfl.sync.bfly.b32 	%r1474|%p323, %r1472, %r1473, %r1468, %r1470;
-	add.s32 	%r1475, %r1474, %r1472;
-	mov.u32 	%r1476, 4;
-	shfl.sync.bfly.b32 	%r1477|%p324, %r1475, %r1476, %r1468, %r1470;
-	add.s32 	%r1478, %r1477, %r1475;
-	mov.u32 	%r1479, 2;
-	shfl.sync.bfly.b32 	%r1480|%p325, %r1478, %r1479, %r1468, %r1470;
-	add.s32 	%r1481, %r1480, %r1478;
-	mov.u32 	%r1482, 1;
-	shfl.sync.bfly.b32 	%r1483|%p326, %r1481, %r1482, %r1468, %r1470;
-	add.s32 	%r1484, %r1483, %r1481;
-	setp.lt.s32 	%p327, %r1484, 1;
-	or.pred  	%p329, %p327, %p336;
-	@%p329 bra 	$L__BB2_204;
+	setp.ne.s32 	%p332, %r4, 0;
+	mov.u32 	%r1445, 31;
+	mov.u32 	%r1446, 16;
+	mov.u32 	%r1447, -1;
+	shfl.sync.bfly.b32 	%r1448|%p318, %r1744, %r1446, %r1445, %r1447;
+	add.s32 	%r1449, %r1448, %r1744;
+	mov.u32 	%r1450, 8;
+	shfl.sync.bfly.b32 	%r1451|%p319, %r1449, %r1450, %r1445, %r1447;
+	add.s32 	%r1452, %r1451, %r1449;
+	mov.u32 	%r1453, 4;
+	shfl.sync.bfly.b32 	%r1454|%p320, %r1452, %r1453, %r1445, %r1447;
+	add.s32 	%r1455, %r1454, %r1452;
+	mov.u32 	%r1456, 2;
+	shfl.sync.bfly.b32 	%r1457|%p321, %r1455, %r1456, %r1445, %r1447;
+	add.s32 	%r1458, %r1457, %r1455;
+	mov.u32 	%r1459, 1;
+	shfl.sync.bfly.b32 	%r1460|%p322, %r1458, %r1459, %r1445, %r1447;
+	add.s32 	%r1461, %r1460, %r1458;
+	setp.lt.s32 	%p323, %r1461, 1;
+	or.pred  	%p325, %p323, %p332;
+	@%p325 bra 	$L__BB2_204;
 
-	ld.param.u32 	%r1508, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_15];
-	add.s64 	%rd292, %rd35, 12;
-	atom.global.add.u32 	%r491, [%rd292], 1;
-	setp.ge.u32 	%p330, %r491, %r1508;
-	@%p330 bra 	$L__BB2_204;
+	ld.param.u32 	%r1484, [_Z13traceSegmentsPKjPK5AngleiiiffS0_PyiiifiP7SegmentjP6Counts_param_15];
+	add.s64 	%rd189, %rd33, 12;
+	atom.global.add.u32 	%r512, [%rd189], 1;
+	setp.ge.u32 	%p326, %r512, %r1484;
+	@%p326 bra 	$L__BB2_204;
 
-	mul.wide.u32 	%rd294, %r491, 16;
-	add.s64 	%rd295, %rd293, %rd294;
-	st.global.v2.u32 	[%rd295], {%r379, %r380};
-	st.global.u64 	[%rd295+8], %rd12;
+	mul.wide.u32 	%rd191, %r512, 16;
+	add.s64 	%rd192, %rd190, %rd191;
+	st.global.v2.u32 	[%rd192], {%r396, %r397};
+	st.global.u64 	[%rd192+8], %rd11;
 
 $L__BB2_204:
-	add.s32 	%r1485, %r77, %r10;
-	add.s32 	%r1486, %r1718, 1;
-	max.s32 	%r1774, %r1485, %r1486;
+	add.s32 	%r1462, %r84, %r11;
+	add.s32 	%r1463, %r1689, 1;
+	max.s32 	%r1745, %r1462, %r1463;
 
 $L__BB2_207:
-	shl.b32 	%r1509, %r4, 5;
-	sub.s32 	%r1492, %r1774, %r1621;
-	sub.s32 	%r1493, %r1492, %r1509;
-	mov.u32 	%r1488, 0;
-	max.s32 	%r1490, %r1493, 0;
-	mov.u32 	%r1489, -1;
+	shl.b32 	%r1485, %r4, 5;
+	sub.s32 	%r1469, %r1745, %r1591;
+	sub.s32 	%r1470, %r1469, %r1485;
+	mov.u32 	%r1465, 0;
+	max.s32 	%r1467, %r1470, 0;
+	mov.u32 	%r1466, -1;
 	// begin inline asm
-	shf.l.clamp.b32 %r1487, %r1488, %r1489, %r1490;
+	shf.l.clamp.b32 %r1464, %r1465, %r1466, %r1467;
 	// end inline asm
-	and.b32  	%r1641, %r1487, %r1641;
-	setp.ne.s32 	%p331, %r1641, 0;
-	vote.sync.ballot.b32 	%r1640, %p331, %r1489;
-	setp.ne.s32 	%p333, %r1640, 0;
-	@%p333 bra 	$L__BB2_31;
+	and.b32  	%r1612, %r1464, %r1612;
+	setp.ne.s32 	%p327, %r1612, 0;
+	vote.sync.ballot.b32 	%r1611, %p327, %r1466;
+	setp.ne.s32 	%p329, %r1611, 0;
+	@%p329 bra 	$L__BB2_31;
 
 $L__BB2_208:
-	mov.u32 	%r1497, 1024;
-	sub.s32 	%r1498, %r1497, %r649;
-	add.s32 	%r1499, %r1498, %r1621;
-	max.s32 	%r1621, %r1774, %r1499;
-	setp.gt.s32 	%p334, %r12, %r1621;
-	@%p334 bra 	$L__BB2_6;
+	mov.u32 	%r1474, 1024;
+	sub.s32 	%r1475, %r1474, %r657;
+	add.s32 	%r1476, %r1475, %r1591;
+	max.s32 	%r1591, %r1745, %r1476;
+	setp.gt.s32 	%p330, %r13, %r1591;
+	@%p330 bra 	$L__BB2_6;
 
 $L__BB2_209:
-	mov.u32 	%r1521, %ntid.y;
-	mov.u32 	%r1500, %nctaid.x;
-	mul.lo.s32 	%r1502, %r1500, %r1521;
-	cvt.u64.u32 	%rd296, %r1502;
-	add.s64 	%rd297, %rd297, %rd296;
-	setp.lt.u64 	%p335, %rd297, %rd2;
-	@%p335 bra 	$L__BB2_2;
+	mov.u32 	%r1497, %ntid.y;
+	mov.u32 	%r1477, %nctaid.x;
+	mul.lo.s32 	%r1479, %r1477, %r1497;
+	cvt.u64.u32 	%rd193, %r1479;
+	add.s64 	%rd194, %rd194, %rd193;
+	setp.lt.u64 	%p331, %rd194, %rd2;
+	@%p331 bra 	$L__BB2_2;
 
 $L__BB2_210:
 	ret;
@@ -3679,378 +3540,361 @@ $L__BB2_210:
 	.reg .b16 	%rs<5>;
 	.reg .f32 	%f<24>;
 	.reg .b32 	%r<263>;
-	.reg .b64 	%rd<75>;
+	.reg .b64 	%rd<58>;
 
 
-	ld.param.u64 	%rd14, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_0];
-	ld.param.u32 	%r66, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_1];
-	ld.param.u64 	%rd15, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_2];
-	ld.param.u64 	%rd16, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_3];
-	ld.param.u32 	%r64, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_4];
-	ld.param.u32 	%r65, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_5];
-	ld.param.u64 	%rd17, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_6];
-	ld.param.u64 	%rd18, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_7];
-	cvta.to.global.u64 	%rd1, %rd18;
+	ld.param.u64 	%rd13, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_0];
+	ld.param.u32 	%r71, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_1];
+	ld.param.u64 	%rd14, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_2];
+	ld.param.u64 	%rd15, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_3];
+	ld.param.u32 	%r69, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_4];
+	ld.param.u32 	%r70, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_5];
+	ld.param.u64 	%rd16, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_6];
+	ld.param.u64 	%rd17, [_Z12keepSegmentsPK7SegmentjPKjPyiiP5uint4P6Counts_param_7];
+	cvta.to.global.u64 	%rd1, %rd17;
 	ld.global.u32 	%r1, [%rd1+12];
-	setp.gt.u32 	%p5, %r1, %r66;
+	setp.gt.u32 	%p5, %r1, %r71;
 	@%p5 bra 	$L__BB3_33;
 
-	mov.u32 	%r67, %ctaid.x;
+	mov.u32 	%r72, %ctaid.x;
 	mov.u32 	%r2, %ntid.y;
-	mov.u32 	%r68, %tid.y;
-	mad.lo.s32 	%r251, %r67, %r2, %r68;
+	mov.u32 	%r73, %tid.y;
+	mad.lo.s32 	%r251, %r72, %r2, %r73;
 	setp.ge.u32 	%p6, %r251, %r1;
 	@%p6 bra 	$L__BB3_33;
 
-	add.s32 	%r69, %r65, 31;
-	shr.s32 	%r70, %r69, 31;
-	shr.u32 	%r71, %r70, 27;
-	add.s32 	%r72, %r69, %r71;
-	shr.s32 	%r73, %r72, 5;
-	mul.lo.s32 	%r4, %r73, %r64;
+	add.s32 	%r74, %r70, 31;
+	shr.s32 	%r75, %r74, 31;
+	shr.u32 	%r76, %r75, 27;
+	add.s32 	%r77, %r74, %r76;
+	shr.s32 	%r78, %r77, 5;
+	mul.lo.s32 	%r4, %r78, %r69;
 	mov.u32 	%r5, %tid.x;
-	mov.u32 	%r74, %nctaid.x;
-	mul.lo.s32 	%r6, %r74, %r2;
-	cvta.to.global.u64 	%rd2, %rd17;
-	cvta.to.global.u64 	%rd3, %rd14;
+	mov.u32 	%r79, %nctaid.x;
+	mul.lo.s32 	%r6, %r79, %r2;
+	cvta.to.global.u64 	%rd2, %rd16;
+	cvta.to.global.u64 	%rd3, %rd13;
 
 $L__BB3_3:
-	mul.wide.u32 	%rd19, %r251, 16;
-	add.s64 	%rd20, %rd3, %rd19;
-	ld.global.nc.v2.u32 	{%r77, %r78}, [%rd20];
+	mul.wide.u32 	%rd18, %r251, 16;
+	add.s64 	%rd19, %rd3, %rd18;
+	ld.global.nc.v2.u32 	{%r82, %r83}, [%rd19];
 	mov.u32 	%r252, 0;
-	ld.global.nc.u64 	%rd4, [%rd20+8];
-	and.b32  	%r79, %r78, 65535;
-	and.b32  	%r80, %r77, 65535;
-	sub.s32 	%r10, %r79, %r80;
+	ld.global.nc.u64 	%rd4, [%rd19+8];
+	and.b32  	%r84, %r83, 65535;
+	and.b32  	%r85, %r82, 65535;
+	sub.s32 	%r10, %r84, %r85;
 	abs.s32 	%r11, %r10;
-	shr.u32 	%r81, %r78, 16;
-	shr.u32 	%r82, %r77, 16;
-	sub.s32 	%r12, %r81, %r82;
+	shr.u32 	%r86, %r83, 16;
+	shr.u32 	%r87, %r82, 16;
+	sub.s32 	%r12, %r86, %r87;
 	setp.gt.s32 	%p7, %r11, %r12;
-	selp.b32 	%r83, %r80, %r82, %p7;
-	selp.b32 	%r84, %r10, %r12, %p7;
-	selp.b32 	%r85, %r82, %r80, %p7;
-	selp.b32 	%r86, %r12, %r10, %p7;
-	cvt.rn.f32.s32 	%f7, %r86;
-	cvt.rn.f32.s32 	%f8, %r84;
+	selp.b32 	%r88, %r85, %r87, %p7;
+	selp.b32 	%r89, %r10, %r12, %p7;
+	selp.b32 	%r90, %r87, %r85, %p7;
+	selp.b32 	%r91, %r12, %r10, %p7;
+	cvt.rn.f32.s32 	%f7, %r91;
+	cvt.rn.f32.s32 	%f8, %r89;
 	div.rn.f32 	%f1, %f7, %f8;
-	selp.b32 	%r87, %r4, 0, %p7;
-	cvt.s64.s32 	%rd5, %r87;
-	selp.b32 	%r13, %r65, %r64, %p7;
-	selp.b32 	%r88, %r64, %r65, %p7;
-	add.s32 	%r89, %r88, 31;
-	shr.s32 	%r90, %r89, 31;
-	shr.u32 	%r91, %r90, 27;
-	add.s32 	%r92, %r89, %r91;
-	shr.s32 	%r14, %r92, 5;
+	selp.b32 	%r13, %r4, 0, %p7;
+	selp.b32 	%r14, %r70, %r69, %p7;
+	selp.b32 	%r92, %r69, %r70, %p7;
+	add.s32 	%r93, %r92, 31;
+	shr.s32 	%r94, %r93, 31;
+	shr.u32 	%r95, %r94, 27;
+	add.s32 	%r96, %r93, %r95;
+	shr.s32 	%r15, %r96, 5;
 	neg.f32 	%f9, %f1;
-	cvt.rn.f32.s32 	%f10, %r83;
-	cvt.rn.f32.s32 	%f11, %r85;
+	cvt.rn.f32.s32 	%f10, %r88;
+	cvt.rn.f32.s32 	%f11, %r90;
 	fma.rn.f32 	%f2, %f9, %f10, %f11;
-	min.s32 	%r93, %r84, 0;
-	add.s32 	%r15, %r93, %r83;
-	max.s32 	%r94, %r84, 0;
-	add.s32 	%r16, %r94, %r83;
-	mov.u32 	%r95, -31;
-	sub.s32 	%r96, %r95, %r15;
-	add.s32 	%r97, %r96, %r16;
-	mul.hi.s32 	%r98, %r97, -1840700269;
-	add.s32 	%r99, %r98, %r97;
-	shr.u32 	%r100, %r99, 31;
-	shr.s32 	%r101, %r99, 2;
-	add.s32 	%r102, %r101, %r100;
-	max.s32 	%r17, %r102, 32;
-	add.s32 	%r18, %r15, %r5;
+	min.s32 	%r97, %r89, 0;
+	add.s32 	%r16, %r97, %r88;
+	max.s32 	%r98, %r89, 0;
+	add.s32 	%r17, %r98, %r88;
+	mov.u32 	%r99, -31;
+	sub.s32 	%r100, %r99, %r16;
+	add.s32 	%r101, %r100, %r17;
+	mul.hi.s32 	%r102, %r101, -1840700269;
+	add.s32 	%r103, %r102, %r101;
+	shr.u32 	%r104, %r103, 31;
+	shr.s32 	%r105, %r103, 2;
+	add.s32 	%r106, %r105, %r104;
+	max.s32 	%r18, %r106, 32;
+	add.s32 	%r19, %r16, %r5;
 	mov.u32 	%r262, %r252;
 
 $L__BB3_4:
 	.pragma "nounroll";
-	mul.lo.s32 	%r21, %r252, %r17;
-	add.s32 	%r103, %r21, %r15;
-	setp.gt.s32 	%p8, %r103, %r16;
+	mul.lo.s32 	%r22, %r252, %r18;
+	add.s32 	%r107, %r22, %r16;
+	setp.gt.s32 	%p8, %r107, %r17;
 	@%p8 bra 	$L__BB3_30;
 
-	add.s32 	%r22, %r18, %r21;
-	cvt.rn.f32.s32 	%f12, %r22;
+	add.s32 	%r23, %r19, %r22;
+	cvt.rn.f32.s32 	%f12, %r23;
 	fma.rn.f32 	%f3, %f1, %f12, %f2;
-	cvt.rni.s32.f32 	%r23, %f3;
-	add.s32 	%r105, %r23, -1;
-	shr.s32 	%r24, %r105, 5;
-	setp.lt.u32 	%p9, %r22, %r13;
-	selp.b32 	%r25, %r14, 0, %p9;
+	cvt.rni.s32.f32 	%r24, %f3;
+	add.s32 	%r109, %r24, -1;
+	shr.s32 	%r25, %r109, 5;
+	setp.lt.u32 	%p9, %r23, %r14;
+	selp.b32 	%r26, %r15, 0, %p9;
 	mov.u32 	%r255, 0;
-	setp.ge.u32 	%p10, %r24, %r25;
+	add.s32 	%r110, %r23, %r13;
+	mad.lo.s32 	%r27, %r25, %r14, %r110;
+	setp.ge.u32 	%p10, %r25, %r26;
 	mov.u32 	%r254, %r255;
 	@%p10 bra 	$L__BB3_7;
 
-	mad.lo.s32 	%r107, %r24, %r13, %r22;
-	cvt.s64.s32 	%rd22, %r107;
-	add.s64 	%rd23, %rd5, %rd22;
-	shl.b64 	%rd24, %rd23, 2;
-	add.s64 	%rd21, %rd15, %rd24;
+	mul.wide.u32 	%rd21, %r27, 4;
+	add.s64 	%rd20, %rd14, %rd21;
 	// begin inline asm
-	ld.global.nc.u32 %r254, [%rd21];
+	ld.global.nc.u32 %r254, [%rd20];
 	// end inline asm
 
 $L__BB3_7:
-	add.s32 	%r109, %r24, 1;
-	setp.ge.u32 	%p11, %r109, %r25;
+	add.s32 	%r113, %r25, 1;
+	setp.ge.u32 	%p11, %r113, %r26;
 	@%p11 bra 	$L__BB3_9;
 
-	add.s32 	%r111, %r22, %r13;
-	mad.lo.s32 	%r112, %r24, %r13, %r111;
-	cvt.s64.s32 	%rd26, %r112;
-	add.s64 	%rd27, %rd5, %rd26;
-	shl.b64 	%rd28, %rd27, 2;
-	add.s64 	%rd25, %rd15, %rd28;
+	add.s32 	%r115, %r27, %r14;
+	mul.wide.u32 	%rd23, %r115, 4;
+	add.s64 	%rd22, %rd14, %rd23;
 	// begin inline asm
-	ld.global.nc.u32 %r255, [%rd25];
+	ld.global.nc.u32 %r255, [%rd22];
 	// end inline asm
 
 $L__BB3_9:
-	cvt.rn.f32.s32 	%f13, %r23;
+	cvt.rn.f32.s32 	%f13, %r24;
 	sub.rn.f32 	%f14, %f3, %f13;
 	// begin inline asm
-	shf.r.wrap.b32 %r113, %r254, %r255, %r105;
+	shf.r.wrap.b32 %r116, %r254, %r255, %r109;
 	// end inline asm
 	setp.lt.f32 	%p12, %f14, 0fBE000000;
-	selp.b32 	%r117, 3, 7, %p12;
+	selp.b32 	%r120, 3, 7, %p12;
 	setp.gt.f32 	%p13, %f14, 0f3E000000;
-	selp.b32 	%r118, 6, %r117, %p13;
-	and.b32  	%r119, %r113, %r118;
-	setp.ne.s32 	%p14, %r119, 0;
-	and.b32  	%r120, %r113, 2;
-	setp.eq.s32 	%p15, %r120, 0;
-	and.b32  	%r121, %r119, 4;
-	setp.eq.s32 	%p16, %r121, 0;
-	selp.b32 	%r122, -1, 1, %p16;
-	selp.b32 	%r123, %r122, 0, %p15;
-	add.s32 	%r30, %r123, %r23;
-	setp.le.s32 	%p17, %r22, %r16;
+	selp.b32 	%r121, 6, %r120, %p13;
+	and.b32  	%r122, %r116, %r121;
+	setp.ne.s32 	%p14, %r122, 0;
+	and.b32  	%r123, %r116, 2;
+	setp.eq.s32 	%p15, %r123, 0;
+	and.b32  	%r124, %r122, 4;
+	setp.eq.s32 	%p16, %r124, 0;
+	selp.b32 	%r125, -1, 1, %p16;
+	selp.b32 	%r126, %r125, 0, %p15;
+	add.s32 	%r32, %r126, %r24;
+	setp.le.s32 	%p17, %r23, %r17;
 	and.pred  	%p1, %p17, %p14;
-	mov.u64 	%rd71, 0;
+	mov.u64 	%rd54, 0;
 	not.pred 	%p18, %p1;
 	@%p18 bra 	$L__BB3_11;
 
-	shl.b32 	%r124, %r30, 16;
-	add.s32 	%r125, %r124, %r22;
-	shl.b32 	%r126, %r22, 16;
-	add.s32 	%r127, %r30, %r126;
-	selp.b32 	%r128, %r125, %r127, %p7;
-	and.b32  	%r129, %r128, 65535;
-	shr.u32 	%r130, %r128, 16;
-	mad.lo.s32 	%r131, %r129, %r64, %r130;
-	mul.wide.s32 	%rd32, %r131, 8;
-	add.s64 	%rd31, %rd16, %rd32;
+	shl.b32 	%r127, %r32, 16;
+	add.s32 	%r128, %r127, %r23;
+	shl.b32 	%r129, %r23, 16;
+	add.s32 	%r130, %r32, %r129;
+	selp.b32 	%r131, %r128, %r130, %p7;
+	and.b32  	%r132, %r131, 65535;
+	shr.u32 	%r133, %r131, 16;
+	mad.lo.s32 	%r134, %r132, %r69, %r133;
+	mul.wide.s32 	%rd27, %r134, 8;
+	add.s64 	%rd26, %rd15, %rd27;
 	// begin inline asm
-	ld.global.cg.u64 %rd71, [%rd31];
+	ld.global.cg.u64 %rd54, [%rd26];
 	// end inline asm
 
 $L__BB3_11:
-	add.s32 	%r133, %r252, 1;
-	mad.lo.s32 	%r31, %r133, %r17, %r18;
-	cvt.rn.f32.s32 	%f15, %r31;
+	add.s32 	%r136, %r252, 1;
+	mad.lo.s32 	%r33, %r136, %r18, %r19;
+	cvt.rn.f32.s32 	%f15, %r33;
 	fma.rn.f32 	%f4, %f1, %f15, %f2;
-	cvt.rni.s32.f32 	%r32, %f4;
-	add.s32 	%r134, %r32, -1;
-	shr.s32 	%r33, %r134, 5;
-	setp.lt.u32 	%p20, %r31, %r13;
-	selp.b32 	%r34, %r14, 0, %p20;
+	cvt.rni.s32.f32 	%r34, %f4;
+	add.s32 	%r137, %r34, -1;
+	shr.s32 	%r35, %r137, 5;
+	setp.lt.u32 	%p20, %r33, %r14;
+	selp.b32 	%r36, %r15, 0, %p20;
 	mov.u32 	%r257, 0;
-	setp.ge.u32 	%p21, %r33, %r34;
+	add.s32 	%r138, %r33, %r13;
+	mad.lo.s32 	%r37, %r35, %r14, %r138;
+	setp.ge.u32 	%p21, %r35, %r36;
 	mov.u32 	%r256, %r257;
 	@%p21 bra 	$L__BB3_13;
 
-	mad.lo.s32 	%r136, %r33, %r13, %r31;
-	cvt.s64.s32 	%rd34, %r136;
-	add.s64 	%rd35, %rd5, %rd34;
-	shl.b64 	%rd36, %rd35, 2;
-	add.s64 	%rd33, %rd15, %rd36;
+	mul.wide.u32 	%rd29, %r37, 4;
+	add.s64 	%rd28, %rd14, %rd29;
 	// begin inline asm
-	ld.global.nc.u32 %r256, [%rd33];
+	ld.global.nc.u32 %r256, [%rd28];
 	// end inline asm
 
 $L__BB3_13:
-	add.s32 	%r138, %r33, 1;
-	setp.ge.u32 	%p22, %r138, %r34;
+	add.s32 	%r141, %r35, 1;
+	setp.ge.u32 	%p22, %r141, %r36;
 	@%p22 bra 	$L__BB3_15;
 
-	add.s32 	%r140, %r31, %r13;
-	mad.lo.s32 	%r141, %r33, %r13, %r140;
-	cvt.s64.s32 	%rd38, %r141;
-	add.s64 	%rd39, %rd5, %rd38;
-	shl.b64 	%rd40, %rd39, 2;
-	add.s64 	%rd37, %rd15, %rd40;
+	add.s32 	%r143, %r37, %r14;
+	mul.wide.u32 	%rd31, %r143, 4;
+	add.s64 	%rd30, %rd14, %rd31;
 	// begin inline asm
-	ld.global.nc.u32 %r257, [%rd37];
+	ld.global.nc.u32 %r257, [%rd30];
 	// end inline asm
 
 $L__BB3_15:
-	cvt.rn.f32.s32 	%f16, %r32;
+	cvt.rn.f32.s32 	%f16, %r34;
 	sub.rn.f32 	%f17, %f4, %f16;
 	// begin inline asm
-	shf.r.wrap.b32 %r142, %r256, %r257, %r134;
+	shf.r.wrap.b32 %r144, %r256, %r257, %r137;
 	// end inline asm
 	setp.lt.f32 	%p23, %f17, 0fBE000000;
-	selp.b32 	%r146, 3, 7, %p23;
+	selp.b32 	%r148, 3, 7, %p23;
 	setp.gt.f32 	%p24, %f17, 0f3E000000;
-	selp.b32 	%r147, 6, %r146, %p24;
-	and.b32  	%r148, %r142, %r147;
-	setp.ne.s32 	%p25, %r148, 0;
-	and.b32  	%r149, %r142, 2;
-	setp.eq.s32 	%p26, %r149, 0;
-	and.b32  	%r150, %r148, 4;
-	setp.eq.s32 	%p27, %r150, 0;
-	selp.b32 	%r151, -1, 1, %p27;
-	selp.b32 	%r152, %r151, 0, %p26;
-	add.s32 	%r39, %r152, %r32;
-	setp.le.s32 	%p28, %r31, %r16;
+	selp.b32 	%r149, 6, %r148, %p24;
+	and.b32  	%r150, %r144, %r149;
+	setp.ne.s32 	%p25, %r150, 0;
+	and.b32  	%r151, %r144, 2;
+	setp.eq.s32 	%p26, %r151, 0;
+	and.b32  	%r152, %r150, 4;
+	setp.eq.s32 	%p27, %r152, 0;
+	selp.b32 	%r153, -1, 1, %p27;
+	selp.b32 	%r154, %r153, 0, %p26;
+	add.s32 	%r42, %r154, %r34;
+	setp.le.s32 	%p28, %r33, %r17;
 	and.pred  	%p2, %p28, %p25;
-	mov.u64 	%rd72, 0;
+	mov.u64 	%rd55, 0;
 	not.pred 	%p29, %p2;
 	@%p29 bra 	$L__BB3_17;
 
-	shl.b32 	%r153, %r39, 16;
-	add.s32 	%r154, %r153, %r31;
-	shl.b32 	%r155, %r31, 16;
-	add.s32 	%r156, %r39, %r155;
-	selp.b32 	%r157, %r154, %r156, %p7;
-	and.b32  	%r158, %r157, 65535;
-	shr.u32 	%r159, %r157, 16;
-	mad.lo.s32 	%r160, %r158, %r64, %r159;
-	mul.wide.s32 	%rd44, %r160, 8;
-	add.s64 	%rd43, %rd16, %rd44;
+	shl.b32 	%r155, %r42, 16;
+	add.s32 	%r156, %r155, %r33;
+	shl.b32 	%r157, %r33, 16;
+	add.s32 	%r158, %r42, %r157;
+	selp.b32 	%r159, %r156, %r158, %p7;
+	and.b32  	%r160, %r159, 65535;
+	shr.u32 	%r161, %r159, 16;
+	mad.lo.s32 	%r162, %r160, %r69, %r161;
+	mul.wide.s32 	%rd35, %r162, 8;
+	add.s64 	%rd34, %rd15, %rd35;
 	// begin inline asm
-	ld.global.cg.u64 %rd72, [%rd43];
+	ld.global.cg.u64 %rd55, [%rd34];
 	// end inline asm
 
 $L__BB3_17:
-	selp.u32 	%r162, 1, 0, %p2;
-	selp.u32 	%r163, 1, 0, %p1;
-	add.s32 	%r164, %r262, %r163;
-	add.s32 	%r40, %r164, %r162;
-	add.s32 	%r41, %r31, %r17;
-	cvt.rn.f32.s32 	%f18, %r41;
+	selp.u32 	%r164, 1, 0, %p2;
+	selp.u32 	%r165, 1, 0, %p1;
+	add.s32 	%r166, %r262, %r165;
+	add.s32 	%r43, %r166, %r164;
+	add.s32 	%r44, %r33, %r18;
+	cvt.rn.f32.s32 	%f18, %r44;
 	fma.rn.f32 	%f5, %f1, %f18, %f2;
-	cvt.rni.s32.f32 	%r42, %f5;
-	add.s32 	%r165, %r42, -1;
-	shr.s32 	%r43, %r165, 5;
-	setp.lt.u32 	%p31, %r41, %r13;
-	selp.b32 	%r44, %r14, 0, %p31;
+	cvt.rni.s32.f32 	%r45, %f5;
+	add.s32 	%r167, %r45, -1;
+	shr.s32 	%r46, %r167, 5;
+	setp.lt.u32 	%p31, %r44, %r14;
+	selp.b32 	%r47, %r15, 0, %p31;
 	mov.u32 	%r259, 0;
-	setp.ge.u32 	%p32, %r43, %r44;
+	add.s32 	%r168, %r44, %r13;
+	mad.lo.s32 	%r48, %r46, %r14, %r168;
+	setp.ge.u32 	%p32, %r46, %r47;
 	mov.u32 	%r258, %r259;
 	@%p32 bra 	$L__BB3_19;
 
-	mad.lo.s32 	%r167, %r43, %r13, %r41;
-	cvt.s64.s32 	%rd46, %r167;
-	add.s64 	%rd47, %rd5, %rd46;
-	shl.b64 	%rd48, %rd47, 2;
-	add.s64 	%rd45, %rd15, %rd48;
+	mul.wide.u32 	%rd37, %r48, 4;
+	add.s64 	%rd36, %rd14, %rd37;
 	// begin inline asm
-	ld.global.nc.u32 %r258, [%rd45];
+	ld.global.nc.u32 %r258, [%rd36];
 	// end inline asm
 
 $L__BB3_19:
-	add.s32 	%r169, %r43, 1;
-	setp.ge.u32 	%p33, %r169, %r44;
+	add.s32 	%r171, %r46, 1;
+	setp.ge.u32 	%p33, %r171, %r47;
 	@%p33 bra 	$L__BB3_21;
 
-	add.s32 	%r171, %r41, %r13;
-	mad.lo.s32 	%r172, %r43, %r13, %r171;
-	cvt.s64.s32 	%rd50, %r172;
-	add.s64 	%rd51, %rd5, %rd50;
-	shl.b64 	%rd52, %rd51, 2;
-	add.s64 	%rd49, %rd15, %rd52;
+	add.s32 	%r173, %r48, %r14;
+	mul.wide.u32 	%rd39, %r173, 4;
+	add.s64 	%rd38, %rd14, %rd39;
 	// begin inline asm
-	ld.global.nc.u32 %r259, [%rd49];
+	ld.global.nc.u32 %r259, [%rd38];
 	// end inline asm
 
 $L__BB3_21:
-	cvt.rn.f32.s32 	%f19, %r42;
+	cvt.rn.f32.s32 	%f19, %r45;
 	sub.rn.f32 	%f20, %f5, %f19;
 	// begin inline asm
-	shf.r.wrap.b32 %r173, %r258, %r259, %r165;
+	shf.r.wrap.b32 %r174, %r258, %r259, %r167;
 	// end inline asm
 	setp.lt.f32 	%p34, %f20, 0fBE000000;
-	selp.b32 	%r177, 3, 7, %p34;
+	selp.b32 	%r178, 3, 7, %p34;
 	setp.gt.f32 	%p35, %f20, 0f3E000000;
-	selp.b32 	%r178, 6, %r177, %p35;
-	and.b32  	%r179, %r173, %r178;
-	setp.ne.s32 	%p36, %r179, 0;
-	and.b32  	%r180, %r173, 2;
-	setp.eq.s32 	%p37, %r180, 0;
-	and.b32  	%r181, %r179, 4;
-	setp.eq.s32 	%p38, %r181, 0;
-	selp.b32 	%r182, -1, 1, %p38;
-	selp.b32 	%r183, %r182, 0, %p37;
-	add.s32 	%r49, %r183, %r42;
-	setp.le.s32 	%p39, %r41, %r16;
+	selp.b32 	%r179, 6, %r178, %p35;
+	and.b32  	%r180, %r174, %r179;
+	setp.ne.s32 	%p36, %r180, 0;
+	and.b32  	%r181, %r174, 2;
+	setp.eq.s32 	%p37, %r181, 0;
+	and.b32  	%r182, %r180, 4;
+	setp.eq.s32 	%p38, %r182, 0;
+	selp.b32 	%r183, -1, 1, %p38;
+	selp.b32 	%r184, %r183, 0, %p37;
+	add.s32 	%r53, %r184, %r45;
+	setp.le.s32 	%p39, %r44, %r17;
 	and.pred  	%p3, %p39, %p36;
-	mov.u64 	%rd73, 0;
+	mov.u64 	%rd56, 0;
 	not.pred 	%p40, %p3;
 	@%p40 bra 	$L__BB3_23;
 
-	shl.b32 	%r184, %r49, 16;
-	add.s32 	%r185, %r184, %r41;
-	shl.b32 	%r186, %r41, 16;
-	add.s32 	%r187, %r49, %r186;
-	selp.b32 	%r188, %r185, %r187, %p7;
-	and.b32  	%r189, %r188, 65535;
-	shr.u32 	%r190, %r188, 16;
-	mad.lo.s32 	%r191, %r189, %r64, %r190;
-	mul.wide.s32 	%rd56, %r191, 8;
-	add.s64 	%rd55, %rd16, %rd56;
+	shl.b32 	%r185, %r53, 16;
+	add.s32 	%r186, %r185, %r44;
+	shl.b32 	%r187, %r44, 16;
+	add.s32 	%r188, %r53, %r187;
+	selp.b32 	%r189, %r186, %r188, %p7;
+	and.b32  	%r190, %r189, 65535;
+	shr.u32 	%r191, %r189, 16;
+	mad.lo.s32 	%r192, %r190, %r69, %r191;
+	mul.wide.s32 	%rd43, %r192, 8;
+	add.s64 	%rd42, %rd15, %rd43;
 	// begin inline asm
-	ld.global.cg.u64 %rd73, [%rd55];
+	ld.global.cg.u64 %rd56, [%rd42];
 	// end inline asm
 
 $L__BB3_23:
-	selp.u32 	%r193, 1, 0, %p3;
-	add.s32 	%r50, %r40, %r193;
-	add.s32 	%r51, %r41, %r17;
-	cvt.rn.f32.s32 	%f21, %r51;
+	selp.u32 	%r194, 1, 0, %p3;
+	add.s32 	%r54, %r43, %r194;
+	add.s32 	%r55, %r44, %r18;
+	cvt.rn.f32.s32 	%f21, %r55;
 	fma.rn.f32 	%f6, %f1, %f21, %f2;
-	cvt.rni.s32.f32 	%r52, %f6;
-	add.s32 	%r194, %r52, -1;
-	shr.s32 	%r53, %r194, 5;
-	setp.lt.u32 	%p42, %r51, %r13;
-	selp.b32 	%r54, %r14, 0, %p42;
+	cvt.rni.s32.f32 	%r56, %f6;
+	add.s32 	%r195, %r56, -1;
+	shr.s32 	%r57, %r195, 5;
+	setp.lt.u32 	%p42, %r55, %r14;
+	selp.b32 	%r58, %r15, 0, %p42;
 	mov.u32 	%r261, 0;
-	setp.ge.u32 	%p43, %r53, %r54;
+	add.s32 	%r196, %r55, %r13;
+	mad.lo.s32 	%r59, %r57, %r14, %r196;
+	setp.ge.u32 	%p43, %r57, %r58;
 	mov.u32 	%r260, %r261;
 	@%p43 bra 	$L__BB3_25;
 
-	mad.lo.s32 	%r196, %r53, %r13, %r51;
-	cvt.s64.s32 	%rd58, %r196;
-	add.s64 	%rd59, %rd5, %rd58;
-	shl.b64 	%rd60, %rd59, 2;
-	add.s64 	%rd57, %rd15, %rd60;
+	mul.wide.u32 	%rd45, %r59, 4;
+	add.s64 	%rd44, %rd14, %rd45;
 	// begin inline asm
-	ld.global.nc.u32 %r260, [%rd57];
+	ld.global.nc.u32 %r260, [%rd44];
 	// end inline asm
 
 $L__BB3_25:
-	add.s32 	%r198, %r53, 1;
-	setp.ge.u32 	%p44, %r198, %r54;
+	add.s32 	%r199, %r57, 1;
+	setp.ge.u32 	%p44, %r199, %r58;
 	@%p44 bra 	$L__BB3_27;
 
-	add.s32 	%r200, %r51, %r13;
-	mad.lo.s32 	%r201, %r53, %r13, %r200;
-	cvt.s64.s32 	%rd62, %r201;
-	add.s64 	%rd63, %rd5, %rd62;
-	shl.b64 	%rd64, %rd63, 2;
-	add.s64 	%rd61, %rd15, %rd64;
+	add.s32 	%r201, %r59, %r14;
+	mul.wide.u32 	%rd47, %r201, 4;
+	add.s64 	%rd46, %rd14, %rd47;
 	// begin inline asm
-	ld.global.nc.u32 %r261, [%rd61];
+	ld.global.nc.u32 %r261, [%rd46];
 	// end inline asm
 
 $L__BB3_27:
-	cvt.rn.f32.s32 	%f22, %r52;
+	cvt.rn.f32.s32 	%f22, %r56;
 	sub.rn.f32 	%f23, %f6, %f22;
 	// begin inline asm
-	shf.r.wrap.b32 %r202, %r260, %r261, %r194;
+	shf.r.wrap.b32 %r202, %r260, %r261, %r195;
 	// end inline asm
 	setp.lt.f32 	%p45, %f23, 0fBE000000;
 	selp.b32 	%r206, 3, 7, %p45;
@@ -4064,43 +3908,43 @@ $L__BB3_27:
 	setp.eq.s32 	%p49, %r210, 0;
 	selp.b32 	%r211, -1, 1, %p49;
 	selp.b32 	%r212, %r211, 0, %p48;
-	add.s32 	%r59, %r212, %r52;
-	setp.le.s32 	%p50, %r51, %r16;
+	add.s32 	%r64, %r212, %r56;
+	setp.le.s32 	%p50, %r55, %r17;
 	and.pred  	%p4, %p50, %p47;
-	mov.u64 	%rd74, 0;
+	mov.u64 	%rd57, 0;
 	not.pred 	%p51, %p4;
 	@%p51 bra 	$L__BB3_29;
 
-	shl.b32 	%r213, %r59, 16;
-	add.s32 	%r214, %r213, %r51;
-	shl.b32 	%r215, %r51, 16;
-	add.s32 	%r216, %r59, %r215;
+	shl.b32 	%r213, %r64, 16;
+	add.s32 	%r214, %r213, %r55;
+	shl.b32 	%r215, %r55, 16;
+	add.s32 	%r216, %r64, %r215;
 	selp.b32 	%r217, %r214, %r216, %p7;
 	and.b32  	%r218, %r217, 65535;
 	shr.u32 	%r219, %r217, 16;
-	mad.lo.s32 	%r220, %r218, %r64, %r219;
-	mul.wide.s32 	%rd68, %r220, 8;
-	add.s64 	%rd67, %rd16, %rd68;
+	mad.lo.s32 	%r220, %r218, %r69, %r219;
+	mul.wide.s32 	%rd51, %r220, 8;
+	add.s64 	%rd50, %rd15, %rd51;
 	// begin inline asm
-	ld.global.cg.u64 %rd74, [%rd67];
+	ld.global.cg.u64 %rd57, [%rd50];
 	// end inline asm
 
 $L__BB3_29:
 	selp.u32 	%r221, 1, 0, %p4;
-	add.s32 	%r222, %r50, %r221;
-	setp.gt.u64 	%p53, %rd71, %rd4;
+	add.s32 	%r222, %r54, %r221;
+	setp.gt.u64 	%p53, %rd54, %rd4;
 	selp.u16 	%rs1, 1, 0, %p53;
 	mul.wide.u16 	%r223, %rs1, 2;
 	sub.s32 	%r224, %r222, %r223;
-	setp.gt.u64 	%p54, %rd72, %rd4;
+	setp.gt.u64 	%p54, %rd55, %rd4;
 	selp.u16 	%rs2, 1, 0, %p54;
 	mul.wide.u16 	%r225, %rs2, 2;
 	sub.s32 	%r226, %r224, %r225;
-	setp.gt.u64 	%p55, %rd73, %rd4;
+	setp.gt.u64 	%p55, %rd56, %rd4;
 	selp.u16 	%rs3, 1, 0, %p55;
 	mul.wide.u16 	%r227, %rs3, 2;
 	sub.s32 	%r228, %r226, %r227;
-	setp.gt.u64 	%p56, %rd74, %rd4;
+	setp.gt.u64 	%p56, %rd57, %rd4;
 	selp.u16 	%rs4, 1, 0, %p56;
 	mul.wide.u16 	%r229, %rs4, 2;
 	sub.s32 	%r262, %r228, %r229;
@@ -4134,10 +3978,10 @@ $L__BB3_30:
 	mul.lo.s32 	%r247, %r10, %r10;
 	mad.lo.s32 	%r248, %r12, %r12, %r247;
 	atom.global.add.u32 	%r249, [%rd1], 1;
-	mul.wide.u32 	%rd69, %r249, 16;
-	add.s64 	%rd70, %rd2, %rd69;
+	mul.wide.u32 	%rd52, %r249, 16;
+	add.s64 	%rd53, %rd2, %rd52;
 	not.b32 	%r250, %r248;
-	st.global.v4.u32 	[%rd70], {%r250, %r77, %r78, %r251};
+	st.global.v4.u32 	[%rd53], {%r250, %r82, %r83, %r251};
 
 $L__BB3_32:
 	add.s32 	%r251, %r251, %r6;
