@@ -25,7 +25,8 @@ async function findShapes(image) {
   ]);
   grey.free();
   edges.free();
-  return { lines, segments, circles };
+  // A real rim has votes in proportion to its radius. Texture gathers a few on any large circle.
+  return { lines, segments, circles: circles.filter(({ votes, radius }) => votes > 1.75 * radius) };
 }
 
 function overlay(width, height, { lines, segments, circles }) {
