@@ -7,6 +7,8 @@
 
 // instantiate: hermitian<float2, float>
 // instantiate: hermitian<double2, double>
+// struct Rows: count, columns, lanes
+// struct Divisor: value, reciprocal
 
 constexpr int PER_THREAD = 4;
 

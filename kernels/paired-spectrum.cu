@@ -9,6 +9,8 @@
 
 // instantiate: pairedSpectrum<float2, float>
 // instantiate: pairedSpectrum<double2, double>
+// struct Rows: count, columns, lanes
+// struct Divisor: value, reciprocal
 
 constexpr int PER_THREAD = 2;
 

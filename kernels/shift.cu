@@ -8,6 +8,9 @@
 // instantiate: shift<long long>
 // instantiate: swapHalves<int>
 // instantiate: swapHalves<long long>
+// struct Rotation: count, axes
+// struct Axis: length, offset
+// struct Divisor: value, reciprocal
 
 constexpr int MAX_AXES = 8;
 constexpr int CHUNK = 16;

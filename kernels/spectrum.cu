@@ -4,6 +4,8 @@
 
 // instantiate: spectrum<float2, float>
 // instantiate: spectrum<double2, double>
+// struct Rows: count, columns, lanes
+// struct Divisor: value, reciprocal
 
 constexpr int PER_THREAD = 4;
 

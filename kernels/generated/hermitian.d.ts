@@ -9,18 +9,18 @@ export interface Kernels {
   "hermitian<double2, double>": [
     Pointer<'float64' | 'complex128'>, // const double2*
     Pointer<'float64' | 'complex128'>, // double2*
-    Bytes, // Rows
-    Bytes, // Divisor
-    Bytes, // Divisor
+    { count: number | bigint; columns: number | bigint; lanes: { value: number | bigint; reciprocal: number | bigint } | Bytes } | Bytes, // Rows
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
     number | bigint, // long long
     number, // double
   ];
   "hermitian<float2, float>": [
     Pointer<'float32' | 'complex64'>, // const float2*
     Pointer<'float32' | 'complex64'>, // float2*
-    Bytes, // Rows
-    Bytes, // Divisor
-    Bytes, // Divisor
+    { count: number | bigint; columns: number | bigint; lanes: { value: number | bigint; reciprocal: number | bigint } | Bytes } | Bytes, // Rows
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
     number | bigint, // long long
     number, // float
   ];

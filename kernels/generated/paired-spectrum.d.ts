@@ -9,8 +9,8 @@ export interface Kernels {
   "pairedSpectrum<double2, double>": [
     Pointer<'float64' | 'complex128'>, // const double2*
     Pointer<'float64'>, // double*
-    Bytes, // Rows
-    Bytes, // Divisor
+    { count: number | bigint; columns: number | bigint; lanes: { value: number | bigint; reciprocal: number | bigint } | Bytes } | Bytes, // Rows
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
     number | bigint, // long long
     number, // double
     number | bigint, // Scale
@@ -18,8 +18,8 @@ export interface Kernels {
   "pairedSpectrum<float2, float>": [
     Pointer<'float32' | 'complex64'>, // const float2*
     Pointer<'float32'>, // float*
-    Bytes, // Rows
-    Bytes, // Divisor
+    { count: number | bigint; columns: number | bigint; lanes: { value: number | bigint; reciprocal: number | bigint } | Bytes } | Bytes, // Rows
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
     number | bigint, // long long
     number, // float
     number | bigint, // Scale

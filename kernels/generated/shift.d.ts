@@ -10,25 +10,25 @@ export interface Kernels {
     Pointer, // const void*
     Pointer, // void*
     number | bigint, // int
-    Bytes, // Rotation
+    { count: number | bigint; axes: readonly [{ length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes] } | Bytes, // Rotation
   ];
   "shift<long long>": [
     Pointer, // const void*
     Pointer, // void*
     number | bigint, // long long
-    Bytes, // Rotation
+    { count: number | bigint; axes: readonly [{ length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes] } | Bytes, // Rotation
   ];
   "swapHalves<int>": [
     Pointer, // void*
     number | bigint, // int
-    Bytes, // Divisor
-    Bytes, // Rotation
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
+    { count: number | bigint; axes: readonly [{ length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes] } | Bytes, // Rotation
   ];
   "swapHalves<long long>": [
     Pointer, // void*
     number | bigint, // long long
-    Bytes, // Divisor
-    Bytes, // Rotation
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
+    { count: number | bigint; axes: readonly [{ length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes, { length: { value: number | bigint; reciprocal: number | bigint } | Bytes; offset: number | bigint } | Bytes] } | Bytes, // Rotation
   ];
 }
 

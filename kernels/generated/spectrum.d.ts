@@ -9,16 +9,16 @@ export interface Kernels {
   "spectrum<double2, double>": [
     Pointer<'float64' | 'complex128'>, // const double2*
     Pointer<'float64'>, // double*
-    Bytes, // Rows
-    Bytes, // Divisor
+    { count: number | bigint; columns: number | bigint; lanes: { value: number | bigint; reciprocal: number | bigint } | Bytes } | Bytes, // Rows
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
     number | bigint, // long long
     number | bigint, // Scale
   ];
   "spectrum<float2, float>": [
     Pointer<'float32' | 'complex64'>, // const float2*
     Pointer<'float32'>, // float*
-    Bytes, // Rows
-    Bytes, // Divisor
+    { count: number | bigint; columns: number | bigint; lanes: { value: number | bigint; reciprocal: number | bigint } | Bytes } | Bytes, // Rows
+    { value: number | bigint; reciprocal: number | bigint } | Bytes, // Divisor
     number | bigint, // long long
     number | bigint, // Scale
   ];

@@ -1,6 +1,8 @@
 // The three kernels of F. Böhmer's finder for the PANDA TPC, for people who drive the levels themselves.
 #include "warp.cuh"
 
+// struct Bounds: values
+
 // A point is (Px, Py, Pz, r, z), and a node (φ, θ, c, m, t).
 constexpr int WIDTH = 5;
 

@@ -17,7 +17,7 @@ export interface Kernels {
     number | bigint, // int
     Pointer<'float32'>, // const float*
     number | bigint, // unsigned long
-    Bytes, // Bounds
+    { values: readonly [number, number, number, number, number, number, number, number, number, number] } | Bytes, // Bounds
     number, // float
     Pointer<'uint32'>, // const unsigned int*
     Pointer<'uint32'>, // const unsigned int*
