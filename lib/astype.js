@@ -3,6 +3,7 @@
 const kernels = require('../kernels/generated/convert');
 const { builtin } = require('./builtin');
 const { checkChoice, checkOptions } = require('./options');
+const { intoResult } = require('./result');
 
 /** @import { DeviceArray, DType, StreamOptions } from '../index' */
 
@@ -59,15 +60,15 @@ function convert(array, out, scale, queue) {
 /**
  * @param {DeviceArray} array
  * @param {DType} dtype
- * @param {StreamOptions} [options]
+ * @param {StreamOptions} [given]
  */
-function astype(array, dtype, options) {
+function astype(array, dtype, given) {
   checkChoice('astype', 'dtype', dtype, DTYPES);
-  const queue = checkOptions('astype', options, ['stream']);
-  const result = array.device.alloc(array.shape, dtype);
-  if (dtype === array.dtype) result.copyFrom(array, queue);
-  else convert(array, result, 1, queue);
-  return result;
+  const options = checkOptions('astype', given, ['stream']);
+  return intoResult('astype', array, array.shape, dtype, options, (result, queue) => {
+    if (dtype === array.dtype) result.copyFrom(array, queue);
+    else convert(array, result, 1, queue);
+  });
 }
 
 module.exports = { astype, convert, isComplex };

@@ -31,6 +31,11 @@ class CudaGraph extends Resource {
   }
 }
 
+/** How many captures this thread is inside: one for each device at most. */
+let depth = 0;
+
+const isCapturing = () => depth > 0;
+
 function notSynchronous() {
   const message = 'capture: fn needs to be synchronous: work queued after a promise would not be recorded';
   return new CudaError(message, 'CAPTURE_UNSUPPORTED');
@@ -46,6 +51,7 @@ function capture(device, fn) {
   if (types.isAsyncFunction(fn)) throw notSynchronous();
   call(native.beginCapture, [device]);
   let result;
+  depth++;
   try {
     result = fn();
     if (typeof (/** @type {{ then?: unknown } | undefined} */ (result)?.then) === 'function') {
@@ -56,8 +62,10 @@ function capture(device, fn) {
   } catch (error) {
     call(native.abandonCapture, [device]);
     throw error;
+  } finally {
+    depth--;
   }
   return new CudaGraph(INTERNAL, device, result);
 }
 
-module.exports = { CudaGraph, capture };
+module.exports = { CudaGraph, capture, isCapturing };

@@ -49,7 +49,7 @@ export interface TracksOptions extends TrackDeviceOptions {
   /** 15 by default. */
   minHits?: number;
   search?: TrackSearch;
-  /** Search steps for each event. Without it, an event that passes the default limit is a `RangeError`. */
+  /** Search steps for each event. Without it, an event that passes the default limit is a `BudgetError`. */
   budget?: number;
 }
 
@@ -74,6 +74,12 @@ export interface Tracks extends TrackColumns {
   truncated: Uint8Array;
   /** Each hit's row, or -1. */
   labels: Int32Array;
+}
+
+/** What `tracks` rejects with when it has no `budget` and an event passes the default limit. */
+export interface BudgetError extends RangeError {
+  /** The whole batch. The tracks of the events that it marks in `truncated` are incomplete. */
+  result: Tracks;
 }
 
 export interface RiemannOptions extends TrackDeviceOptions {

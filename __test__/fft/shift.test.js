@@ -185,3 +185,26 @@ describe('bad input', () => {
     expectError(() => fftshift(array, { out }), 'DEVICE_MISMATCH', 'out needs to be on');
   });
 });
+
+test('shifts that differ only in dtype, shape, axes or direction each get their own answer', async () => {
+  const valuesOf = async (shift, Type, shape, axes) => [
+    ...(await shift(cuda.toDevice(Type.of(0, 1, 2, 3, 4, 5), { shape }), { axes }).read()),
+  ];
+  for (let round = 0; round < 2; round++) {
+    expect(await valuesOf(fftshift, Uint8Array, [2, 3], [1])).toEqual([2, 0, 1, 5, 3, 4]);
+    expect(await valuesOf(fftshift, Int32Array, [2, 3], [1])).toEqual([2, 0, 1, 5, 3, 4]);
+    expect(await valuesOf(fftshift, Uint8Array, [3, 2], [1])).toEqual([1, 0, 3, 2, 5, 4]);
+    expect(await valuesOf(fftshift, Uint8Array, [2, 3], [0])).toEqual([3, 4, 5, 0, 1, 2]);
+    expect(await valuesOf(ifftshift, Uint8Array, [2, 3], [1])).toEqual([1, 2, 0, 4, 5, 3]);
+  }
+});
+
+test("a length whose reciprocal is a freed array's address is not taken for a pointer", async () => {
+  // The kernels divide by multiplying with 2^64 / length. The CPU device's addresses make that length small.
+  const cpu = cuda.device('cpu');
+  const freed = cpu.alloc(2 ** 24, 'uint8');
+  const length = Number(2n ** 64n / (freed.address + 2n ** 23n));
+  const array = cpu.zeros(length, 'uint8').write(Uint8Array.of(1));
+  freed.free();
+  expect((await fftshift(array).read()).indexOf(1)).toBe(Math.floor(length / 2));
+});

@@ -125,14 +125,14 @@ test('calls in flight together give what they give one by one', async () => {
 
 test('a graph replays the steps that do not wait on new pixels', async () => {
   const frame = cuda.zeros([90, 120], 'uint8');
-  const steps = () => hough.accumulator(hough.canny(hough.grey(frame, VALID.grey), VALID.canny));
-  steps();
+  // No other test has made the tables for this blur and this size.
+  const steps = () => hough.accumulator(hough.canny(hough.grey(frame, { blur: 1.01 }), VALID.canny));
   const graph = cuda.capture(steps);
   frame.write(greyScene(random(3), 120, 90).data);
+  const expected = await steps().read();
+  expect(expected.some(Boolean)).toBe(true);
   graph.launch();
-  const votes = await graph.result.read();
-  expect(votes.some(Boolean)).toBe(true);
-  expectSame(votes, await steps().read());
+  expectSame(await graph.result.read(), expected);
 });
 
 test('memory does not grow from frame to frame, nor with refused calls', async () => {

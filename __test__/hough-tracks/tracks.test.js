@@ -246,14 +246,15 @@ describe('the budget', () => {
     expect((await find(noise, { search: WIDE, budget: 1000 })).truncated).toEqual(Uint8Array.of(1));
   });
 
-  test('is an error that names the event when it was left out', async () => {
-    await expectRejection(
-      find(batchOf(EMPTY, EMPTY, noise), { search: WIDE }),
-      RangeError,
-      'event 2',
-      'budget',
-    );
+  test("left out, a dense blob is an error that names its event and holds the others' tracks", async () => {
+    const batch = batchOf(EMPTY, hits, blob(1000, 1), hits, blob(9000, 2));
+    const { result } = await expectRejection(find(batch), RangeError, 'event 2 and 1 more', 'budget');
+    expect(result.truncated).toEqual(Uint8Array.of(0, 0, 1, 0, 1));
+    for (const event of [1, 3]) expect(resultOfEvent(result, batch, event)).toEqual(await find(hits));
   });
+
+  test('left out, a wide search through noise is an error too', () =>
+    expectRejection(find(noise, { search: WIDE }), RangeError, 'event 0 passed'));
 });
 
 describe('bad input', () => {
@@ -277,12 +278,15 @@ describe('bad input', () => {
   );
 
   test.each([
-    [{ sigmaXY: undefined }, TypeError, 'sigmaXY needs a positive number, got undefined'],
+    [{ sigmaXY: undefined }, TypeError, 'sigmaXY needs a positive number'],
     [{ sigmaXY: 0 }, RangeError, 'sigmaXY'],
     [{ sigmaZ: undefined }, TypeError, 'sigmaZ'],
     [{ sigmaZ: -0.03 }, RangeError, 'sigmaZ'],
     [{ field: undefined }, TypeError, 'field'],
     [{ field: NaN }, RangeError, 'field'],
+    [{ field: 1e300 }, RangeError, 'field'],
+    [{ search: { ptMin: Number.MIN_VALUE } }, RangeError, 'search.ptMin'],
+    [{ search: { d0: Number.MAX_VALUE } }, RangeError, 'search.d0 needs a number from 0 to 1000000'],
     [{ minHits: 2 }, RangeError, 'minHits'],
     [{ budget: 0 }, RangeError, 'budget'],
     [{ search: { ptMin: 0 } }, RangeError, 'search.ptMin'],

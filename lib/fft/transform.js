@@ -5,15 +5,16 @@ const { convert, isComplex } = require('../astype');
 const { builtin } = require('../builtin');
 const { call } = require('../call');
 const native = require('../native');
+const { checkDeviceArray, listed } = require('../operands');
 const { checkChoice, checkNumber, checkOptions, numbers } = require('../options');
-const { checkArray, checkAxes, listed } = require('./arguments');
-const { intoResult, withScratch } = require('./arrays');
+const { intoResult, withScratch } = require('../result');
+const { checkAxes } = require('./arguments');
 const { rowLaunch } = require('./rows');
 const { divisorArgument } = require('./struct');
 
 /** @import { DeviceArray } from '../../index' */
 /** @import { InverseRealOptions, TransformOptions } from '../../types/fft' */
-/** @import { Queue } from './arrays' */
+/** @import { Queue } from '../result' */
 
 const OPTIONS = ['axes', 'norm', 'out', 'stream'];
 
@@ -133,7 +134,7 @@ function toComplex(array, result, { rank, isReal, inverse, scale }, queue) {
  * @param {{ isReal: boolean, inverse: boolean }} kind
  */
 function transform(operation, array, given, { isReal, inverse }) {
-  checkArray(operation, 'array', array);
+  checkDeviceArray(operation, 'array', array);
   if (isReal && isComplex(array.dtype)) {
     throw new TypeError(`${operation}: array needs a real dtype, got ${array.dtype}; fft takes complex ones`);
   }
@@ -190,7 +191,7 @@ function copyHermitian(array, copy, lengths, scale, queue) {
  * @param {InverseRealOptions} given
  */
 function irfft(array, given) {
-  checkArray('irfft', 'array', array);
+  checkDeviceArray('irfft', 'array', array);
   const options = checkOptions('irfft', given, [...OPTIONS, 'length']);
   const stored = checkTrailing('irfft', options.axes, array.shape, true);
   const length = checkNumber('irfft', 'length', options.length, numbers.positiveCount);

@@ -1,12 +1,39 @@
 'use strict';
 
-exports.grey = require('./image/grey').grey;
-exports.canny = require('./image/canny').canny;
-exports.accumulator = require('./image/lines').accumulator;
-exports.lines = require('./image/lines').lines;
-exports.segments = require('./image/segments').segments;
-exports.circles = require('./image/circles').circles;
-exports.tracks = require('./tracks/find').tracks;
-exports.riemannTransform = require('./tracks/stages').riemannTransform;
-exports.intersect = require('./tracks/stages').intersect;
-exports.cutoff = require('./tracks/stages').cutoff;
+const { CudaError } = require('../errors');
+const { isCapturing } = require('../graph');
+const { canny } = require('./image/canny');
+const { circles } = require('./image/circles');
+const { grey } = require('./image/grey');
+const { accumulator, lines } = require('./image/lines');
+const { segments } = require('./image/segments');
+const { tracks } = require('./tracks/find');
+const { cutoff, intersect, riemannTransform } = require('./tracks/stages');
+
+/**
+ * Makes a helper that waits throw inside `capture`, as `read` does. A rejection would come too late to keep
+ * the helper's first launches out of the graph.
+ * @template Input, Options, Result
+ * @param {(input: Input, options: Options) => Promise<Result>} helper
+ * @returns {(input: Input, options: Options) => Promise<Result>}
+ */
+function waiting(helper) {
+  return (input, options) => {
+    if (!isCapturing()) return helper(input, options);
+    const message = `${helper.name}: not possible inside capture(), since it waits for its result`;
+    throw new CudaError(message, 'CAPTURE_UNSUPPORTED');
+  };
+}
+
+module.exports = {
+  grey,
+  canny,
+  accumulator,
+  lines: waiting(lines),
+  segments: waiting(segments),
+  circles: waiting(circles),
+  tracks: waiting(tracks),
+  riemannTransform,
+  intersect,
+  cutoff,
+};

@@ -1,55 +1,94 @@
 'use strict';
 
-/** @import { Device } from '../../index' */
+const { builtin } = require('../builtin');
 
-const MOST_IDLE = 32;
+/** @import { Device, DeviceArray, Dimensions, DType, KernelArgument, StreamOptions } from '../../index' */
+/** @import { Generated } from '../builtin' */
+/** @typedef {{ free(): void }} Resource */
 
-/**
- * Lends each running call its own copy of something that is slow to make, such as pinned memory. Plain
- * device memory needs no pool here, since `alloc` has one.
- * @template {{ free(): void }} Item
- */
-class Pool {
-  /** @type {WeakMap<Device, { item: Item, size: number }[]>} */
-  #idle = new WeakMap();
-  #create;
+/** Where a call's work goes, and the temporary arrays and streams that it must free. */
+class Scratch {
+  /** @type {Resource[]} */
+  #resources = [];
 
-  /** @param {(device: Device, size: number) => Item} create */
-  constructor(create) {
-    this.#create = create;
+  /**
+   * @param {Device} device
+   * @param {StreamOptions | undefined} onStream
+   */
+  constructor(device, onStream) {
+    this.device = device;
+    this.onStream = onStream;
   }
 
   /**
-   * Calls `work` at once with an item of at least `size`, and takes the item back when its promise settles.
-   * @template Result
-   * @param {Device} device
-   * @param {number} size in the unit of `create`
-   * @param {(item: Item) => Promise<Result>} work
-   * @returns {Promise<Result>}
+   * Frees `resource` with the rest.
+   * @template {Resource} R
+   * @param {R} resource
    */
-  async lease(device, size, work) {
-    let idle = this.#idle.get(device);
-    if (!idle) this.#idle.set(device, (idle = []));
+  own(resource) {
+    this.#resources.push(resource);
+    return resource;
+  }
 
-    let entry = idle.pop();
-    if (!entry || entry.size < size) {
-      // Doubling keeps a run of growing requests from making an item each.
-      const grown = Math.max(size, 2 * (entry?.size ?? 0));
-      entry?.item.free();
-      entry = { item: this.#create(device, grown), size: grown };
+  /**
+   * @template {DType} T
+   * @param {number | readonly number[]} shape
+   * @param {T} dtype
+   */
+  alloc(shape, dtype) {
+    return this.own(this.device.alloc(shape, dtype));
+  }
+
+  /**
+   * @template {DType} T
+   * @param {number | readonly number[]} shape
+   * @param {T} dtype
+   */
+  zeros(shape, dtype) {
+    return this.own(this.device.zeros(shape, dtype, this.onStream));
+  }
+
+  /**
+   * @param {Generated} kernels
+   * @param {string} name
+   * @param {Dimensions} grid
+   * @param {Dimensions} block
+   * @param {KernelArgument[]} args
+   */
+  launch(kernels, name, grid, block, args, sharedMemory = 0) {
+    const options = sharedMemory ? { sharedMemory, stream: this.onStream?.stream } : this.onStream;
+    builtin(this.device, kernels, name).launchKernel(grid, block, args, options);
+  }
+
+  /**
+   * Safe while work on the resources is queued.
+   * @param {readonly Resource[]} spared these stay
+   */
+  free(spared = []) {
+    const resources = this.#resources;
+    this.#resources = [];
+    for (const resource of resources) {
+      if (spared.includes(resource)) this.#resources.push(resource);
+      else resource.free();
     }
+  }
 
-    let reusable = false;
+  /**
+   * Runs `work` and frees all but the array or arrays that it returns.
+   * @template {DeviceArray | DeviceArray[]} Result
+   * @param {() => Result} work
+   */
+  produce(work) {
+    /** @type {DeviceArray[]} */
+    let spared = [];
     try {
-      const result = await work(entry.item);
-      reusable = idle.length < MOST_IDLE;
+      const result = work();
+      spared = Array.isArray(result) ? result : [result];
       return result;
     } finally {
-      // Work that failed may have left the item in any state, and still in use by the device.
-      if (reusable) idle.push(entry);
-      else entry.item.free();
+      this.free(spared);
     }
   }
 }
 
-module.exports = { Pool };
+module.exports = { Scratch };

@@ -1,13 +1,13 @@
 'use strict';
 
 const kernels = require('../../../kernels/generated/image/grey');
-const { DeviceArray } = require('../../core');
+const { isOnDevice } = require('../../operands');
 const { checkOptions } = require('../../options');
 const { Job, PLACE } = require('./job');
-const { Recent } = require('./recent');
 const { roundHalfEven, setting } = require('./settings');
+const { Recent, uploadTable } = require('./tables');
 
-/** @import { DeviceArray as Array } from '../../../index' */
+/** @import { DeviceArray } from '../../../index' */
 
 const OPTIONS = ['blur', 'out', ...PLACE];
 const MAX_BLUR = 100;
@@ -16,7 +16,7 @@ const BLUR = {
   accepts: (/** @type {number} */ n) => n >= 0 && n <= MAX_BLUR,
 };
 
-/** @type {Recent<Array<'uint16'>>} */
+/** @type {Recent<DeviceArray>} */
 const bells = new Recent();
 
 /**
@@ -44,15 +44,14 @@ function bell(sigma, radius) {
 /**
  * The job's image as grey pixels on its device: the image itself where it is that already.
  * @param {Job} job
- * @param {Array<'uint8'>} [out] where to put a colour image's pixels
- * @returns {Array<'uint8'>}
+ * @param {DeviceArray<'uint8'>} [out] where to put a colour image's pixels
+ * @returns {DeviceArray<'uint8'>}
  */
 function greyPixels(job, out) {
   const { pixels, width, height, channels, blueFirst } = job.picture;
-  const source =
-    pixels instanceof DeviceArray
-      ? pixels
-      : job.own(job.device.toDevice(pixels, { dtype: 'uint8', ...job.onStream }));
+  const source = isOnDevice(pixels)
+    ? pixels
+    : job.own(job.device.toDevice(pixels, { dtype: 'uint8', ...job.onStream }));
   if (channels === 1) return source;
   const count = width * height;
   const target = out && !out.overlaps(source) ? out : job.alloc(count, 'uint8');
@@ -74,7 +73,7 @@ function grey(image, given) {
       const pixels = greyPixels(job, out);
       return pixels === out ? out : out.copyFrom(pixels, job.onStream);
     }
-    const weights = bells.get(device, [sigma], () => device.toDevice(bell(sigma, radius)));
+    const weights = bells.get(device, [sigma], () => uploadTable(device, bell(sigma, radius), 'uint16'));
     const between = job.alloc(width * height, 'uint16');
     const grid = [Math.ceil(width / 32), Math.ceil(height / 8)];
     job.launch(

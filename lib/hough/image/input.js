@@ -3,19 +3,18 @@
 // Recognises the forms that an image comes in.
 
 const { isAnyArrayBuffer, isUint8Array, isUint8ClampedArray } = require('node:util').types;
-const { Device, DeviceArray, device: defaultDevice } = require('../../core');
+const { checkAlive, isOnDevice, listed } = require('../../operands');
 const { argumentError, checkChoice, checkNumber } = require('../../options');
 
-/** @import { DeviceArray as Array, Device as DeviceType, HostData } from '../../../index' */
+/** @import { DeviceArray, HostData } from '../../../index' */
 
 /**
  * @typedef {object} Picture
- * @property {Array<'uint8'> | HostData<'uint8'>} pixels
+ * @property {DeviceArray<'uint8'> | HostData<'uint8'>} pixels
  * @property {number} width
  * @property {number} height
  * @property {number} channels
  * @property {boolean} blueFirst
- * @property {DeviceType} device where the work runs
  */
 
 const MAX_SIDE = 32767;
@@ -28,14 +27,14 @@ const FORMATS = /** @type {(keyof CHANNELS)[]} */ (Object.keys(CHANNELS));
 
 /**
  * @param {string} operation
- * @param {Array} array
- * @returns {{ data: Array, width: number, height: number }}
+ * @param {DeviceArray} array
+ * @returns {{ data: DeviceArray, width: number, height: number }}
  */
 function describeArray(operation, array) {
   const { shape } = array;
   if (shape.length !== 2 && (shape.length !== 3 || ![1, 3, 4].includes(shape[2]))) {
     throw new RangeError(
-      `${operation}: image needs the shape [height, width] or [height, width, 1, 3 or 4], got [${shape.join(', ')}]`,
+      `${operation}: image needs the shape [height, width] or [height, width, 1, 3 or 4], got ${listed(shape)}`,
     );
   }
   return { data: array, width: shape[1], height: shape[0] };
@@ -46,7 +45,8 @@ function describeArray(operation, array) {
  * @param {any} data
  */
 function checkPixels(operation, data) {
-  if (data instanceof DeviceArray) {
+  if (isOnDevice(data)) {
+    checkAlive(operation, 'image', data);
     if (data.dtype === 'uint8') return;
     throw new TypeError(`${operation}: image needs a uint8 array, got ${data.dtype}`);
   }
@@ -57,20 +57,16 @@ function checkPixels(operation, data) {
 /**
  * @param {string} operation
  * @param {any} image
- * @param {unknown} device the option of that name
  * @returns {Picture}
  */
-function checkImage(operation, image, device) {
-  const described = image instanceof DeviceArray ? describeArray(operation, image) : image;
+function checkImage(operation, image) {
+  const described = isOnDevice(image) ? describeArray(operation, image) : image;
   const data = described?.data;
   if (data === undefined) {
     const wanted = 'a DeviceArray, an ImageData, { data, width, height } or { data, info }';
     throw argumentError(TypeError, operation, 'image', wanted, image);
   }
   checkPixels(operation, data);
-  if (device !== undefined && !(device instanceof Device)) {
-    throw argumentError(TypeError, operation, 'device', 'a Device', device);
-  }
 
   // sharp's `info` has the size. Its account of channels and alpha is not to be trusted over the length.
   const size = described.info ?? described;
@@ -87,14 +83,7 @@ function checkImage(operation, image, device) {
     throw argumentError(RangeError, operation, 'image.data', wanted, data.byteLength);
   }
 
-  return {
-    pixels: data,
-    width,
-    height,
-    channels,
-    blueFirst: format === 'bgr' || format === 'bgra',
-    device: data instanceof DeviceArray ? data.device : (device ?? defaultDevice()),
-  };
+  return { pixels: data, width, height, channels, blueFirst: format === 'bgr' || format === 'bgra' };
 }
 
 module.exports = { checkImage };

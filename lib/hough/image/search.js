@@ -4,7 +4,7 @@
 // kernels/image/records.cuh has the layouts.
 
 const kernels = require('../../../kernels/generated/image/sort');
-const { Pool } = require('../scratch');
+const { Pool } = require('./pool');
 
 /** @import { Device, DeviceArray } from '../../../index' */
 /** @import { Job } from './job' */
@@ -81,7 +81,7 @@ const mailboxes = new Pool((device) => new Mailbox(device));
  */
 async function search(job, work) {
   try {
-    return await mailboxes.lease(job.device, 1, work);
+    return await mailboxes.lease(job.device, work);
   } finally {
     job.free();
   }

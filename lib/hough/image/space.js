@@ -3,8 +3,8 @@
 // The angles and bins of a line accumulator, in OpenCV's float32 arithmetic.
 
 const { argumentError } = require('../../options');
-const { Recent } = require('./recent');
 const { float32, roundHalfEven, setting } = require('./settings');
+const { Recent, uploadTable } = require('./tables');
 
 /** @import { DeviceArray } from '../../../index' */
 /** @import { AccumulatorOptions } from '../../../types/hough-images' */
@@ -85,7 +85,7 @@ function createSpace({ operation, device, width, height }, settings) {
     reach = Math.max(reach, most - least + 1);
   }
   const span = 4 * Math.ceil(reach / 4);
-  return { rho, theta, minTheta, angles, bins, centre, span, table: device.toDevice(integers) };
+  return { rho, theta, minTheta, angles, bins, centre, span, table: uploadTable(device, integers, 'int32') };
 }
 
 /**

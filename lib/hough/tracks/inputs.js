@@ -1,19 +1,16 @@
 'use strict';
 
-const { Device, DeviceArray, device: defaultDevice } = require('../../core');
+// Checks the arrays that the track helpers take, and brings them to the device.
+
+const { checkAlive, isOnDevice } = require('../../operands');
 const { argumentError, describe } = require('../../options');
 
-/** @import * as cuda from '../../../index' */
+/** @import { DeviceArray } from '../../../index' */
 /** @import { HitColumn, Hits } from '../../../types/hough-tracks' */
-/** @typedef {HitColumn | Uint32Array | cuda.DeviceArray<'uint32'>} Input */
+/** @import { Scratch } from '../scratch' */
+/** @typedef {HitColumn | Uint32Array | DeviceArray<'uint32'>} Input */
 
 const REAL = ['float32', 'float64'];
-
-/**
- * @param {unknown} value
- * @returns {value is cuda.DeviceArray}
- */
-const isOnDevice = (value) => value instanceof DeviceArray;
 
 /**
  * Refuses what is neither a typed array nor a `DeviceArray` of one of the dtypes.
@@ -26,7 +23,10 @@ const isOnDevice = (value) => value instanceof DeviceArray;
  */
 function checkArray(operation, name, value, dtypes) {
   const onHost = ArrayBuffer.isView(value) && value[Symbol.toStringTag].replace('Array', '').toLowerCase();
-  if (isOnDevice(value) && dtypes.includes(value.dtype)) return value;
+  if (isOnDevice(value) && dtypes.includes(value.dtype)) {
+    checkAlive(operation, name, value);
+    return value;
+  }
   // The length bounds what a kernel reads, and a fresh view's cannot have been overridden.
   if (onHost && dtypes.includes(onHost)) return /** @type {T} */ (value.subarray());
   const got = isOnDevice(value) ? value.dtype : describe(value);
@@ -54,66 +54,16 @@ function checkHits(operation, hits) {
 }
 
 /**
- * The device of the inputs, else the one asked for, else the default.
- * @param {string} operation
- * @param {unknown[]} inputs
- * @param {cuda.Device | undefined} asked
- * @returns {cuda.Device}
+ * The input in the device's own memory, with float64 rounded to float32.
+ * @param {Scratch} scratch
+ * @param {Input | Int32Array} input
+ * @returns {DeviceArray}
  */
-function chooseDevice(operation, inputs, asked) {
-  if (asked !== undefined && !(asked instanceof Device)) {
-    throw argumentError(TypeError, operation, 'device', 'a Device', asked);
-  }
-  return inputs.find(isOnDevice)?.device ?? asked ?? defaultDevice();
+function upload(scratch, input) {
+  const { device, onStream } = scratch;
+  const array = isOnDevice(input) ? input : scratch.own(device.toDevice(input, onStream));
+  const dtype = array.dtype === 'float64' ? 'float32' : array.dtype;
+  return dtype === array.dtype && !array.host ? array : scratch.own(array.astype(dtype, onStream));
 }
 
-/** A call's temporary arrays and streams. They may be freed as soon as their work is queued. */
-class Scratch {
-  /** @type {{ free(): void }[]} */
-  #resources = [];
-
-  /**
-   * @param {cuda.Device} device
-   * @param {cuda.CudaStream | undefined} stream
-   */
-  constructor(device, stream) {
-    this.device = device;
-    this.queue = { stream };
-  }
-
-  /**
-   * @template {{ free(): void }} T
-   * @param {T} resource
-   */
-  keep(resource) {
-    this.#resources.push(resource);
-    return resource;
-  }
-
-  /** @param {number} length */
-  words(length) {
-    return this.keep(this.device.alloc(length, 'int32'));
-  }
-
-  /** @param {number} length */
-  zeros(length) {
-    return this.words(length).fill(0, this.queue);
-  }
-
-  /**
-   * The input in the device's own memory, with float64 rounded to float32.
-   * @param {Input | Int32Array} input
-   * @returns {cuda.DeviceArray}
-   */
-  upload(input) {
-    const array = isOnDevice(input) ? input : this.keep(this.device.toDevice(input, this.queue));
-    const dtype = array.dtype === 'float64' ? 'float32' : array.dtype;
-    return dtype === array.dtype && !array.host ? array : this.keep(array.astype(dtype, this.queue));
-  }
-
-  free() {
-    for (const resource of this.#resources.splice(0)) resource.free();
-  }
-}
-
-module.exports = { REAL, Scratch, checkArray, checkHits, chooseDevice, isOnDevice };
+module.exports = { REAL, checkArray, checkHits, upload };

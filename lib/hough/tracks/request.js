@@ -7,6 +7,7 @@ const { argumentError, checkNumber, checkOptions, numbers } = require('../../opt
 /** @import { TracksOptions } from '../../../types/hough-tracks' */
 
 const MAX_EVENT_HITS = 2 ** 20;
+const MAX_SETTING = 1e6;
 
 /** For each part of an event: about ten times what the hardest tested events take. */
 const DEFAULT_STEPS = 250_000;
@@ -15,6 +16,16 @@ const MIN_HITS = {
   wanted: `an integer from 3 to ${MAX_EVENT_HITS}`,
   accepts: (/** @type {number} */ n) => Number.isInteger(n) && n >= 3 && n <= MAX_EVENT_HITS,
 };
+
+/**
+ * The kernels square these in float32, where an overflow would quietly find no tracks.
+ * @param {number} least
+ */
+const atLeast = (least) => ({
+  wanted: `a ${least > 0 ? 'positive ' : ''}number from ${least} to ${MAX_SETTING}`,
+  accepts: (/** @type {number} */ n) => n >= least && n <= MAX_SETTING,
+});
+const [FIELD, POSITIVE, REACH] = [atLeast(-MAX_SETTING), atLeast(1 / MAX_SETTING), atLeast(0)];
 
 /** @typedef {ReturnType<typeof checkRequest>} Request */
 
@@ -25,7 +36,7 @@ function checkRequest(options) {
   const { minHits = 15, search, budget, device, stream } = given;
   const reach = checkOptions('tracks: search', search, ['ptMin', 'd0', 'z0', 'tanLambda']);
   const { ptMin = 0.13, d0 = 0.5, z0 = 1, tanLambda = 1.1 } = reach;
-  const field = checkNumber('tracks', 'field', given.field, numbers.finite);
+  const field = checkNumber('tracks', 'field', given.field, FIELD);
   if (budget !== undefined) checkNumber('tracks', 'budget', budget, numbers.positiveCount);
   return {
     device,
@@ -33,13 +44,12 @@ function checkRequest(options) {
     /** The kernels' `Settings`. */
     settings: {
       field,
-      sigmaXY: checkNumber('tracks', 'sigmaXY', given.sigmaXY, numbers.positive),
-      sigmaZ: checkNumber('tracks', 'sigmaZ', given.sigmaZ, numbers.positive),
-      maxCurvature:
-        (0.0029979 * Math.abs(field)) / checkNumber('tracks', 'search.ptMin', ptMin, numbers.positive),
-      maxD0: checkNumber('tracks', 'search.d0', d0, numbers.nonNegative),
-      maxZ0: checkNumber('tracks', 'search.z0', z0, numbers.nonNegative),
-      maxTanLambda: checkNumber('tracks', 'search.tanLambda', tanLambda, numbers.nonNegative),
+      sigmaXY: checkNumber('tracks', 'sigmaXY', given.sigmaXY, POSITIVE),
+      sigmaZ: checkNumber('tracks', 'sigmaZ', given.sigmaZ, POSITIVE),
+      maxCurvature: (0.0029979 * Math.abs(field)) / checkNumber('tracks', 'search.ptMin', ptMin, POSITIVE),
+      maxD0: checkNumber('tracks', 'search.d0', d0, REACH),
+      maxZ0: checkNumber('tracks', 'search.z0', z0, REACH),
+      maxTanLambda: checkNumber('tracks', 'search.tanLambda', tanLambda, REACH),
       minHits: checkNumber('tracks', 'minHits', minHits, MIN_HITS),
       mayTruncate: budget !== undefined,
     },

@@ -1,14 +1,16 @@
 'use strict';
 
 const kernels = require('../../../kernels/generated/tracks/find');
-const { builtin } = require('../../builtin');
 const { argumentError } = require('../../options');
+const { COLUMNS } = require('./columns');
+const { upload } = require('./inputs');
 const { MAX_EVENT_HITS } = require('./request');
 
 /** @import { Device, DeviceArray, KernelArgument } from '../../../index' */
 /** @import { HitColumn } from '../../../types/hough-tracks' */
-/** @import { Scratch } from './inputs' */
+/** @import { Scratch } from '../scratch' */
 /** @import { Request } from './request' */
+/** @typedef {Awaited<ReturnType<Slice['read']>>} SliceResult */
 
 // Sizes in 32-bit words, as in kernels/tracks/batch.cuh, search.cuh and find.cu.
 const PART = 8;
@@ -16,7 +18,6 @@ const EVENT = 10;
 const TRACK = 16;
 const WORKSPACE_PER_HIT = 24;
 const REPORT_HEADER = 4;
-const COLUMNS = 9;
 const [ROUNDS, STEPS_PER_ROUND] = [3, 3];
 
 /** Its coordinates as float64 and as float32, its label, and the copy of that which is read. */
@@ -74,7 +75,7 @@ class Slice {
       parts += 1 << bits;
       trackRoom += room;
       largest = Math.max(largest, hits);
-      words += WORDS_PER_HIT * hits + (PART << bits) + EVENT + 2 + (TRACK + COLUMNS) * room;
+      words += WORDS_PER_HIT * hits + (PART << bits) + EVENT + 2 + (TRACK + COLUMNS.length) * room;
     } while (++event + 1 < offsets.length && 4 * words < bytes);
 
     this.firstEvent = firstEvent;
@@ -139,22 +140,21 @@ class Slice {
    * @param {DeviceArray} workspaces of at least `workspaceWords`
    */
   launch(scratch, hits, rowCount, workspaces) {
-    const { device, queue } = scratch;
+    const { device } = scratch;
     const { settings } = this.#request;
     const { eventCount } = this;
     const partCount = this.#partCount;
     /** @type {(name: string, grid: number, block: number, args: KernelArgument[]) => void} */
-    const run = (name, grid, block, args) =>
-      builtin(device, kernels, name).launchKernel(grid, block, args, queue);
+    const run = (name, grid, block, args) => scratch.launch(kernels, name, grid, block, args);
 
-    const [x, y, z] = hits.map((column) => scratch.upload(column));
+    const [x, y, z] = hits.map((column) => upload(scratch, column));
     const columns = { x, y, z };
-    const parts = scratch.upload(this.#describeParts());
-    const events = scratch.zeros(EVENT * eventCount);
-    const report = scratch.zeros(REPORT_HEADER + 2 * eventCount + 1);
-    const tracks = scratch.words(TRACK * this.#trackRoom);
-    const labels = scratch.words(this.hitCount);
-    const table = scratch.words(COLUMNS * Math.floor(this.hitCount / settings.minHits));
+    const parts = upload(scratch, this.#describeParts());
+    const events = scratch.zeros(EVENT * eventCount, 'int32');
+    const report = scratch.zeros(REPORT_HEADER + 2 * eventCount + 1, 'int32');
+    const tracks = scratch.alloc(TRACK * this.#trackRoom, 'int32');
+    const labels = scratch.alloc(this.hitCount, 'int32');
+    const table = scratch.alloc(COLUMNS.length * Math.floor(this.hitCount / settings.minHits), 'int32');
 
     const warps = this.#warps(device, workspaces.byteLength);
     // A few parts leave the device room for larger blocks.
@@ -178,14 +178,14 @@ class Slice {
   /**
    * @param {ReturnType<Slice['launch']>} arrays
    * @param {Promise<Int32Array>} batchLabels which gets the slice's
-   * @param {Scratch['queue']} queue
+   * @param {Scratch['onStream']} onStream
    */
-  async read({ report, labels, table }, batchLabels, queue) {
-    const [words, allLabels] = await Promise.all([report.read(queue), batchLabels]);
+  async read({ report, labels, table }, batchLabels, onStream) {
+    const [words, allLabels] = await Promise.all([report.read(onStream), batchLabels]);
     const firstRows = words.subarray(REPORT_HEADER, REPORT_HEADER + this.eventCount + 1);
     const [columns] = await Promise.all([
-      table.subarray(0, COLUMNS * (firstRows[this.eventCount] - firstRows[0])).read(queue),
-      labels.read({ ...queue, into: allLabels.subarray(this.firstHit, this.firstHit + this.hitCount) }),
+      table.subarray(0, COLUMNS.length * (firstRows[this.eventCount] - firstRows[0])).read(onStream),
+      labels.read({ ...onStream, into: allLabels.subarray(this.firstHit, this.firstHit + this.hitCount) }),
     ]);
     return {
       firstEvent: this.firstEvent,

@@ -1,12 +1,13 @@
 'use strict';
 
 const kernels = require('../../../kernels/generated/tracks/stages');
-const { builtin } = require('../../builtin');
+const { checkStream, chooseDevice, isOnDevice, listed } = require('../../operands');
 const { argumentError, checkNumber, checkOptions, numbers } = require('../../options');
-const { REAL, Scratch, checkArray, checkHits, chooseDevice, isOnDevice } = require('./inputs');
+const { Scratch } = require('../scratch');
+const { REAL, checkArray, checkHits, upload } = require('./inputs');
 
 /** @import * as api from '../../../types/hough-tracks' */
-/** @import { Device, DeviceArray } from '../../../index' */
+/** @import { KernelArgument } from '../../../index' */
 /** @import { Input } from './inputs' */
 
 const BLOCK = 256;
@@ -22,47 +23,46 @@ const FRACTION = {
   accepts: (/** @type {number} */ n) => n >= 0 && n < 1,
 };
 
-/**
- * Launches one of the stages with a thread for each of `threads`.
- * @template Result
- * @param {string} operation also the kernel's name
- * @param {(Input | undefined)[]} inputs
- * @param {api.TrackDeviceOptions} options
- * @param {number} threads
- * @param {(device: Device) => Result} allocate
- * @param {(inputs: (DeviceArray | null)[], result: Result) => any[]} toArguments
- */
-function runStage(operation, inputs, { device, stream }, threads, allocate, toArguments) {
-  const scratch = new Scratch(chooseDevice(operation, inputs, device), stream);
-  try {
-    const uploaded = inputs.map((input) => (input ? scratch.upload(input) : null));
-    const result = allocate(scratch.device);
-    const kernel = builtin(scratch.device, kernels, operation);
-    kernel.launchKernel(Math.ceil(threads / BLOCK), BLOCK, toArguments(uploaded, result), scratch.queue);
-    return result;
-  } finally {
-    scratch.free();
+/** One call of a stage, whose kernel has the stage's name. */
+class Stage extends Scratch {
+  #name;
+
+  /**
+   * @param {string} name
+   * @param {unknown[]} inputs
+   * @param {api.TrackDeviceOptions} options
+   */
+  constructor(name, inputs, { device, stream }) {
+    super(chooseDevice(name, inputs, device), checkStream(name, stream));
+    this.#name = name;
+  }
+
+  /**
+   * @param {number} threads
+   * @param {KernelArgument[]} args
+   */
+  run(threads, args) {
+    this.launch(kernels, this.#name, Math.ceil(threads / BLOCK), BLOCK, args);
   }
 }
 
 /** @type {typeof api.riemannTransform} */
 function riemannTransform(hits, options) {
   const given = checkOptions('riemannTransform', options, ['scale', 'device', 'stream']);
-  const scale = checkNumber('riemannTransform', 'scale', given.scale ?? 40, numbers.positive);
+  const { scale = 40 } = given;
+  checkNumber('riemannTransform', 'scale', scale, numbers.positive);
   const columns = checkHits('riemannTransform', hits);
   const count = columns[0].length;
   for (const column of columns) {
     const bad = isOnDevice(column) ? -1 : column.findIndex((value) => !Number.isFinite(Math.fround(value)));
     if (bad >= 0) throw new RangeError(`riemannTransform: hit ${bad} is not finite`);
   }
-  return runStage(
-    'riemannTransform',
-    columns,
-    given,
-    count,
-    (device) => device.alloc([count, WIDTH], 'float32'),
-    (xyz, points) => [...xyz, count, scale, points],
-  );
+  const stage = new Stage('riemannTransform', columns, given);
+  return stage.produce(() => {
+    const points = stage.alloc([count, WIDTH], 'float32');
+    stage.run(count, [...columns.map((column) => upload(stage, column)), count, scale, points]);
+    return points;
+  });
 }
 
 /**
@@ -74,7 +74,7 @@ function countRows(name, array, width) {
   const shape = isOnDevice(array) ? array.shape : [array.length];
   if (array.length % width === 0 && (shape.length === 1 || shape.at(-1) === width))
     return array.length / width;
-  throw new RangeError(`intersect: ${name} needs rows of ${width}, got the shape [${shape.join(', ')}]`);
+  throw new RangeError(`intersect: ${name} needs rows of ${width}, got the shape ${listed(shape)}`);
 }
 
 /** @param {Partial<api.IntersectOptions>} options */
@@ -123,28 +123,16 @@ function intersect(points, nodes, options) {
   const side = 2 ** -checkNumber('intersect', 'level', given.level, LEVEL);
   const words = Math.ceil(hitCount / 32);
   const parentCount = checkParents(given, nodeCount, words);
-  return runStage(
-    'intersect',
-    [points, nodes, given.parentMasks, given.parentIndex],
-    given,
-    32 * nodeCount,
-    (device) => ({
-      votes: device.alloc(nodeCount, 'uint32'),
-      hitMasks: device.alloc([nodeCount, words], 'uint32'),
-    }),
-    ([hits, boxes, ...parents], { votes, hitMasks }) => [
-      hits,
-      hitCount,
-      boxes,
-      nodeCount,
-      bounds,
-      side,
-      ...parents,
-      parentCount,
-      votes,
-      hitMasks,
-    ],
-  );
+  const inputs = [points, nodes, given.parentMasks, given.parentIndex];
+  const stage = new Stage('intersect', inputs, given);
+  const [votes, hitMasks] = stage.produce(() => {
+    const [hits, boxes, ...parents] = inputs.map((input) => (input ? upload(stage, input) : null));
+    const results = [stage.alloc(nodeCount, 'uint32'), stage.alloc([nodeCount, words], 'uint32')];
+    const args = [hits, hitCount, boxes, nodeCount, bounds, side, ...parents, parentCount, ...results];
+    stage.run(32 * nodeCount, args);
+    return results;
+  });
+  return { votes, hitMasks };
 }
 
 /** @type {typeof api.cutoff} */
@@ -155,14 +143,12 @@ function cutoff(votes, fraction, options) {
     throw argumentError(RangeError, 'cutoff', 'votes', `a length that is a multiple of ${SIBLINGS}`, length);
   }
   const place = Math.floor(SIBLINGS * checkNumber('cutoff', 'fraction', fraction, FRACTION));
-  return runStage(
-    'cutoff',
-    [votes],
-    given,
-    length,
-    (device) => device.alloc(isOnDevice(votes) ? votes.shape : length, 'uint32'),
-    ([input], kept) => [input, length, place, kept],
-  );
+  const stage = new Stage('cutoff', [votes], given);
+  return stage.produce(() => {
+    const kept = stage.alloc(isOnDevice(votes) ? votes.shape : length, 'uint32');
+    stage.run(length, [upload(stage, votes), length, place, kept]);
+    return kept;
+  });
 }
 
 module.exports = { cutoff, intersect, riemannTransform };

@@ -2,13 +2,22 @@
 
 // Results and scratch arrays that are given back at once, not when the garbage collector comes by.
 
-const { CudaStream } = require('../core');
-const { argumentError } = require('../options');
-const { checkAlive, checkArray, checkOut } = require('./arguments');
+const { checkAlive, checkOut, checkStream } = require('./operands');
 
-/** @import { DeviceArray, DType, StreamOptions } from '../../index' */
-/** @import { OutOptions } from '../../types/fft' */
+/** @import { DeviceArray, DType, StreamOptions } from '../index' */
+/** @import { OutOptions } from '../types/fft' */
 /** @typedef {StreamOptions | undefined} Queue the options for each piece of work */
+
+/**
+ * @param {string} operation
+ * @param {DeviceArray} out
+ * @param {DeviceArray} input
+ */
+function isInPlace(operation, out, input) {
+  if (!out.overlaps(input)) return false;
+  if (out.byteOffset === input.byteOffset && out.dtype === input.dtype) return true;
+  throw new RangeError(`${operation}: out overlaps the input; it needs to be the input or apart from it`);
+}
 
 /**
  * Has `fill` write the caller's `out`, or else a new array on the input's device, and returns that.
@@ -20,19 +29,17 @@ const { checkAlive, checkArray, checkOut } = require('./arguments');
  * @param {(result: DeviceArray, queue: Queue, inPlace: boolean) => void} fill
  */
 function intoResult(operation, input, shape, dtype, { out, stream }, fill) {
-  if (stream !== undefined && !(stream instanceof CudaStream)) {
-    throw argumentError(TypeError, operation, 'stream', 'a CudaStream', stream);
-  }
-  if (out !== undefined) checkArray(operation, 'out', out);
+  const queue = checkStream(operation, stream);
+  if (out !== undefined) checkOut(operation, out, input.device, shape, dtype);
   const result = out ?? input.device.alloc(shape, dtype);
   try {
-    fill(result, stream && { stream }, result === out && checkOut(operation, out, input, shape, dtype));
+    fill(result, queue, result === out && isInPlace(operation, out, input));
     return result;
   } catch (error) {
-    // The runtime refuses a freed array, but in the name of a call that the user never made.
-    checkAlive(operation, 'out', result);
     if (result !== out) result.free();
+    // Asking beforehand would slow every call.
     checkAlive(operation, 'array', input);
+    if (out) checkAlive(operation, 'out', out);
     throw error;
   }
 }

@@ -1,0 +1,56 @@
+'use strict';
+
+// The small tables that the host works out for the kernels.
+
+const { isCapturing } = require('../../graph');
+const { areEqual } = require('../../operands');
+
+/** @import { Device, DeviceArray } from '../../../index' */
+
+const MOST_KEPT = 16;
+
+/**
+ * Keeps the tables that a device last used. One that falls out is left to the garbage collector, since a
+ * graph or a running call may still hold it.
+ * @template Value
+ */
+class Recent {
+  /** @type {WeakMap<Device, { key: number[], value: Value }[]>} */
+  #entries = new WeakMap();
+
+  /**
+   * @param {Device} device
+   * @param {number[]} key
+   * @param {() => Value} create
+   */
+  get(device, key, create) {
+    let entries = this.#entries.get(device);
+    if (!entries) this.#entries.set(device, (entries = []));
+    const place = entries.findIndex((entry) => areEqual(entry.key, key));
+    // A table that is made inside a capture is empty until its graph runs.
+    if (place < 0 && isCapturing()) return create();
+    if (place !== 0) {
+      entries.unshift(place < 0 ? { key, value: create() } : entries.splice(place, 1)[0]);
+      if (entries.length > MOST_KEPT) entries.pop();
+    }
+    return entries[0].value;
+  }
+}
+
+/**
+ * A graph cannot hold an upload, but it can hold a copy from pinned memory.
+ * @param {Device} device
+ * @param {Uint16Array | Int32Array} values
+ * @param {'uint16' | 'int32'} dtype
+ * @returns {DeviceArray}
+ */
+function uploadTable(device, values, dtype) {
+  if (!isCapturing()) return device.toDevice(values);
+  const pinned = device.pinned(values.length, dtype);
+  pinned.host.set(values);
+  const table = device.alloc(values.length, dtype).copyFrom(pinned);
+  pinned.free();
+  return table;
+}
+
+module.exports = { Recent, uploadTable };
