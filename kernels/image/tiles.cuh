@@ -1,8 +1,8 @@
 // Images are cut into tiles of 32 rows. A warp takes one tile, and a block takes 8 side by side.
 // Lists of points are kept tile by tile, so that neighbours in a list are neighbours in the image.
 #pragma once
+#include "../reduce.cuh"
 
-constexpr unsigned ALL_LANES = ~0u;
 constexpr int TILE = 32;
 constexpr int TILES_PER_BLOCK = 8;
 
@@ -20,13 +20,6 @@ __device__ inline int highestBit(unsigned bits) { return 31 - __clz(bits); }
 __device__ inline unsigned widened(unsigned bits) { return bits << 1 | bits | bits >> 1; }
 __device__ inline int clamp(int value, int low, int high) { return min(max(value, low), high); }
 __device__ inline bool isBelow(int value, int limit) { return unsigned(value) < unsigned(limit); }
-
-// Every lane gets the sum.
-template <class T>
-__device__ inline T warpSum(T value) {
-  for (int step = 16; step; step >>= 1) value += __shfl_xor_sync(ALL_LANES, value, step);
-  return value;
-}
 
 // A point is x in the high half of a word and y in the low half.
 constexpr unsigned STEP_X = 1 << 16, STEP_Y = 1;
