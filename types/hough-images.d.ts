@@ -46,7 +46,7 @@ export interface LineOptions extends AccumulatorOptions {
 }
 
 export interface SegmentOptions extends AccumulatorOptions {
-  /** A line is searched where two neighbouring bins have more votes than this between them. */
+  /** A line is searched where two neighbouring bins have more votes than this, or than 2.5 rho / theta. */
   threshold: number;
   /** The least distance between the ends: `threshold`. */
   minLength?: number;

@@ -97,6 +97,15 @@ test.each([0, 1, 4, 9, 17, 26, -1, -9])(
   },
 );
 
+test.each([0.5, 12.5, 44.5, 45.5, 89.5])(
+  'a high threshold finds a long segment at %f°, between two angles',
+  async (degrees) => {
+    const [x2, y2] = [Math.cos, Math.sin].map((part) => 5 + Math.round(900 * part(degrees * DEGREE)));
+    const drawn = [{ x1: 5, y1: 5, x2, y2 }];
+    expectFound(await segments(picture(x2 + 5, y2 + 5, drawn), { threshold: 500 }), drawn);
+  },
+);
+
 test('parallel segments three pixels apart, and those on the borders, stay apart', async () => {
   const drawn = [0, 50, 53, 99].map((y) => ({ x1: 5, y1: y, x2: 190, y2: y }));
   drawn.push({ x1: 0, y1: 5, x2: 0, y2: 45 }, { x1: 199, y1: 58, x2: 199, y2: 95 });

@@ -14,6 +14,11 @@ const { castVotes } = require('./vote');
 const OPTIONS = ['threshold', 'minLength', 'maxGap', ...SPACE_OPTIONS, ...PLACE];
 /** The pixels between the walks along one wide bin. */
 const WALK_SPACING = 1.5;
+/**
+ * In units of rho / theta. A diagonal half a step from the nearest angle puts 2√2 votes in two bins, however
+ * long it is.
+ */
+const MOST_SEED_VOTES = 2.5;
 const WARPS = [32, 4];
 
 /**
@@ -54,6 +59,7 @@ async function segments(image, given) {
   const { angles, span, table, centre, rho, theta } = space;
   const maxGap = Math.min(Math.floor(gap), Math.max(width, height));
   const walks = Math.ceil(rho / WALK_SPACING);
+  const seedThreshold = Math.min(threshold, Math.floor((MOST_SEED_VOTES * rho) / theta));
 
   return await search(job, async (mailbox) => {
     const edges = greyPixels(job);
@@ -67,7 +73,7 @@ async function segments(image, given) {
       const candidates = job.alloc(capacity * WORDS, 'uint32');
       const records = job.alloc(capacity * WORDS, 'uint32');
       const canvas = [bitmaps, claims, width, height];
-      const seedArgs = [votes, votes.length, span, threshold, seeds, counts];
+      const seedArgs = [votes, votes.length, span, seedThreshold, seeds, counts];
       job.launch(kernels, 'findSeeds', Math.ceil(votes.length / 256), 256, seedArgs);
       const walk = [seeds, table, span, centre, walks, 1 / walks, theta];
       const traceArgs = [...walk, ...canvas, threshold, minLength, maxGap, candidates, capacity, counts];
