@@ -38,6 +38,7 @@ describe('riemannTransform', () => {
 
   test('refuses bad input', () => {
     expectError(() => riemannTransform(hits, { scale: 0 }), RangeError, 'scale');
+    expectError(() => riemannTransform(hits, { scale: 1e-50 }), RangeError, 'scale');
     expectError(() => riemannTransform({ ...hits, z: hits.z.subarray(1) }), RangeError, 'same length');
     expectError(() => riemannTransform({ ...hits, y: hits.y.with(9, NaN) }), RangeError, 'hit 9 ');
   });

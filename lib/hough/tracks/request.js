@@ -88,4 +88,4 @@ function checkOffsets(given, hitCount) {
   return offsets;
 }
 
-module.exports = { DEFAULT_STEPS, MAX_EVENT_HITS, checkOffsets, checkRequest };
+module.exports = { DEFAULT_STEPS, MAX_EVENT_HITS, POSITIVE, checkOffsets, checkRequest };

@@ -5,6 +5,7 @@ const { checkStream, chooseDevice, isOnDevice, listed } = require('../../operand
 const { argumentError, checkNumber, checkOptions, numbers } = require('../../options');
 const { Scratch } = require('../scratch');
 const { REAL, checkArray, checkHits, upload } = require('./inputs');
+const { POSITIVE } = require('./request');
 
 /** @import * as api from '../../../types/hough-tracks' */
 /** @import { KernelArgument } from '../../../index' */
@@ -50,7 +51,7 @@ class Stage extends Scratch {
 function riemannTransform(hits, options) {
   const given = checkOptions('riemannTransform', options, ['scale', 'device', 'stream']);
   const { scale = 40 } = given;
-  checkNumber('riemannTransform', 'scale', scale, numbers.positive);
+  checkNumber('riemannTransform', 'scale', scale, POSITIVE);
   const columns = checkHits('riemannTransform', hits);
   const count = columns[0].length;
   for (const column of columns) {
