@@ -71,10 +71,11 @@ const LIBRARY_FOLDERS: &[&str] = if cfg!(windows) {
 };
 
 impl Library {
-    fn missing(&self, problem: String) -> Error {
+    fn missing(&self, problem: String, release: &str) -> Error {
         let Self { install_command, variable, .. } = self;
-        let remedy =
-            format!("Run `{install_command}` to install it, or set {variable} to its file or folder.");
+        let remedy = format!(
+            "Run `{install_command}{release}` to install it, or set {variable} to its file or folder."
+        );
         Error::cuda(self.missing_code, format!("{problem}\n{remedy}"))
     }
 
@@ -88,7 +89,7 @@ impl Library {
     }
 
     pub fn unusable(&self, path: &Path, cause: impl std::fmt::Display) -> Error {
-        self.missing(format!("{} at {} cannot be loaded: {cause}", self.name, path.display()))
+        self.missing(format!("{} at {} cannot be loaded: {cause}", self.name, path.display()), "")
     }
 
     fn usual_folders(&self) -> Vec<PathBuf> {
@@ -125,11 +126,10 @@ pub fn find_library(library: &Library, target: &Target) -> Result<PathBuf> {
     let mut paths = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
     paths.find(|path| path.is_file()).ok_or_else(|| {
         let places: String = folders.iter().map(|folder| format!("\n  {}", folder.display())).collect();
-        library.missing(format!(
-            "{} was not found. Looked for {} in:{places}",
-            library.name,
-            files.join(" or ")
-        ))
+        let problem =
+            format!("{} was not found. Looked for {} in:{places}", library.name, files.join(" or "));
+        // `setup` suits this machine, which may be newer than the GPU that is compiled for.
+        library.missing(problem, if target.architecture() < 75 { " --cuda 12" } else { "" })
     })
 }
 

@@ -30,6 +30,24 @@ function project(more) {
 
 const read = (at) => ['src/fill.js', 'src/fill.d.ts'].map((name) => fs.readFileSync(at(name), 'utf8'));
 
+test('without NVRTC, an old --arch names the release that serves it', () => {
+  const at = folderWith({ 'k.cu': '' });
+  const { stderr } = cli(['compile', 'k.cu', '--arch', '52'], { cwd: at(), env: { NAPI_CUDA_NVRTC: at() } });
+  expect(stderr).toContain('setup --cuda 12');
+});
+
+test('an anonymous namespace gives the same output from each process', () => {
+  const at = folderWith({
+    'k.cu': 'namespace { struct S { int x; }; __global__ void k(S s, int* out) { *out = s.x; } }',
+  });
+  const [first, second] = ['a', 'b'].map((cache) => {
+    cli(['compile', 'k.cu'], { cwd: at(), env: { NAPI_CUDA_CACHE: at(cache) } });
+    return fs.readFileSync(at('k.js'), 'utf8');
+  });
+  expect(second).toBe(first);
+  expect(require(at('k.js')).load(require(root).device()).functions).toEqual(['k']);
+});
+
 test.each([
   ['commonjs', "const cuda = require('napi-cuda'), { load } = require('./src/fill.js');"],
   ['module', "import * as cuda from 'napi-cuda'; import { load } from './src/fill.js';"],

@@ -80,6 +80,7 @@ describe('the next compile sees', () => {
     ['through another', '#  include "outer.h"', {}],
     ['through a given one', '#include "given.h"', { headers: { 'given.h': '#include <value.h>' } }],
     ['through a macro', '#define NAME <value.h>\n#include NAME', {}],
+    ['through a macro, after a comment', '#define NAME <value.h>\n/* */ #include NAME', {}],
     ['by a flag', '', { flags: ['--pre-include=value.h'] }],
   ])('an edit to a header included %s', (_, preamble, options) => {
     const at = folderWith({ 'outer.h': '#include "value.h"' });
@@ -100,7 +101,7 @@ describe('the next compile sees', () => {
 
   test('a header that __has_include had missed', () => {
     const at = folderWith();
-    const preamble = '#if __has_include("extra.h")\n#define VALUE 2\n#else\n#define VALUE 1\n#endif';
+    const preamble = '#if __has_include ("extra.h")\n#define VALUE 2\n#else\n#define VALUE 1\n#endif';
     expect(evaluate(preamble, 'VALUE', { includeDirs: [at()] })).toBe(1);
     at.write('extra.h', '');
     expect(evaluate(preamble, 'VALUE', { includeDirs: [at()] })).toBe(2);

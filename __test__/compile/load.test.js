@@ -74,6 +74,17 @@ test('PTX ends where its view does', () => {
   expect(runPlain(cuda.loadModuleSync(view), 3, 2)).toBe(12);
 });
 
+test.each(['L1aI', 'S_I', 'St1aI', 'LA', 'FStcv'])(
+  'a symbol that nests %s and never ends stays mangled',
+  (part) => {
+    const symbol = `_Z1kI${part.repeat(28)}`;
+    const module = cuda.loadModuleSync(
+      Buffer.from(String(fixture('foreign.ptx')).replaceAll('plain', symbol)),
+    );
+    expect(module.functions).toContain(symbol);
+  },
+);
+
 test('truncated PTX gets its line', () => {
   const cut = fixture('foreign.ptx').subarray(0, -40);
   expectError(() => cuda.loadModuleSync(cut), 'CUDA_ERROR_INVALID_PTX', /line \d+/);

@@ -61,6 +61,10 @@ describe('kernels', () => {
     expectError(() => resultOf(module, 'f', 0, 256, 0, [0, 0, 0, 0]), RangeError, 'args[1] (Op)');
   });
 
+  test('an instance that was not compiled points to instantiate', () => {
+    expectError(() => module.getFunction('pack<int>'), 'CUDA_ERROR_NOT_FOUND', 'instantiate');
+  });
+
   test('pointers know what they point to', () => {
     expect(typesOf(module, 'pointers')).toEqual([
       'const float4*',
@@ -85,6 +89,54 @@ describe('kernels', () => {
     expect(resultOf(module, 'apply<Count, Op::negate>', 3)).toBe(-3);
     expect(typesOf(module, 'pack<bool, Op, dim3>')).toEqual(['bool', 'Op', 'dim3']);
   });
+});
+
+describe('the types are those of the kernel itself', () => {
+  const kernel = '__global__ void step(int n, float* out) { *out = n; }';
+  const other = '__device__ void step(float, float*) {}';
+
+  test.each([
+    ['beside a function of its name', `${other} namespace own { extern "C" ${kernel} }`],
+    ['among overloads', `__device__ float step(float x) { return x; } extern "C" ${kernel}`],
+    [
+      'when a macro makes it',
+      `#define MAKE(x) extern "C" __global__ void x##ep(int n, float* out) { *out = n; }
+      namespace own { MAKE(st) }`,
+    ],
+    ['when another is switched off', `#if 0\n__global__ void gone() {}\n#endif\nextern "C" ${kernel}`],
+    [
+      'when a macro removes another',
+      `#define DROP(...)\nDROP(;__global__ void gone();) extern "C" ${kernel}`,
+    ],
+    ['when its name is a macro', `#define NAME step\nextern "C" ${kernel.replace('step', 'NAME')}`],
+    ['in a namespace like an internal one', `namespace a_INTERNAL_b { ${kernel} }`],
+  ])('%s', (_, source) => {
+    const module = cuda.compileSync(source);
+    const [name] = module.functions;
+    expect(name).toMatch(/^(a_INTERNAL_b::)?step$/);
+    expect(typesOf(module, name)).toEqual(['int', 'float*']);
+    expect(resultOf(module, name, 3)).toBe(3);
+  });
+});
+
+test("libcu++'s complex numbers are complex", () => {
+  const module = cuda.compileSync(`#include <cuda/std/complex>
+    using Complex = cuda::std::complex<float>;
+    __global__ void k(Complex z, const Complex* all, float* out) { *out = z.imag() + all->real(); }`);
+  const all = cuda.toDevice(Float32Array.of(10, 20), { dtype: 'complex64' });
+  expect(resultOf(module, 'k', [1, 2], all)).toBe(12);
+  expectError(() => resultOf(module, 'k', [1, 2], cuda.zeros(1, 'complex128')), TypeError, 'args[1]');
+});
+
+test('deeply nested templates keep their names and types', () => {
+  const type = `${'lib::Box<Int<-1>, '.repeat(12)}int${'>'.repeat(12)}`;
+  const module = cuda.compileSync(
+    `template <int> struct Int; namespace lib { template <class...> struct Box; }
+    template <class T> __global__ void k(short n, T*, float* out) { *out = n; }`,
+    { instantiate: [`k<${type}>`] },
+  );
+  expect(module.functions[0].replaceAll(' ', '')).toBe(`k<${type}>`.replaceAll(' ', ''));
+  expect(typesOf(module, module.functions[0])[0]).toBe('short');
 });
 
 describe('structs', () => {
@@ -119,6 +171,24 @@ describe('structs', () => {
     expectError(() => cuda.compileSync(source, { structs }), cuda.CompileError, fact);
   });
 
+  test('may be in an anonymous namespace, and hold an enum without a name', () => {
+    const module = cuda.compileSync(
+      `namespace { struct Mode { enum { off, on } state; wchar_t letter; }; }
+      __global__ void k(Mode mode, float* out) { *out = mode.state + mode.letter; }`,
+      { structs: { 'const Mode': ['state', 'letter'] } },
+    );
+    expect(resultOf(module, 'k', { state: 1, letter: 65 })).toBe(66);
+  });
+
+  test.each([
+    'union S { int a; float b; };',
+    'struct S { int a : 3, b : 5; };',
+    'struct Base { int a; }; struct S : Base { int b; };',
+  ])('%s takes only bytes, and the error says so', (source) => {
+    const compile = () => cuda.compileSync(source, { structs: { S: ['a', 'b'] } });
+    expectError(compile, cuda.CompileError, 'structs.S', 'only bytes');
+  });
+
   test('a field given twice cannot stand in for another', () => {
     const twice = { 'model::Cell': ['tag', 'tag'] };
     expectError(() => cuda.compileSync(source, { structs: twice }), TypeError, 'once', '"tag"');
@@ -137,9 +207,13 @@ describe('structs', () => {
 test('variables have their C++ names and types', () => {
   const module = cuda.compileSync(`
     namespace tables { __constant__ short rows[2][3] = {{1, 2, 3}, {4, 5, -6}}; }
+    namespace tables { extern "C" { __device__ int unmangled = -7; } }
+    __managed__ short managed = -8;
     __device__ double2 pair = {1.5, 2.5};
     __global__ void k(int i, float* out) { *out = tables::rows[1][i] + pair.x; }`);
   expect(module.getGlobal('tables::rows').readSync()).toEqual(Int16Array.of(1, 2, 3, 4, 5, -6));
+  expect(module.getGlobal('unmangled').readSync()).toEqual(Int32Array.of(-7));
+  expect(module.getGlobal('managed').readSync()).toEqual(Int16Array.of(-8));
   expect(module.getGlobal('pair').readSync()).toEqual(Float64Array.of(1.5, 2.5));
 });
 

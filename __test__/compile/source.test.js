@@ -7,7 +7,7 @@ const { folderWith } = require('./folder');
 
 describe('headers', () => {
   const standard = ['stdint', 'stddef', 'stdio', 'stdlib', 'string', 'math', 'float', 'limits', 'assert'];
-  const names = [...standard.flatMap((name) => [`${name}.h`, `c${name}`]), 'cuda_runtime.h'];
+  const names = [...standard.flatMap((name) => [`${name}.h`, `c${name}`]), 'cuda.h', 'cuda_runtime.h'];
   const nvidia = ['cuda_fp16.h', 'cooperative_groups.h', 'cub/warp/warp_reduce.cuh'];
   const include = (list) => list.map((name) => `#include <${name}>\n`).join('');
 
@@ -59,6 +59,34 @@ describe('headers', () => {
     const preamble = saved('#include "café au lait.h"\n#include "given.h"');
     expect(evaluate(preamble, 'DISK + LATIN + GIVEN', options)).toBe(321);
   });
+
+  test.each([
+    ['a macro', () => ['#define NAME "outer.h"\n#include NAME', {}]],
+    ['a macro that builds the name', () => ['#define NAME(x) <lib/x.h>\n#include NAME(inner)', {}]],
+    ['a define', (at) => ['#include NAME', { defines: { NAME: '<outer.h>' }, includeDirs: [at()] }]],
+    ['-I', (at) => ['#include <inner.h>', { flags: [`-I${at('lib')}`] }]],
+    ['-I and its own word', (at) => ['#include <inner.h>', { flags: ['-I', at('lib')] }]],
+    ['--pre-include', (at) => ['', { flags: [`--pre-include=${at('outer.h')}`] }]],
+  ])('a byte order mark changes nothing in a header reached by %s', (_, arrange) => {
+    const at = folderWith({
+      'outer.h': '\ufeff#define INNER "lib/inner.h"\r\n#include INNER\r\n#include "lib/once.h"\r\n',
+      'lib/inner.h': '\ufeff#include "once.h"\r\n#include <cooperative_groups.h>\r\n',
+      'lib/once.h': '\ufeff#pragma once\r\nconstexpr int once = 7;\r\n',
+    });
+    const [preamble, options] = arrange(at);
+    expect(evaluate(preamble, 'once', { filename: at('main.cu'), includeDirs: [at()], ...options })).toBe(7);
+  });
+
+  test('an #include in a string stays as it is', () => {
+    const at = folderWith({ 'a.h': '' });
+    expect(evaluate('', 'sizeof("#include <a.h>")', { includeDirs: [at()] })).toBe(15);
+  });
+});
+
+test('textures compile, which a small compile leaves out at first', () => {
+  const source =
+    '__device__ float fetch(unsigned long long texture) { return tex1Dfetch<float>(texture, 0); }';
+  expect(cuda.compileSync(source).functions).toEqual([]);
 });
 
 test('defines and flags reach the compiler', () => {
@@ -72,6 +100,11 @@ describe('errors', () => {
     const promise = cuda.compile(source, { filename: 'my kernel.cu' });
     const error = await expectRejection(promise, cuda.CompileError, 'my kernel.cu(31)', 'oops');
     expect(error.log).toContain('careful');
+  });
+
+  test('a brace left open is reported against the source alone', () => {
+    const error = expectError(() => cuda.compileSync('__global__ void k(int) {'), cuda.CompileError, '"}"');
+    expect(error.log).not.toContain('napi_cuda');
   });
 
   test('an error in a header names the header', () => {

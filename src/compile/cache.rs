@@ -12,7 +12,7 @@ use crate::model::Image;
 use crate::toolkit::cache_folder;
 
 /// Raise this when the same input should give another image.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 const DIGEST_BYTES: usize = 32;
 const EXTENSION: &str = ".napi-cuda";
 /// Entries spread over 256 folders, so the cache stays near 1 GiB and a write lists only one folder.
@@ -29,7 +29,7 @@ impl Entry {
         let stamp = |path: &Path| fs::metadata(path).map(|file| (file.len(), file.modified().ok())).ok();
         let toolkit: Vec<_> = toolkit_folders(nvrtc).iter().map(|folder| stamp(folder)).collect();
         let versions = (env!("CARGO_PKG_VERSION"), REVISION, nvrtc, stamp(nvrtc), toolkit);
-        let mut key = Sha256::new_with_prefix(format!("{:?}", (versions, settings, &unit.folders)));
+        let mut key = Sha256::new_with_prefix(format!("{:?}", (versions, settings, &unit.flags)));
         for (name, text) in unit.headers.iter().chain([(&unit.filename, &unit.source)]) {
             key.update(format!("{name:?}{}:", text.len()));
             key.update(text);

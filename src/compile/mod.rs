@@ -2,10 +2,12 @@
 
 mod cache;
 mod cubin;
+mod declarations;
 mod fatbin;
 mod includes;
 mod inspect;
 mod names;
+mod nesting;
 mod nvrtc;
 mod options;
 mod outline;
@@ -25,6 +27,7 @@ use crate::toolkit::{NVRTC, find_library, home_folder};
 use includes::Unit;
 use nvrtc::Nvrtc;
 use outline::Outline;
+use probe::Probe;
 
 /// NVRTC recurses deeply on templates, and expects to raise the limit of a main thread's stack.
 const COMPILER_STACK_BYTES: usize = 256 << 20;
@@ -66,7 +69,16 @@ fn compile_cached(source: &str, options: &Options, target: &Target, purpose: Pur
     let image = std::thread::scope(|scope| {
         let compiler =
             std::thread::Builder::new().name("napi-cuda-nvrtc".into()).stack_size(COMPILER_STACK_BYTES);
-        let work = || build(Nvrtc::load(&library)?, &unit, options, target, purpose);
+        let work = || {
+            let nvrtc = Nvrtc::load(&library)?;
+            let build = |unit: &Unit| build(nvrtc, unit, options, target, purpose);
+            match build(&unit) {
+                Err(error) if !unit.is_complete => {
+                    includes::retry_in_memory(error, source, options, &library, build)
+                }
+                result => result,
+            }
+        };
         let thread = compiler.spawn_scoped(scope, work).map_err(|error| {
             Error::cuda("CUDA_ERROR_OPERATING_SYSTEM", format!("cannot start the compiler's thread: {error}"))
         })?;
@@ -79,8 +91,9 @@ fn compile_cached(source: &str, options: &Options, target: &Target, purpose: Pur
 }
 
 fn build(nvrtc: &Nvrtc, unit: &Unit, options: &Options, target: &Target, purpose: Purpose) -> Result<Image> {
-    let flags = flags(nvrtc, unit, options, target, purpose)?;
-    let program = nvrtc.compile(unit, "", &flags, &options.instantiate)?;
+    let mut probe = Probe::new(nvrtc, unit, options, flags(nvrtc, unit, options, target, purpose)?);
+    // Questions may reorder a template's instances, and what is shipped should depend on its source alone.
+    let program = if purpose == Purpose::Shipping { probe.compile_alone() } else { probe.compile() }?;
     let cubin = if purpose == Purpose::Gpu { program.cubin() } else { Vec::new() };
     let (format, code) =
         if cubin.is_empty() { (CodeFormat::Ptx, program.ptx()) } else { (CodeFormat::Cubin, cubin) };
@@ -91,7 +104,7 @@ fn build(nvrtc: &Nvrtc, unit: &Unit, options: &Options, target: &Target, purpose
     for spelling in &options.instantiate {
         outline.add_alias(&program.symbol(spelling), spelling);
     }
-    let structs = probe::ask(nvrtc, unit, &flags, &options.structs, &mut outline)?;
+    let structs = probe.describe(&mut outline)?;
     Ok(outline.into_image(format, code, &structs))
 }
 
@@ -124,9 +137,8 @@ fn flags(
         let folder = home.join(format!("headers-{major}.{minor}"));
         flags.push(format!("--use-bundled-headers={}", folder.display()));
     }
-    flags.extend(unit.folders.iter().map(|folder| format!("--include-path={}", folder.display())));
     flags.extend(options.defines.iter().map(|(name, value)| format!("--define-macro={name}={value}")));
-    flags.extend(options.flags.iter().cloned());
+    flags.extend(unit.flags.iter().cloned());
     Ok(flags)
 }
 

@@ -4,7 +4,11 @@ use std::fmt;
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
+use super::nesting::doublings;
+
 const MAX_DEPTH: u32 = 256;
+/// Real symbols reach half of this. Past it, a symbol stays mangled.
+const MAX_DOUBLINGS: usize = 12;
 /// Substitutions let a short symbol stand for an exponentially long name.
 const MAX_NAME_BYTES: usize = 1 << 18;
 
@@ -30,19 +34,18 @@ pub fn parameter_types(symbol: &str) -> Option<Vec<String>> {
 
 fn demangle(symbol: &str, options: DemangleOptions) -> Option<String> {
     // An `extern "C"` kernel called `f` would otherwise read as the type `float`.
-    symbol.strip_prefix("_Z")?;
+    symbol.strip_prefix("_Z").filter(|encoding| doublings(encoding.as_bytes()) <= MAX_DOUBLINGS)?;
     let symbol =
         Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(MAX_DEPTH)).ok()?;
     let mut text = Bounded(String::new());
     symbol.structured_demangle(&mut text, &options.no_return_type().recursion_limit(MAX_DEPTH)).ok()?;
     // The compiler wraps what has internal linkage in namespaces that no source can name.
-    let mut text = text.0.replace("(anonymous namespace)::", "");
-    while let Some(start) = text.find("_INTERNAL_")
-        && let Some(length) = text[start..].find("::")
-    {
-        text.replace_range(start..start + length + 2, "");
-    }
-    Some(text)
+    let text = text.0.replace("(anonymous namespace)::", "");
+    let scopes = text.split_inclusive("::").map(|scope| {
+        let before = scope.trim_end_matches("::").trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
+        if scope.ends_with("::") && scope[before.len()..].starts_with("_INTERNAL_") { before } else { scope }
+    });
+    Some(scopes.collect())
 }
 
 struct Bounded(String);

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use std::sync::{Mutex, PoisonError};
 
 use super::includes::Unit;
-use crate::model::{Error, Result};
+use crate::model::{Error, ErrorKind, Result};
 use crate::toolkit::NVRTC;
 
 /// An `nvrtcResult`, which is zero for success.
@@ -137,6 +137,10 @@ impl Nvrtc {
             log,
         ))
     }
+}
+
+pub fn log_of(error: &Error) -> &str {
+    if let ErrorKind::Compile { log } = error.kind() { log } else { "" }
 }
 
 /// The start of the log, from its first error.

@@ -19,6 +19,19 @@ impl Options {
         self.flags.iter().any(|flag| spellings.iter().any(|spelling| flag.trim_start().starts_with(spelling)))
     }
 
+    /// Takes each flag of these spellings out of a list, and gives their values.
+    pub(super) fn take_values(flags: &mut Vec<String>, spellings: &[&str]) -> Vec<String> {
+        let (mut values, mut all) = (Vec::new(), std::mem::take(flags).into_iter());
+        while let Some(flag) = all.next() {
+            match spellings.iter().find_map(|spelling| flag.trim().strip_prefix(spelling)) {
+                Some("") => values.extend(all.next()),
+                Some(value) => values.push(value.trim_start_matches([' ', '=']).into()),
+                None => flags.push(flag),
+            }
+        }
+        values
+    }
+
     /// Refuses text that would be cut short, or read as more than a name, on its way to the compiler.
     pub(super) fn check(&self, source: &str) -> Result<()> {
         let texts = self.headers.iter().map(|(name, text)| (name.as_str(), text.as_str()));

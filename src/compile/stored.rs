@@ -28,7 +28,20 @@ pub fn write(image: Image) -> String {
     let ptx = without_unused_constants(&String::from_utf8_lossy(&image.code), &image.globals);
     let stored =
         Stored { format_version: FORMAT_VERSION, kernels: image.kernels, globals: image.globals, ptx };
-    serde_json::to_string(&stored).expect("strings, numbers and lists always serialise")
+    without_process_id(&serde_json::to_string(&stored).expect("strings, numbers and lists always serialise"))
+}
+
+/// NVRTC names an anonymous namespace after the process that compiles it: `41_GLOBAL__N__…_6061`.
+fn without_process_id(text: &str) -> String {
+    const STEM: &str = "_GLOBAL__N_";
+    let name = text.split_once(STEM).and_then(|(before, after)| {
+        let length = &before[before.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
+        Some(format!(
+            "{length}{STEM}{}",
+            after.get(..length.parse::<usize>().ok()?.checked_sub(STEM.len())?)?
+        ))
+    });
+    name.map_or_else(|| text.into(), |name| text.replace(&name, "12_GLOBAL__N_1"))
 }
 
 pub fn read(json: &[u8]) -> Result<Image> {

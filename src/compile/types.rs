@@ -11,7 +11,7 @@ const POINTER_BYTES: usize = 8;
 const LONG: [Scalar; 2] = if cfg!(windows) { [Scalar::I32, Scalar::U32] } else { [Scalar::I64, Scalar::U64] };
 
 /// Each scalar's name, and the stem of its vectors' names.
-const SCALARS: [(&str, Option<&str>, Scalar); 19] = [
+const SCALARS: [(&str, Option<&str>, Scalar); 20] = [
     ("bool", None, Scalar::Bool),
     ("char", None, Scalar::Char),
     ("signed char", Some("char"), Scalar::I8),
@@ -24,6 +24,7 @@ const SCALARS: [(&str, Option<&str>, Scalar); 19] = [
     ("unsigned long", Some("ulong"), LONG[1]),
     ("long long", Some("longlong"), Scalar::I64),
     ("unsigned long long", Some("ulonglong"), Scalar::U64),
+    ("wchar_t", None, if cfg!(windows) { Scalar::U16 } else { Scalar::I32 }),
     ("char8_t", None, Scalar::U8),
     ("char16_t", None, Scalar::U16),
     ("char32_t", None, Scalar::U32),
@@ -208,6 +209,16 @@ fn innermost(text: &str) -> &str {
     unqualified(split_lengths(unqualified(text).0).0).0
 }
 
+/// Those of libcu++ and Thrust, which stand in a namespace that changes with their version.
+fn is_complex(name: &str, arguments: &str) -> bool {
+    let scope = name.strip_suffix(arguments).and_then(|name| name.strip_suffix("complex"));
+    scope.is_some_and(|scope| {
+        scope.ends_with("::")
+            && !scope.contains('<')
+            && (scope.starts_with("cuda::std::") || scope.starts_with("thrust::"))
+    })
+}
+
 fn builtin(name: &str) -> Option<Numbers> {
     if let Some(&(_, _, scalar)) = SCALARS.iter().find(|(known, ..)| *known == name) {
         return Some(Numbers { scalar, lanes: None, align: scalar.size() });
@@ -215,6 +226,8 @@ fn builtin(name: &str) -> Option<Numbers> {
     // CUDA 13 has `double4_16a` and `double4_32a`.
     let (vector, widest) = match name {
         "dim3" => ("uint3", 16),
+        _ if is_complex(name, "<float>") => ("float2", 16),
+        _ if is_complex(name, "<double>") => ("double2", 16),
         _ => name.strip_suffix("_32a").map_or((name.trim_end_matches("_16a"), 16), |vector| (vector, 32)),
     };
     let (stem, lanes) = vector.split_at_checked(vector.len().checked_sub(1)?)?;

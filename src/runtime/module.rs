@@ -105,9 +105,10 @@ fn find<'a, N: Iterator<Item = &'a String>>(
             names.splice(NAMES_LISTED.., ["…"]);
         }
         let names = if names.is_empty() { "none".into() } else { names.join(", ") };
+        let hint = if wanted.contains('<') { " (`instantiate` lists the templates to compile)" } else { "" };
         Error::cuda(
             "CUDA_ERROR_NOT_FOUND",
-            format!("there is no {what} '{wanted:.200}'; the module has {names}"),
+            format!("there is no {what} '{wanted:.200}'; the module has {names}{hint}"),
         )
     })
 }
