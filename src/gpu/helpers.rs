@@ -39,6 +39,9 @@ static POSTINGS: AtomicU64 = AtomicU64::new(0);
 pub fn with_helpers<T>(job: Arc<dyn Job>, wanted: usize, lead: impl FnOnce(usize) -> T) -> T {
     static SPARE_CORES: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(0, |cores| cores.get() - 1));
+    // The board holds one job. A second, for another GPU, would hide the first from the threads it counts on.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
     let mut board = BOARD.lock();
     let wanted = wanted.min(MAX_HELPERS).min(*SPARE_CORES);
     for index in board.threads.len()..wanted {
@@ -76,4 +79,29 @@ fn serve(index: usize) {
             awake_until = Instant::now() + if lingers { BACK_TO_BACK } else { Duration::ZERO };
         }
     }
+}
+
+#[cfg(test)]
+#[test]
+fn each_of_several_callers_gets_the_help_it_was_promised() {
+    struct Flag(std::sync::atomic::AtomicBool);
+    impl Job for Flag {
+        fn help(&self) {
+            self.0.store(true, Ordering::Release);
+        }
+    }
+    let call = || {
+        let (job, start) = (Arc::new(Flag(false.into())), Instant::now());
+        with_helpers(job.clone(), 1, |helpers| {
+            while helpers > 0 && !job.0.load(Ordering::Acquire) {
+                assert!(start.elapsed() < Duration::from_secs(20), "no thread came");
+                thread::yield_now();
+            }
+        });
+    };
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| (0..50).for_each(|_| call()));
+        }
+    });
 }

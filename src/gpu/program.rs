@@ -183,7 +183,7 @@ impl GpuKernel {
                 CU_LAUNCH_PARAM_END_AS_INT as *mut c_void,
             ];
             let (function, stream, extra) = (self.handle.0, stream.handle(), extra.as_mut_ptr());
-            // The context is nearly always current already. If it is not, the driver refuses the handles.
+            // The context is nearly always current already. If not, the driver takes the stream's, or refuses.
             // SAFETY: the buffer has the kernel's layout, and the driver copies it before it returns.
             if unsafe {
                 raw!(cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, stream, null_mut(), extra))
