@@ -1,5 +1,6 @@
 'use strict';
 
+const { Buffer, kMaxLength } = require('node:buffer');
 const { call, reply } = require('./call');
 const { bytesOf } = require('./frame');
 const { INTERNAL } = require('./handle');
@@ -35,7 +36,7 @@ class DeviceArray extends Resource {
    * @param {import('./device').Device} device
    * @param {import('./call').NativeFunction} create
    * @param {readonly unknown[]} values
-   * @param {Uint8Array} [bytes]
+   * @param {ArrayBufferView} [bytes]
    * @param {ArrayBufferLike} [hostMemory] of a pinned array
    */
   constructor(key, device, create, values, bytes, hostMemory) {
@@ -92,20 +93,29 @@ class DeviceArray extends Resource {
     return this.#byteLength / this.#dtype.TypedArray.BYTES_PER_ELEMENT;
   }
 
-  /** @param {ReadOptions} [options] */
-  #target(options) {
+  /**
+   * @param {string} operation
+   * @param {ReadOptions} [options]
+   */
+  #target(operation, options) {
     const into = options?.into;
     if (into !== undefined) return into;
-    // Clearing memory that the read overwrites would take as long as the read.
     const { TypedArray } = this.#dtype;
-    if (this.#byteLength < UNCLEARED_FROM_BYTES) return new TypedArray(this.#hostLength);
-    return new TypedArray(Buffer.allocUnsafeSlow(this.#byteLength).buffer);
+    const bytes = this.#byteLength;
+    try {
+      if (bytes < UNCLEARED_FROM_BYTES || bytes > kMaxLength) return new TypedArray(this.#hostLength);
+      // Clearing memory that the read overwrites would take as long as the read.
+      return new TypedArray(Buffer.allocUnsafeSlow(bytes).buffer);
+    } catch (cause) {
+      const problem = `JavaScript cannot make a typed array of ${bytes} bytes`;
+      throw new RangeError(`${operation}: ${problem}; read the array in parts, with subarray()`, { cause });
+    }
   }
 
   /** @param {ReadOptions} [options] */
   read(options) {
     return promised(() => {
-      const into = this.#target(options);
+      const into = this.#target('read', options);
       const bytes = bytesOf(into);
       const reading = call(native.beginRead, [this, into, options], bytes);
       if (reading === null) return Promise.resolve(turnIfDue()).then(() => into);
@@ -115,7 +125,7 @@ class DeviceArray extends Resource {
 
   /** @param {ReadOptions} [options] */
   readSync(options) {
-    const into = this.#target(options);
+    const into = this.#target('readSync', options);
     call(native.readSync, [this, into, options], bytesOf(into));
     return into;
   }

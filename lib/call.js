@@ -15,7 +15,7 @@ let lastReply = spare.numbers;
  * @param {NativeFunction} nativeFunction
  * @param {readonly unknown[]} values
  * @param {object | number} [first] the object that a new handle is for, or else the bytes of a copy
- * @param {Uint8Array} [second] the bytes, where there are both
+ * @param {ArrayBufferView} [second] the bytes, where there are both
  * @param {object[]} [handles] filled with the handles among the values
  * @returns {any}
  */

@@ -22,12 +22,18 @@ const WASM_PAGE_BYTES = 1 << 16;
  * Memory that can be neither moved nor detached. Electron allows no outside buffers, and its pages have no
  * SharedArrayBuffer.
  * @param {number} byteLength
+ * @returns {ArrayBuffer}
  */
-function fixedMemory(byteLength) {
+function fixedMemory(byteLength, hasSwept = false) {
   const pages = Math.ceil(byteLength / WASM_PAGE_BYTES);
   try {
     return new WebAssembly.Memory({ initial: pages, maximum: pages }).buffer;
   } catch (error) {
+    if (!hasSwept) {
+      // The engine collected garbage before it gave up, but the addon still holds dropped arrays' memory.
+      call(native.sweep, []);
+      return fixedMemory(byteLength, true);
+    }
     const message = `pinned: cannot get ${byteLength} bytes of host memory (${error})`;
     throw new CudaError(message, 'CUDA_ERROR_OUT_OF_MEMORY');
   }

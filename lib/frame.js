@@ -3,7 +3,7 @@
 // Writes JavaScript values into an ArrayBuffer, in the format that src/model/value.rs describes and reads.
 // Any value can be written. Whether it is the right one is for the addon to say.
 
-const { Buffer } = require('node:buffer');
+const { Buffer, kMaxLength } = require('node:buffer');
 const { types } = require('node:util');
 const { idOf } = require('./handle');
 const { describe } = require('./options');
@@ -55,9 +55,11 @@ function viewOf(value) {
 /**
  * The bytes to pass beside a frame that describes `value`.
  * @param {unknown} value
+ * @returns {ArrayBufferView}
  */
 function bytesOf(value) {
-  return viewOf(value) ?? NO_BYTES;
+  // A typed array goes as it is: in Node 20 it can have more bytes than a Uint8Array can.
+  return types.isTypedArray(value) && value.byteLength > kMaxLength ? value : (viewOf(value) ?? NO_BYTES);
 }
 
 function tooDeep() {

@@ -19,7 +19,7 @@ class CudaModule extends Resource {
    * @param {Device} device
    * @param {import('./call').NativeFunction} create
    * @param {readonly unknown[]} values
-   * @param {Uint8Array} [code]
+   * @param {ArrayBufferView} [code]
    */
   constructor(key, device, create, values, code) {
     super(key, create, values, code);
@@ -55,7 +55,7 @@ let loadsUnderWay = 0;
  * Compiles or loads on the addon's threads.
  * @param {Device} device
  * @param {readonly unknown[]} values
- * @param {Uint8Array} [code]
+ * @param {ArrayBufferView} [code]
  */
 async function loadInBackground(device, values, code) {
   const loaded = call(native.beginLoad, values, code);

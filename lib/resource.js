@@ -10,7 +10,7 @@ class Resource extends Handle {
    * @param {symbol} key
    * @param {import('./call').NativeFunction} create gives the handle
    * @param {readonly unknown[]} values its arguments
-   * @param {Uint8Array} [bytes]
+   * @param {ArrayBufferView} [bytes]
    */
   constructor(key, create, values, bytes) {
     super();

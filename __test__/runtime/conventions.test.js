@@ -12,7 +12,11 @@ describe('errors', () => {
     const error = expectError(() => cuda.compileSync('not C++'), cuda.CompileError);
     expect(error).toBeInstanceOf(cuda.CudaError);
     expect(error).toBeInstanceOf(Error);
-    expect(error).toMatchObject({ name: 'CompileError', code: expect.any(String), log: expect.any(String) });
+    expect(error).toMatchObject({
+      name: 'CompileError',
+      code: 'NVRTC_ERROR_COMPILATION',
+      log: expect.any(String),
+    });
   });
 
   test('an ordinary CudaError is not fatal, and its stack leads to the caller', () => {

@@ -1,7 +1,8 @@
 'use strict';
 
+const { kMaxLength } = require('node:buffer');
 const cuda = require('../..');
-const { gpuTest } = require('../support');
+const { expectError, expectRejection, gpuTest } = require('../support');
 const { valuesOf } = require('./dtypes');
 
 const EDGE = 2 ** 32;
@@ -34,5 +35,27 @@ gpuTest('a fill of wide elements reaches past 4 GiB', () => {
   const array = cuda.alloc(EDGE / 8 + 3, 'float64');
   array.fill(Math.PI);
   expect(valuesOf(array.subarray(array.length - 4))).toEqual(Array(4).fill(Math.PI));
+  array.free();
+});
+
+test('a typed array past 4 GiB is taken at its true length', () => {
+  const source = new Float32Array(EDGE / 4 + 1);
+  expectError(() => cuda.alloc(1, 'float32').write(source), RangeError, `${source.length} elements`);
+});
+
+gpuTest('a typed array past 4 GiB goes to the device and comes back', () => {
+  const source = new Float32Array(EDGE / 4 + 2).fill(7, -3);
+  const array = cuda.toDevice(source);
+  expect([...array.readSync().subarray(-4)]).toEqual([0, 7, 7, 7]);
+  array.free();
+});
+
+// After Node 20 the largest typed array is larger than any device.
+const testPastLargest = kMaxLength === EDGE && cuda.device().totalMemory > 2 * EDGE ? test : test.skip;
+
+testPastLargest('a read past the largest typed array points to subarray', async () => {
+  const array = cuda.alloc(EDGE + 1, 'uint8');
+  expectError(() => array.readSync(), RangeError, `${EDGE + 1} bytes`, 'subarray');
+  await expectRejection(array.read(), RangeError, 'subarray');
   array.free();
 });

@@ -3,7 +3,7 @@
 const { once } = require('node:events');
 const { Worker } = require('node:worker_threads');
 const cuda = require('../..');
-const { expectError } = require('../support');
+const { createLatch, expectError, runNodeCleanly } = require('../support');
 const { collectGarbage } = require('./collect');
 const { valuesOf } = require('./dtypes');
 
@@ -20,6 +20,18 @@ function allocateAndUse() {
   const array = cuda.alloc(CHUNK, 'uint8');
   use.launchKernel(1, 1, [array]);
   return array;
+}
+
+/** Leaves less than a sixteenth of a chunk free. */
+function fillCard() {
+  const arrays = [];
+  for (const bytes of [CHUNK, CHUNK / 16]) {
+    const fill = () => {
+      while (arrays.length <= CARD / bytes) arrays.push(cuda.alloc(bytes, 'uint8'));
+    };
+    expect(expectError(fill, 'CUDA_ERROR_OUT_OF_MEMORY', 'free').fatal).toBeFalsy();
+  }
+  return arrays;
 }
 
 beforeEach(collectGarbage);
@@ -58,16 +70,12 @@ test('collected arrays stop counting as live, unless their address was read', as
 });
 
 test('a full card is an ordinary error, and memory freed in pieces serves one large array', () => {
-  const arrays = [];
-  const fillCard = () => {
-    while (arrays.length <= CARD / CHUNK) arrays.push(cuda.alloc(CHUNK, 'uint8'));
-  };
-  expect(expectError(fillCard, 'CUDA_ERROR_OUT_OF_MEMORY', 'free').fatal).toBeFalsy();
+  const arrays = fillCard();
   for (const array of arrays) {
     use.launchKernel(1, 1, [array]);
     array.free();
   }
-  const large = cuda.alloc(Math.floor(arrays.length * 0.75) * CHUNK, 'uint8');
+  const large = cuda.alloc(Math.floor(0.75 * arrays.reduce((sum, array) => sum + array.length, 0)), 'uint8');
   expect(valuesOf(cuda.zeros(1, 'uint8'))).toEqual([0]);
   large.free();
 });
@@ -76,6 +84,55 @@ test('dropped arrays are reclaimed before an allocation fails', () => {
   const bytes = Math.floor(device.totalMemory * 0.6);
   const allocate = () => cuda.alloc(bytes, 'uint8').length;
   expect([allocate(), allocate(), allocate()]).toEqual([bytes, bytes, bytes]);
+});
+
+const LARGE_MODULE = `__device__ char table[${CHUNK / 8}]; __global__ void k() { table[threadIdx.x] = 1; }`;
+
+test.each(['compileSync', 'compile'])('%s reclaims dropped arrays on a full card', async (compile) => {
+  fillCard();
+  const module = await cuda[compile](LARGE_MODULE);
+  expect(module.getGlobal('table').byteLength).toBe(CHUNK / 8);
+  module.free();
+});
+
+test('a module that was freed while other work runs gives way to an array', () => {
+  const latch = createLatch();
+  const module = cuda.compileSync(LARGE_MODULE);
+  module.getGlobal('table');
+  const arrays = fillCard();
+  latch.hold();
+  module.free();
+  // A GPU may wait for all its work when it unloads a module.
+  if (device.kind === 'gpu') latch.release();
+  arrays.push(cuda.alloc(CHUNK / 16, 'uint8'));
+  latch.release();
+  for (const array of arrays) array.free();
+});
+
+test('a read does not hold the thread while much freed memory is still in use', async () => {
+  const latch = createLatch();
+  const wanted = cuda.zeros(2 ** 20 + 11, 'uint8');
+  const scratch = cuda.alloc(Math.floor(CARD / 4), 'uint8');
+  latch.hold({ reads: scratch, writes: wanted });
+  scratch.free();
+  const reading = wanted.read();
+  latch.release();
+  expect(await reading).toHaveLength(wanted.length);
+});
+
+test('dropped pinned arrays give their address space back to a synchronous loop', async () => {
+  const { result } = await runNodeCleanly((cuda) => {
+    const pin = () => cuda.device('cpu').pinned(1, 'uint8');
+    const arrays = [];
+    try {
+      while (arrays.length < 20_000) arrays.push(pin());
+    } catch (error) {
+      if (error.code !== 'CUDA_ERROR_OUT_OF_MEMORY') throw error;
+    }
+    arrays.length = 0;
+    return pin().length;
+  });
+  expect(result).toBe(1);
 });
 
 test('an ended worker gives back its memory', async () => {

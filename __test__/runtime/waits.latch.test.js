@@ -80,6 +80,12 @@ describe('the event loop', () => {
   });
 });
 
+test('a read of no elements does not hold the thread for a busy array', async () => {
+  const array = scalar(0);
+  latch.hold({ stream: held, writes: array });
+  expect(await array.subarray(0, 0).read()).toHaveLength(0);
+});
+
 test('array.synchronize waits for readers too, and not for other arrays', async () => {
   const [read, unrelated] = [scalar(0), scalar(0)];
   await cuda.synchronize();

@@ -42,7 +42,7 @@ impl Frame {
     }
 }
 
-/// A Uint8Array over the data of a copy.
+/// A typed array over the data of a copy.
 pub struct Bytes {
     pub memory: *mut [u8],
     pub object: JsObject,
@@ -50,20 +50,28 @@ pub struct Bytes {
 
 impl FromNapiValue for Bytes {
     unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> napi::Result<Self> {
-        let (mut data, mut length) = (null_mut(), 0);
-        // SAFETY: Node-API checks the value's type. The length counts elements, which are at least a byte.
+        use sys::TypedarrayType::*;
+        let (mut kind, mut data, mut length) = (uint8_array, null_mut(), 0);
+        // SAFETY: Node-API checks the value's type.
         check_status!(unsafe {
             sys::napi_get_typedarray_info(
                 env,
                 value,
-                null_mut(),
+                &mut kind,
                 &mut length,
                 &mut data,
                 null_mut(),
                 null_mut(),
             )
         })?;
-        Ok(Self { memory: slice(data, length), object: JsObject(value) })
+        #[expect(non_upper_case_globals, reason = "they are Node-API's names")]
+        let element_bytes = match kind {
+            int16_array | uint16_array => 2,
+            int32_array | uint32_array | float32_array => 4,
+            float64_array | bigint64_array | biguint64_array => 8,
+            _ => 1,
+        };
+        Ok(Self { memory: slice(data, length * element_bytes), object: JsObject(value) })
     }
 }
 

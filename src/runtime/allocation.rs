@@ -21,6 +21,8 @@ const GROWTH_SHARE: u64 = 16;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Readiness {
     InOrder,
+    /// In order, for a promise, which must not wait for a program that has run ahead of the device.
+    Promised,
     Now,
 }
 
@@ -54,15 +56,12 @@ impl Runtime {
         }
     }
 
-    /// Returns whether it collected.
     #[inline]
-    pub(super) fn collect_if_grown(&mut self, context: &Context) -> bool {
+    pub(super) fn collect_if_grown(&mut self, context: &Context) {
         let (held, low_water) = (context.live.get() + context.pinned.get(), context.low_water.get());
-        let has_grown = held - low_water > low_water.max(context.info().total_memory / GROWTH_SHARE);
-        if has_grown {
+        if held - low_water > low_water.max(context.info().total_memory / GROWTH_SHARE) {
             self.collect();
         }
-        has_grown
     }
 
     #[inline]
@@ -80,43 +79,56 @@ impl Runtime {
         let must_be_idle = readiness == Readiness::Now || context.has_many_streams() && !pool.is_swollen();
         let reused = pool.take(bytes, must_be_idle);
         drop(pool);
-        let Block { memory, usage, .. } = reused.map_or_else(|| self.new_block(context, bytes), Ok)?;
+        let Block { memory, usage, .. } =
+            reused.map_or_else(|| self.new_block(context, bytes, readiness), Ok)?;
         context.live.set(context.live.get() + bytes);
         let range = (memory.address(), bytes);
         Ok(Resource::new(context, Backing::Device(memory), range, usage))
     }
 
     /// Always idle.
-    fn new_block(&mut self, context: &Context, bytes: u64) -> Result<Block> {
+    fn new_block(&mut self, context: &Context, bytes: u64, readiness: Readiness) -> Result<Block> {
         if bytes > context.info().total_memory {
             return Err(out_of_memory(context, bytes));
         }
-        let mut has_collected = self.collect_if_grown(context);
+        self.collect_if_grown(context);
         context.tidy();
-        while context.pool.borrow().is_swollen() && wait_for_oldest_block(context)? {
+        while readiness != Readiness::Promised && context.pool.borrow().is_swollen() {
+            let oldest = context.pool.borrow().oldest_work();
+            context.block_until(&oldest.unwrap_or_default())?;
             context.pool.borrow_mut().release_excess();
         }
-        let attempt = || match context.backend().allocate(bytes) {
-            Ok(memory) => Ok(Some(Block { memory, bytes, usage: Usage::default() })),
-            Err(error) if error.has_code(OUT_OF_MEMORY) => Ok(None),
-            Err(error) => Err(error),
-        };
-        if let Some(block) = attempt()? {
-            return Ok(block);
+        match self.with_room(context, || context.backend().allocate(bytes)) {
+            Err(error) if error.has_code(OUT_OF_MEMORY) => Err(out_of_memory(context, bytes)),
+            memory => Ok(Block { memory: memory?, bytes, usage: Usage::default() }),
         }
+    }
+
+    /// Makes something that takes device memory. While that runs out, gives up what this thread can spare,
+    /// cheapest first: idle memory, then garbage and FFT plans, then what queued work still uses.
+    pub(super) fn with_room<T>(&mut self, context: &Context, make: impl Fn() -> Result<T>) -> Result<T> {
+        let mut failures = 0;
         loop {
+            let refusal = match make() {
+                Err(error) if error.has_code(OUT_OF_MEMORY) => error,
+                made => return made,
+            };
+            failures += 1;
+            if failures == 2 {
+                context.plans.take();
+                self.collect();
+            } else if failures > 2 {
+                let oldest = context.pool.borrow().oldest_work();
+                let Some(work) = oldest.or_else(|| context.graveyard.borrow().oldest_work()) else {
+                    // A failed request can leave the backend holding all that it found.
+                    context.backend().trim();
+                    return Err(refusal);
+                };
+                context.block_until(&work)?;
+            }
+            context.graveyard.borrow_mut().drop_idle(&*context.host);
             context.pool.borrow_mut().release_idle();
             context.backend().trim();
-            if let Some(block) = attempt()? {
-                return Ok(block);
-            }
-            if !std::mem::replace(&mut has_collected, true) {
-                self.collect();
-            } else if !wait_for_oldest_block(context)? {
-                // A failed request can leave the backend holding all that it found.
-                context.backend().trim();
-                return Err(out_of_memory(context, bytes));
-            }
         }
     }
 
@@ -131,12 +143,6 @@ impl Runtime {
             "pooled": context.pool.borrow().bytes() + memory.spare,
         }))
     }
-}
-
-/// Returns false if there is none.
-fn wait_for_oldest_block(context: &Context) -> Result<bool> {
-    let work = context.pool.borrow().oldest_work();
-    work.map_or(Ok(false), |work| context.block_until(&work).map(|()| true))
 }
 
 #[cold]

@@ -30,7 +30,7 @@ pub struct UserEvent {
 impl Runtime {
     pub fn create_stream(&mut self, device: Value) -> Result<Rc<UserStream>> {
         let context = self.context(device)?;
-        Ok(Rc::new(UserStream { stream: context.create_stream()?, context }))
+        Ok(Rc::new(UserStream { stream: self.with_room(&context, || context.create_stream())?, context }))
     }
 
     pub fn create_event(&mut self, device: Value) -> Result<Rc<UserEvent>> {

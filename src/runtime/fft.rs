@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Runtime;
-use super::allocation::{OUT_OF_MEMORY, Readiness};
+use super::allocation::Readiness;
 use super::array::{Array, copy};
 use super::context::Context;
 use super::resource::Resource;
@@ -122,17 +122,7 @@ impl Runtime {
             return Ok(plan);
         }
         context.tidy();
-        let backend = match context.backend().plan_fft(&transform) {
-            Err(error) if error.has_code(OUT_OF_MEMORY) => {
-                // A plan's tables come from the driver, which cannot have what the pools keep.
-                context.plans.take();
-                self.collect();
-                context.pool.borrow_mut().release_idle();
-                context.backend().trim();
-                context.backend().plan_fft(&transform)
-            }
-            made => made,
-        }?;
+        let backend = self.with_room(context, || context.backend().plan_fft(&transform))?;
         let plan = Plan { resource: Resource::holding(context, backend.clone()), backend };
         context.plans.borrow_mut().add(transform, plan.clone());
         Ok(plan)

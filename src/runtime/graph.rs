@@ -91,7 +91,8 @@ impl Runtime {
         let (commands, mut uses) = (Arc::<[_]>::from(commands), Vec::from_iter(uses.into_values()));
         // The backend may look at the memory now. Such a graph can never be launched anyway.
         let is_stale = uses.iter().any(|used| used.0.is_released());
-        let graph = context.backend().build_graph(if is_stale { &[] } else { &commands })?;
+        let graph = self
+            .with_room(&context, || context.backend().build_graph(if is_stale { &[] } else { &commands }))?;
         // The commands hold kernels, which must not be the last to keep a busy module loaded.
         uses.push((Resource::holding(&context, (graph.clone(), commands.clone())), Access::Read));
         Ok(Rc::new(Graph {

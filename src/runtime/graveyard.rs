@@ -4,7 +4,8 @@
 //! thread has nothing queued, or else when too many have gathered.
 
 use super::host::{Host, HostRef};
-use super::usage::Usage;
+use super::usage::{Fences, Usage};
+use crate::model::Access;
 
 /// What each counts as at least, in bytes.
 const NOMINAL_WEIGHT: u64 = 16 << 20;
@@ -39,6 +40,11 @@ impl Graveyard {
             drop(object);
             host_memory.into_iter().for_each(|reference| host.release(reference));
         }
+    }
+
+    /// The work that keeps the oldest from being dropped.
+    pub fn oldest_work(&self) -> Option<Fences> {
+        self.0.first().map(|remains| remains.usage.conflicts(Access::Write))
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = Remains> {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Runtime;
+use super::allocation::OUT_OF_MEMORY;
 use super::array::{Array, Layout};
 use super::context::Context;
 use super::function::Function;
@@ -25,9 +26,8 @@ pub enum Source {
 
 /// What the slow part of loading gives. Any thread can do that part.
 struct Loaded {
-    program: Arc<dyn Program>,
-    kernels: Vec<KernelInfo>,
-    globals: Vec<GlobalInfo>,
+    image: Image,
+    program: Result<Arc<dyn Program>>,
 }
 
 /// A load that is under way.
@@ -60,17 +60,11 @@ impl Source {
             Self::Code(bytes) if info.is_gpu => compile::inspect(bytes)?,
             Self::Code(bytes) => compile::embedded_ptx(compile::inspect(bytes)?)?,
         };
-        Ok(Loaded { program: backend.load(&image)?, kernels: image.kernels, globals: image.globals })
+        Ok(Loaded { program: backend.load(&image), image })
     }
 }
 
 impl Module {
-    fn new(context: &Rc<Context>, Loaded { program, kernels, globals }: Loaded) -> Rc<Self> {
-        let code = Resource::holding(context, program.clone());
-        let open = Open { program, kernels: vec![None; kernels.len()], globals: HashMap::new() };
-        Rc::new(Self { code, kernels, globals, open: RefCell::new(Some(open)) })
-    }
-
     pub(super) fn free(&self) {
         self.open.take().iter().flat_map(|open| open.globals.values()).for_each(|global| global.release());
         self.code.release();
@@ -140,22 +134,35 @@ impl Runtime {
     }
 
     pub fn finish_load(&mut self, loading: Value) -> Result<Rc<Module>> {
-        let Loading { context, outcome } = &**self.handles.this(loading)?;
+        let Loading { context, outcome } = &*self.handles.this::<Loading>(loading)?.clone();
         let outcome = outcome.lock().unwrap_or_else(PoisonError::into_inner).take();
-        Ok(Module::new(context, outcome.expect("the job has run")?))
+        self.new_module(context, outcome.expect("the job has run")?)
     }
 
     pub fn load_sync(&mut self, device: Value, source: Source) -> Result<Rc<Module>> {
         let context = self.context(device)?;
-        Ok(Module::new(&context, source.load(context.backend())?))
+        self.new_module(&context, source.load(context.backend())?)
+    }
+
+    fn new_module(&mut self, context: &Rc<Context>, Loaded { image, program }: Loaded) -> Result<Rc<Module>> {
+        let program = match program {
+            // Only this thread can make room.
+            Err(error) if error.has_code(OUT_OF_MEMORY) => {
+                self.with_room(context, || context.backend().load(&image))
+            }
+            loaded => loaded,
+        }?;
+        let (Image { kernels, globals, .. }, code) = (image, Resource::holding(context, program.clone()));
+        let open = Open { program, kernels: vec![None; kernels.len()], globals: HashMap::new() };
+        Ok(Rc::new(Module { code, kernels, globals, open: RefCell::new(Some(open)) }))
     }
 
     pub fn kernel_names(&self, this: Value) -> Result<serde_json::Value> {
         Ok(self.handles.this::<Module>(this)?.kernels.iter().map(|kernel| kernel.name.as_str()).collect())
     }
 
-    pub fn get_function(&self, this: Value, name: Value) -> Result<Rc<Function>> {
-        let module = self.handles.this::<Module>(this)?;
+    pub fn get_function(&mut self, this: Value, name: Value) -> Result<Rc<Function>> {
+        let module = self.handles.this::<Module>(this)?.clone();
         let names = module
             .kernels
             .iter()
@@ -166,13 +173,17 @@ impl Runtime {
         let Open { program, kernels, .. } = open.as_mut().expect("a module with a handle is open");
         let kernel = match &mut kernels[index] {
             Some(kernel) => kernel,
-            empty => empty.insert(program.clone().kernel(&module.kernels[index].symbol)?),
+            // The driver may load a kernel or a variable only when it is first asked for.
+            empty => {
+                let fetch = || program.clone().kernel(&module.kernels[index].symbol);
+                empty.insert(self.with_room(&module.code.context, fetch)?)
+            }
         };
         Ok(Rc::new(Function::new(module.clone(), index, kernel.attributes().clone())))
     }
 
-    pub fn get_global(&self, this: Value, name: Value, dtype: Value) -> Result<Rc<Array>> {
-        let module = self.handles.this::<Module>(this)?;
+    pub fn get_global(&mut self, this: Value, name: Value, dtype: Value) -> Result<Rc<Array>> {
+        let module = self.handles.this::<Module>(this)?.clone();
         let names = module.globals.iter().map(|global| [&global.name, &global.symbol].into_iter());
         let index = find("global", name.named("name", Value::text)?, names)?;
         let (global, code) = (&module.globals[index], &module.code);
@@ -181,11 +192,11 @@ impl Runtime {
         let mut open = module.open.borrow_mut();
         let Open { program, globals, .. } = open.as_mut().expect("a module with a handle is open");
         if let std::collections::hash_map::Entry::Vacant(vacant) = globals.entry(index) {
+            let range = self.with_room(&code.context, || program.global(&global.symbol))?;
             // Launches that are already queued may use it.
             let usage = code.usage.borrow().as_writes();
             let backing = Backing::Object(Box::new(program.clone()));
-            let resource =
-                vacant.insert(Resource::new(&code.context, backing, program.global(&global.symbol)?, usage));
+            let resource = vacant.insert(Resource::new(&code.context, backing, range, usage));
             code.attached.borrow_mut().push((resource.clone(), Access::through_pointer(global.constant)));
         }
         let (resource, size) = (globals[&index].clone(), dtype.size() as u64);

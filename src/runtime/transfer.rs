@@ -61,10 +61,10 @@ fn make_ready(array: &Array, stream: &Rc<Stream>, access: Access) -> Result<()> 
 }
 
 fn read_blocking(array: &Array, stream: &Rc<Stream>, from: Address, target: &mut [u8]) -> Result<()> {
-    make_ready(array, stream, Access::Read)?;
     if target.is_empty() {
         return Ok(());
     }
+    make_ready(array, stream, Access::Read)?;
     // SAFETY: callers give a range in the array, and its writers are done.
     unsafe { array.context().backend().download(from, target) }
 }
@@ -198,7 +198,7 @@ impl Runtime {
         let source = if let Some(slice) = start_bounced_read(&array, &stream)? {
             Snapshot::Bounced(slice)
         } else if (target.len() > READ_STEP || !target.is_empty() && !is_ready(&array, &stream, Access::Read))
-            && let Some(snapshot) = self.temporary(&array, array.bytes(), Readiness::InOrder)?
+            && let Some(snapshot) = self.temporary(&array, array.bytes(), Readiness::Promised)?
         {
             copy(&stream, (&snapshot, snapshot.address), (&array.resource, array.address()), array.bytes())?;
             Snapshot::OnDevice(snapshot)
