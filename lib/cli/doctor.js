@@ -13,16 +13,16 @@ const cuda = () => require('../../index');
 
 /**
  * Each gives what it found, or throws what is wrong. The package works without those that are not needed.
- * @type {{ name: string, check: () => string, isNeeded?: boolean }[]}
+ * @type {{ name: string, check: () => string, isNeeded?: boolean, after?: string }[]}
  */
 const checks = [
   { name: 'driver', check: driver },
   { name: 'devices', check: devices, isNeeded: true },
   { name: 'NVRTC', check: () => describeLibrary('Nvrtc'), isNeeded: true },
-  { name: 'headers', check: headers },
+  { name: 'headers', check: headers, after: 'NVRTC' },
   { name: 'cuFFT', check: cufft },
   { name: 'cache', check: cache },
-  { name: 'kernel', check: kernel, isNeeded: true },
+  { name: 'kernel', check: kernel, isNeeded: true, after: 'NVRTC' },
 ];
 
 function driver() {
@@ -89,10 +89,13 @@ function run() {
   process.removeAllListeners('warning');
   const { version } = require('../../package.json');
   console.log(`napi-cuda ${version}, Node ${process.versions.node}, ${process.platform}-${process.arch}\n`);
-  for (const { name, check, isNeeded } of checks) {
+  const failed = new Set();
+  for (const { name, check, isNeeded, after } of checks) {
     try {
-      report('ok', name, check());
+      if (failed.has(after)) report('skipped', name, `needs ${after}`);
+      else report('ok', name, check());
     } catch (error) {
+      failed.add(name);
       report(isNeeded ? 'FAILED' : 'missing', name, /** @type {Error} */ (error).message);
       if (isNeeded) process.exitCode = 1;
     }
