@@ -28,7 +28,8 @@ async function timeLaunches() {
   const roundTrips = { calls: 100, warmUp: 40, runs: 50 };
   const timeOurs = async () => ({
     values: time(launch, batches),
-    packed: time(() => saxpy.launchKernel([1, 1, 1], [256, 1, 1], packed), batches),
+    packed: time(() => saxpy.launchKernel(1, 256, packed), batches),
+    packed3d: time(() => saxpy.launchKernel([1, 1, 1], [256, 1, 1], packed), batches),
     stored: time(() => saxpy.launchKernel(1, 256), batches),
     awaited: await timeAsync(() => (launch(), cuda.synchronize()), roundTrips),
     blocking: time(() => (launch(), wait()), roundTrips),
@@ -79,6 +80,7 @@ function printCalls(ours, c, python) {
     [
       row('queue a launch: values', ours.values, 'launch', '0.45 over C'),
       row('queue a launch: Buffer', ours.packed, 'launch', '0.45 over C'),
+      row('the same, grid and block as arrays', ours.packed3d, 'launch', '0.45 over C'),
       row('queue a launch: setArg', ours.stored, 'launch', '0.45 over C'),
       row('launch and await', ours.awaited, 'launch and wait', '11'),
       row('launch and block', ours.blocking, 'launch and wait'),

@@ -84,7 +84,7 @@ const calls = [
   ['array', 'readSync', 'syncs', () => []],
   ['array', 'readSync', 'syncs', (f) => [onStream(f, { into: f.host })]],
   ['array', 'write', 'syncs', (f) => [f.host, onStream(f, { offset: 0 })]],
-  ['array', 'fill', 'queues', (f) => [0.5, onStream(f)]],
+  ['array', 'fill', 'queues', (f) => [0.5, onStream(f, { device: f.device })]],
   ['other', 'copyFrom', 'queues', (f) => [f.array, onStream(f)]],
   ['array', 'subarray', 'host', () => [1, 3]],
   ['array', 'reshape', 'host', () => [[2, LENGTH / 2]]],
@@ -123,8 +123,13 @@ const calls = [
     (f) => [{ ...hits(f), eventOffsets: [0, 1, LENGTH] }, onStream(f, detector())],
   ],
   ['hough', 'riemannTransform', 'syncs', (f) => [hits(f), onStream(f, { scale: 40 })]],
-  ['hough', 'intersect', 'syncs', (f) => [new Float32Array(10), new Float32Array(5), onStream(f, space())]],
-  ['hough', 'cutoff', 'syncs', (f) => [new Uint32Array(32), 0.5, onStream(f)]],
+  [
+    'hough',
+    'intersect',
+    'syncs',
+    (f) => [new Float32Array(10), new Float32Array(5), onStream(f, { ...space(), device: f.device })],
+  ],
+  ['hough', 'cutoff', 'syncs', (f) => [new Uint32Array(32), 0.5, onStream(f, { device: f.device })]],
 ].map(([receiver, method, kind, args]) => ({ name: `${receiver}.${method}`, receiver, method, kind, args }));
 
 const invoke = ({ receiver, method, args }, fixture, values = args(fixture)) =>

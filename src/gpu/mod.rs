@@ -6,6 +6,7 @@ mod graph;
 mod helpers;
 mod info;
 mod memory;
+mod printf;
 mod program;
 mod queue;
 mod staging;

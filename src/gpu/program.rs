@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::CUfunction_attribute::*;
@@ -15,14 +15,7 @@ use smallvec::SmallVec;
 use super::driver::{Context, Shared, call, get, raw};
 use super::queue::Stream;
 use crate::backend::{Kernel, KernelAttributes, Launch, Program};
-use crate::model::{Address, CodeFormat, Error, Image, Result};
-
-static ANY_KERNEL_PRINTS: AtomicBool = AtomicBool::new(false);
-
-/// Spares programs without `printf` the cost of flushing it after each wait.
-pub fn any_kernel_prints() -> bool {
-    ANY_KERNEL_PRINTS.load(Relaxed)
-}
+use crate::model::{Address, Error, Image, Result};
 
 struct Module {
     context: Context,
@@ -77,10 +70,7 @@ pub struct GpuProgram {
 
 impl GpuProgram {
     pub fn load(context: Context, image: &Image) -> Result<Self> {
-        // A fatbin may be compressed.
-        if image.format == CodeFormat::Fatbin || memchr::memmem::find(&image.code, b"vprintf").is_some() {
-            ANY_KERNEL_PRINTS.store(true, Relaxed);
-        }
+        super::printf::note_loaded(image);
         let layouts = image.kernels.iter().map(|kernel| {
             (kernel.symbol.clone(), kernel.params.iter().map(|param| (param.offset, param.size)).collect())
         });

@@ -6,24 +6,24 @@ use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream, CUstream_flags};
 
 use super::driver::{Context, NOT_READY, Shared, call, check, get, raw};
 use super::graph::GpuGraph;
-use super::own;
-use super::program::{GpuKernel, WideFill, any_kernel_prints};
+use super::program::{GpuKernel, WideFill};
+use super::{own, printf};
 use crate::backend::{Command, Event, Queue};
 use crate::model::{Address, Error, Result};
 
 /// A failure of queued work. The driver never recovers from one.
 static FAULT: OnceLock<Error> = OnceLock::new();
 
-/// Interprets a query. The driver writes kernels' `printf` output only in a call that waits, and then
-/// leaves it in C's buffer.
-fn has_ended(query: u32, wait: impl FnOnce() -> u32) -> bool {
+/// The driver promises to write what kernels printed, and failed assertions, only in a call that waits.
+fn has_ended(query: impl FnOnce() -> u32, wait: impl FnOnce() -> u32) -> bool {
+    let may_print = printf::prepare_if_used();
+    let query = query();
     if query == NOT_READY {
         return false;
     }
-    if query != 0 || any_kernel_prints() {
+    if query != 0 || may_print {
         wait();
-        // SAFETY: null asks for every stream.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
+        printf::flush();
     }
     if let Err(fault) = check(query, "queued work") {
         FAULT.get_or_init(|| fault);
@@ -140,7 +140,7 @@ impl Queue for GpuQueue {
         self.stream.context.enter();
         let stream = self.stream.handle();
         // SAFETY: the stream is alive.
-        unsafe { has_ended(raw!(cuStreamQuery(stream)), || raw!(cuStreamSynchronize(stream))) }
+        unsafe { has_ended(|| raw!(cuStreamQuery(stream)), || raw!(cuStreamSynchronize(stream))) }
     }
 
     fn take_fault(&self) -> Option<Error> {
@@ -177,7 +177,7 @@ impl Event for GpuEvent {
     fn is_done(&self) -> bool {
         self.context.enter();
         // SAFETY: the event is alive.
-        unsafe { has_ended(raw!(cuEventQuery(self.handle.0)), || raw!(cuEventSynchronize(self.handle.0))) }
+        unsafe { has_ended(|| raw!(cuEventQuery(self.handle.0)), || raw!(cuEventSynchronize(self.handle.0))) }
     }
 
     fn milliseconds_since(&self, start: &dyn Event) -> Result<f64> {
