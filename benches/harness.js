@@ -93,18 +93,20 @@ function output(peer, program, args, options) {
   return undefined;
 }
 
-const programs = new Map();
+/** The path of what nvcc makes of a `.cu` file of benches/peers. Nothing without a GPU or nvcc. */
+function buildPeer(peer, flags, name = 'peer') {
+  if (require('..').device().kind !== 'gpu') return undefined;
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'napi-cuda-peer-'));
+  process.on('exit', () => fs.rmSync(folder, { recursive: true }));
+  const [source, built] = [path.join(__dirname, 'peers', peer), path.join(folder, name)];
+  const log = output(peer, 'nvcc', ['-O2', '-arch=native', '-o', built, source, ...flags]);
+  return log === undefined ? undefined : built;
+}
 
-/** Compiles each peer once, however often it is run. */
-function compileAndRun(peer, source, flags, args, options) {
-  if (!programs.has(peer)) {
-    const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'napi-cuda-peer-'));
-    process.on('exit', () => fs.rmSync(folder, { recursive: true }));
-    const program = path.join(folder, 'peer');
-    const built = output(peer, 'nvcc', ['-O2', '-arch=native', '-o', program, source, ...flags]);
-    programs.set(peer, built === undefined ? undefined : program);
-  }
-  return programs.get(peer) && output(peer, programs.get(peer), args, options);
+/** The exports of a peer that is a Node addon. */
+function requirePeer(peer, flags) {
+  const addon = buildPeer(peer, ['-shared', '-Xcompiler=-fPIC', ...flags], 'peer.node');
+  return addon && require(addon);
 }
 
 /**
@@ -114,13 +116,13 @@ function compileAndRun(peer, source, flags, args, options) {
  */
 function runPeer(peer, { args = [], flags = [], input, timeout = 90_000 } = {}) {
   if (require('..').device().kind !== 'gpu') return {};
-  const source = path.join(__dirname, 'peers', peer);
-  const options = { input: JSON.stringify(input), timeout };
-  const stdout = peer.endsWith('.py')
-    ? output(peer, 'python3', [source, ...args], options)
-    : compileAndRun(peer, source, flags, args, options);
+  const [program, ...script] = peer.endsWith('.py')
+    ? ['python3', path.join(__dirname, 'peers', peer)]
+    : [buildPeer(peer, flags)];
+  const stdout =
+    program && output(peer, program, [...script, ...args], { input: JSON.stringify(input), timeout });
   const lines = (stdout ?? '').split('\n').filter((line) => line.startsWith('{'));
   return Object.assign({}, ...lines.map((line) => JSON.parse(line)));
 }
 
-module.exports = { format, median, printTable, runPeer, speedUp, time, timeAsync };
+module.exports = { format, median, printTable, requirePeer, runPeer, speedUp, time, timeAsync };

@@ -7,16 +7,32 @@ const { randomBytes } = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
 const cuda = require('..');
-const { format, median, printTable, runPeer, speedUp, time, timeAsync } = require('./harness');
+const { format, median, printTable, requirePeer, runPeer, speedUp, time, timeAsync } = require('./harness');
 
 const SOURCE = fs.readFileSync(path.join(__dirname, 'peers/saxpy.cuh'), 'utf8');
 const SIZES = [12, 14, 16, 18, 20, 21, 22, 23, 24, 26, 28].map((power) => 2 ** power);
 
-const ROUNDS = 5;
+const WARM_UP_TURNS = 40;
+const TURNS = 200;
 
 const wait = () => cuda.synchronizeSync();
 
-/** A launch drifts by as much as we add to it, so C and the package take turns, and each figure is a median. */
+/** A launch drifts by as much as we add to it, so C and each form take turns, a batch at a time. */
+function timeInTurns(forms) {
+  const timeBatch = (launch) => () => {
+    const start = performance.now();
+    for (let i = 0; i < 500; i++) launch();
+    const elapsed = performance.now() - start;
+    wait();
+    return (elapsed * 1000) / 500;
+  };
+  const batches = Object.entries(forms).map(([name, launch]) => [name, timeBatch(launch)]);
+  batches.push(['plain', requirePeer('launch.cu', ['-lcuda'])]);
+  const turns = Array.from({ length: WARM_UP_TURNS + TURNS }, () => batches.map(([, batch]) => batch?.()));
+  const medianOf = (column) => median(turns.slice(WARM_UP_TURNS).map((turn) => turn[column]));
+  return Object.fromEntries(batches.map(([name], column) => [name, medianOf(column)]));
+}
+
 async function timeLaunches() {
   const saxpy = cuda.compileSync(SOURCE).getFunction('saxpy');
   const [x, y] = [cuda.zeros(256, 'float32'), cuda.zeros(256, 'float32')];
@@ -24,32 +40,25 @@ async function timeLaunches() {
   [256, 2, x, y].forEach((value, index) => saxpy.setArg(index, value));
   const launch = () => saxpy.launchKernel(1, 256, [256, 2, x, y]);
   const graph = cuda.capture(() => Array.from({ length: 1000 }, launch));
-  const batches = { calls: 500, reset: wait, warmUp: 40, runs: 50 };
-  const roundTrips = { calls: 100, warmUp: 40, runs: 50 };
-  const timeOurs = async () => ({
-    values: time(launch, batches),
-    packed: time(() => saxpy.launchKernel(1, 256, packed), batches),
-    packed3d: time(() => saxpy.launchKernel([1, 1, 1], [256, 1, 1], packed), batches),
-    stored: time(() => saxpy.launchKernel(1, 256), batches),
+  const roundTrips = { calls: 100, warmUp: 40 };
+  return {
+    ...timeInTurns({
+      values: launch,
+      packed: () => saxpy.launchKernel(1, 256, packed),
+      packed3d: () => saxpy.launchKernel([1, 1, 1], [256, 1, 1], packed),
+      stored: () => saxpy.launchKernel(1, 256),
+    }),
     awaited: await timeAsync(() => (launch(), cuda.synchronize()), roundTrips),
     blocking: time(() => (launch(), wait()), roundTrips),
-    graph: time(() => graph.launch(), { finish: wait, runs: 20 }) / 1000,
-  });
-  const [ours, c] = [[], []];
-  for (let round = 0; round < ROUNDS; round++) {
-    c.push(runPeer('runtime.cu', { flags: ['-lcuda'] }));
-    ours.push(await timeOurs());
-  }
-  const medians = (rounds) =>
-    Object.fromEntries(Object.keys(rounds[0]).map((key) => [key, median(rounds.map((round) => round[key]))]));
-  return { ours: medians(ours), c: medians(c) };
+    graph: time(() => graph.launch(), { finish: wait }) / 1000,
+  };
 }
 
 async function timeCopies(size) {
   const host = Buffer.alloc(size, randomBytes(65537));
   const array = cuda.toDevice(host);
   const into = new Uint8Array(size);
-  const limits = { milliseconds: 80, warmUp: 50 };
+  const limits = { milliseconds: 80, warmUp: 5000 };
   const times = {
     write: time(() => array.write(host), { finish: wait, ...limits }),
     readSyncInto: time(() => array.readSync({ into }), limits),
@@ -70,18 +79,19 @@ function timeRequire() {
 }
 
 function printCalls(ours, c, python) {
-  const row = (label, time, key, target) => {
+  const row = (label, time, key, target, plain = c[key]) => {
     const peers = ['cupy', 'cuda.core', 'torch'].map((peer) => python[peer]?.[key]);
-    return [label, time, c[key], ...peers, time - c[key], speedUp(time, ...peers), target];
+    return [label, time, plain, ...peers, time - plain, speedUp(time, ...peers), target];
   };
   printTable(
     'Calls (µs)',
     ['work', 'napi-cuda', 'C', 'CuPy', 'cuda.core', 'PyTorch', 'over C', 'vs best Python', 'target'],
     [
-      row('queue a launch: values', ours.values, 'launch', '0.45 over C'),
-      row('queue a launch: Buffer', ours.packed, 'launch', '0.45 over C'),
-      row('the same, grid and block as arrays', ours.packed3d, 'launch', '0.45 over C'),
-      row('queue a launch: setArg', ours.stored, 'launch', '0.45 over C'),
+      row('queue a launch: values', ours.values, 'launch', '0.45 over C', ours.plain),
+      row('queue a launch: Buffer', ours.packed, 'launch', '0.45 over C', ours.plain),
+      row('the same, grid and block as arrays', ours.packed3d, 'launch', '0.45 over C', ours.plain),
+      row('queue a launch: setArg', ours.stored, 'launch', '0.45 over C', ours.plain),
+      ['the launch from C in a process of its own', undefined, c.launch],
       row('launch and await', ours.awaited, 'launch and wait', '11'),
       row('launch and block', ours.blocking, 'launch and wait'),
       row('replay a graph of 1,000, each', ours.graph, 'graph', '5% over C'),
@@ -111,14 +121,13 @@ async function main() {
   const python = runPeer('runtime.py', { args });
   const c = runPeer('runtime.cu', { args, flags: ['-lcuda'] });
 
-  const launches = await timeLaunches();
   const ours = {
-    ...launches.ours,
+    ...(await timeLaunches()),
     allocate: time(() => cuda.alloc(2 ** 20, 'uint8').free(), { calls: 500, warmUp: 100 }),
     load: timeRequire(),
     compile: time(() => cuda.compileSync(SOURCE).getFunction('saxpy')),
   };
-  printCalls(ours, launches.c, python);
+  printCalls(ours, c, python);
 
   const copies = [];
   for (const size of SIZES) copies.push(await timeCopies(size));
