@@ -124,6 +124,30 @@ class Frame {
   }
 
   /**
+   * Writes what `putAll` would for these six, with the usual cases written out.
+   * @param {number} id
+   * @param {unknown} grid
+   * @param {unknown} block
+   * @param {unknown} options
+   * @param {unknown} args
+   * @param {readonly unknown[] | undefined} held
+   */
+  putLaunch(id, grid, block, options, args, held) {
+    let slot = this.header(0, NUMBER, id);
+    if (typeof grid === 'number' && typeof block === 'number' && options === undefined) {
+      slot = this.header(this.header(this.header(slot, NUMBER, grid), NUMBER, block), UNDEFINED, 0);
+    } else if (Array.isArray(grid) && Array.isArray(block) && options === undefined) {
+      slot = this.header(this.putList(block, this.putList(grid, slot, 1), 1), UNDEFINED, 0);
+    } else {
+      slot = this.putAll([grid, block, options], 0, 3, slot, 0);
+    }
+    if (Array.isArray(args)) this.putList(args, slot, 1);
+    else if (args === undefined) this.header(slot, UNDEFINED, 0);
+    else if (held !== undefined) this.putList(held, this.putData(/** @type {Buffer} */ (args), slot), 1);
+    else this.putAll([args, held], 0, 2, slot, 0);
+  }
+
+  /**
    * @param {readonly unknown[]} list
    * @param {number} slot
    * @param {number} depth

@@ -1,6 +1,6 @@
 'use strict';
 
-const { call, reply } = require('./call');
+const { call, launch, reply } = require('./call');
 const { checkInternal, idOf } = require('./handle');
 const native = require('./native');
 
@@ -64,7 +64,7 @@ class CudaFunction extends native.CudaFunction {
    */
   launchKernel(grid, block, args, options) {
     const held = ArrayBuffer.isView(args) ? packedArrays.get(args)?.ids : undefined;
-    call(native.launchKernel, [this.#id, grid, block, options, args, held]);
+    launch(this.#id, grid, block, options, args, held);
   }
 
   /**

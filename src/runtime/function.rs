@@ -12,7 +12,7 @@ use super::handles::freed;
 use super::module::Module;
 use super::resource::{Exposure, Use, use_after_free};
 use super::stream::Stream;
-use crate::backend::{Command, Kernel, KernelAttributes, Launch};
+use crate::backend::{Command, DeviceInfo, Kernel, KernelAttributes, Launch};
 use crate::model::pack;
 use crate::model::{
     Access, Dim3, Error, Handle, HandleKind, HostData, Param, Result, Scalar, Value, Values, take_dim3,
@@ -23,6 +23,9 @@ pub struct Function {
     index: usize,
     name: Rc<str>,
     attributes: KernelAttributes,
+    /// The device's, copied here to spare each launch a call into the backend.
+    max_grid: Dim3,
+    max_block: Dim3,
     stored: RefCell<Stored>,
 }
 
@@ -36,11 +39,14 @@ struct Stored {
 
 impl Function {
     pub(super) fn new(module: Rc<Module>, index: usize, attributes: KernelAttributes) -> Self {
+        let DeviceInfo { max_grid, max_block, .. } = *module.code.context.info();
         Self {
             name: module.kernels[index].name.as_str().into(),
             module,
             index,
             attributes,
+            max_grid,
+            max_block,
             stored: RefCell::default(),
         }
     }
@@ -65,7 +71,7 @@ impl Function {
     }
 
     #[inline(always)]
-    fn copy_stored(&self, bytes: &mut Vec<u8>, uses: &mut Vec<Use>) -> Result<()> {
+    fn copy_stored<'a>(&self, bytes: &'a mut [u8], uses: &mut Vec<Use>) -> Result<&'a [u8]> {
         let stored = self.stored.borrow();
         for (index, param) in self.params().iter().enumerate() {
             let named = |error: Error| error.prefixed(format_args!("args[{index}] ({})", param.type_name));
@@ -84,8 +90,9 @@ impl Function {
                 uses.push(used.clone());
             }
         }
-        bytes.extend_from_slice(&stored.bytes);
-        Ok(())
+        let bytes = &mut bytes[..stored.bytes.len()];
+        bytes.copy_from_slice(&stored.bytes);
+        Ok(bytes)
     }
 
     fn shared_bytes(&self, option: Value) -> Result<u32> {
@@ -176,9 +183,8 @@ impl Runtime {
         let function = self.function(arguments.take_number())?;
         let (context, params) = (function.context(), function.params());
         function.with_kernel(|kernel| {
-            let info = context.info();
-            let grid = take_dim3("grid", &mut arguments, 0, info.max_grid)?;
-            let block = take_dim3("block", &mut arguments, 1, info.max_block)?;
+            let grid = take_dim3("grid", &mut arguments, 0, function.max_grid)?;
+            let block = take_dim3("block", &mut arguments, 1, function.max_block)?;
             check_threads(&function.attributes, block)?;
             let (stream, shared_bytes, cooperative) = match arguments.take_undefined() {
                 true => (&context.default_stream, 0, false),
@@ -192,12 +198,11 @@ impl Runtime {
             let Scratch { bytes, found } = &mut *lease.0;
             let mut gatherer = Gatherer { runtime: self, context, found };
             let packed = if let Some(values) = arguments.take_list() {
-                bytes.resize(pack::packed_size(params), 0);
+                let bytes = &mut bytes[..pack::packed_size(params)];
                 pack::pack_all(params, values, bytes, &mut gatherer)?;
                 bytes
             } else if arguments.take_undefined() {
-                function.copy_stored(bytes, &mut found.uses)?;
-                bytes
+                function.copy_stored(bytes, &mut found.uses)?
             } else {
                 let data = arguments.take_buffer().map_or_else(|| other_bytes(&mut arguments), Ok)?;
                 if let Some(held) = arguments.take_list() {
@@ -247,7 +252,7 @@ impl Runtime {
             // Packed aside, so that a refused value leaves the last one in place.
             let mut lease = Lease(self.scratch.borrow_mut());
             let Scratch { bytes, found } = &mut *lease.0;
-            bytes.resize(param.size, 0);
+            let bytes = &mut bytes[..param.size];
             pack::pack_argument(
                 position,
                 param,
@@ -272,7 +277,7 @@ impl Runtime {
             let count = threads.named("threads", Value::count)?;
             let [shared] = options.options(["sharedMemory"])?;
             let block = kernel.best_block_size(function.shared_bytes(shared)?)?.max(1);
-            let limit = u64::from(function.context().info().max_grid[0]) * u64::from(block);
+            let limit = u64::from(function.max_grid[0]) * u64::from(block);
             if count > limit {
                 return Err(threads
                     .out_of_range(format!("at most {limit} (maxGridDimX blocks of {block})"))

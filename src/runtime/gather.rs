@@ -13,6 +13,7 @@ use crate::model::{Access, Address, Handle, Result, Value, Values};
 /// Kept between launches, so that a launch allocates nothing.
 #[derive(Default)]
 pub struct Scratch {
+    /// Room for any fetched kernel's parameters. It is never cleared, since kernels ignore padding.
     pub bytes: Vec<u8>,
     pub found: Found,
 }
@@ -24,13 +25,12 @@ pub struct Found {
     pub arrays: Vec<Rc<Array>>,
 }
 
-/// Empties the scratch when dropped, so that it keeps nothing alive.
+/// Forgets what was found when dropped, so that it keeps nothing alive.
 pub struct Lease<'a>(pub RefMut<'a, Scratch>);
 
 impl Drop for Lease<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.0.bytes.clear();
         self.0.found.uses.clear();
         self.0.found.arrays.clear();
     }

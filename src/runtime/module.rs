@@ -13,6 +13,7 @@ use super::function::Function;
 use super::resource::{Backing, Resource};
 use crate::backend::{Backend, Kernel, Program};
 use crate::compile::{self, Options, Target};
+use crate::model::pack::packed_size;
 use crate::model::{
     Access, DType, Error, GlobalInfo, Handle, Image, KernelInfo, Pointee, Result, Scalar, Shape, Value,
 };
@@ -179,6 +180,8 @@ impl Runtime {
                 empty.insert(self.with_room(&module.code.context, fetch)?)
             }
         };
+        let room = &mut self.scratch.get_mut().bytes;
+        room.resize(room.len().max(packed_size(&module.kernels[index].params)), 0);
         Ok(Rc::new(Function::new(module.clone(), index, kernel.attributes().clone())))
     }
 
