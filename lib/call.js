@@ -2,9 +2,11 @@
 
 const { fromAddon } = require('./errors');
 const { Frame } = require('./frame');
-const { launchKernel } = require('./native');
+const native = require('./native');
 
 /** @typedef {(frame: ArrayBuffer, first: any, second: any) => any} NativeFunction */
+
+const { launchKernel } = native;
 
 /** The last frame used. A getter among the arguments that calls the package finds it taken. */
 let spare = new Frame();

@@ -64,7 +64,6 @@ pub struct DeviceInfo {
     pub driver_version: Option<u32>,
     pub max_grid: Dim3,
     pub max_block: Dim3,
-    pub max_threads_per_block: u32,
     /// Static and dynamic together, after opting in.
     pub max_shared_per_block: u32,
     pub multiprocessors: u32,

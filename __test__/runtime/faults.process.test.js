@@ -59,12 +59,9 @@ gpuTest(
     });
     expect(wait.message).toContain('innocent');
     expect(wait.message).not.toContain('earlier');
-    // These only do arithmetic on the host.
-    const needsNoDevice = /^package|subarray|reshape|view|overlaps|packArguments|setArg|suggestLaunch/;
-    for (const [name, outcome] of Object.entries(later)) {
-      if (outcome !== 'fine' || !needsNoDevice.test(name))
-        expect([name, outcome]).toEqual([name, fault(true)]);
-    }
+    // Finding a device still works, which leaves the way to the CPU device open.
+    const calls = Object.entries(later).filter(([name]) => !name.startsWith('package.device'));
+    expect(calls).toEqual(calls.map(([name]) => [name, fault(true)]));
   },
 );
 

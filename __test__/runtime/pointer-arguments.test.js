@@ -122,3 +122,13 @@ test('a freed array is refused, and nothing runs', () => {
   expectError(() => scale.launchKernel(1, 1, [1, 2, x, y]), 'USE_AFTER_FREE', 'scale', 'args[2]');
   expect(valuesOf(y)).toEqual([0]);
 });
+
+test('the address of a freed array is refused, even where a live one ends', () => {
+  const arrays = Array.from({ length: 16 }, () => cuda.zeros(1024, 'float32'));
+  const addresses = arrays.map((array) => array.address);
+  for (let i = 1; i < arrays.length; i += 2) {
+    arrays[i].free();
+    expectError(() => scale.launchKernel(1, 1, [1, 2, addresses[i], arrays[0]]), 'USE_AFTER_FREE', 'args[2]');
+  }
+  for (const array of arrays) array.free();
+});

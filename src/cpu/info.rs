@@ -57,7 +57,6 @@ pub fn describe() -> DeviceInfo {
         driver_version: None,
         max_grid: MAX_GRID,
         max_block: MAX_BLOCK,
-        max_threads_per_block: MAX_THREADS,
         max_shared_per_block: MAX_SHARED_BYTES,
         multiprocessors,
         attributes: attributes.map(|(name, value)| (name.into(), value as i32)).into(),

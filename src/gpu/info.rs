@@ -42,7 +42,6 @@ pub fn query(device: CUdevice) -> Result<DeviceInfo> {
             CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
             CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
         ])?,
-        max_threads_per_block: limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         // Cards that cannot opt in to more report 0 for it.
         max_shared_per_block: limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
             .max(limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?),

@@ -67,17 +67,18 @@ impl Addresses {
         resource.context.device.freed.insert(resource.address, resource.address + resource.bytes);
     }
 
-    /// Nothing for an address that is not ours. One just past the end counts, as in C.
+    /// Nothing for an address that is not ours. One just past the end counts, as in C, unless a freed array
+    /// started there.
     #[inline]
     pub fn find(&self, address: Address, freed: &FreedRanges) -> Result<Option<Rc<Resource>>> {
         let before =
             self.0.borrow().range(..=address).next_back().and_then(|(_, listing)| listing.resource.upgrade());
         match before {
-            Some(resource) if address - resource.address <= resource.bytes => Ok(Some(resource)),
+            Some(resource) if address - resource.address < resource.bytes => Ok(Some(resource)),
             _ if address != 0 && freed.contains(address) => {
                 Err(use_after_free(format!(" points into an array that was freed (0x{address:x})")))
             }
-            _ => Ok(None),
+            before => Ok(before.filter(|resource| address - resource.address == resource.bytes)),
         }
     }
 

@@ -139,7 +139,7 @@ impl Array {
 
     fn fill(&self, stream: &Rc<Stream>, pattern: [u8; 16]) -> Result<()> {
         if self.length == 0 {
-            return self.context().check_usable();
+            return Ok(());
         }
         let command =
             Command::Fill { to: self.address(), pattern, width: self.dtype.size(), count: self.length };
@@ -167,7 +167,8 @@ impl Runtime {
     }
 
     pub(super) fn this_array(&self, this: Value) -> Result<Rc<Array>> {
-        this.named("this", |this| self.array(this)).cloned()
+        let array = this.named("this", |this| self.array(this))?;
+        array.context().check_usable().map(|()| array.clone())
     }
 
     pub(super) fn new_array(
@@ -261,7 +262,7 @@ impl Runtime {
         if !Rc::ptr_eq(to.context(), from.context()) {
             self.copy_between_devices(&to, &from, &stream)
         } else if target.1 == origin.1 {
-            to.context().check_usable()
+            Ok(())
         } else if to.overlaps(&from) {
             let between = self.allocate(to.context(), bytes, Readiness::InOrder)?;
             copy(&stream, (&between, between.address), origin, bytes)?;

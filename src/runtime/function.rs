@@ -67,6 +67,7 @@ impl Function {
         let named = |error: Error| {
             if error.is_fatal() { error } else { error.prefixed(format_args!("{}: ", self.name)) }
         };
+        self.context().check_usable()?;
         self.module.with_kernel(self.index, work).map_err(named)
     }
 
@@ -212,7 +213,7 @@ impl Runtime {
             };
 
             if volume(grid) == 0 {
-                return context.check_usable();
+                return Ok(());
             }
             found.uses.push((function.module.code.clone(), Access::Read));
             let (kernel, params) = (Cow::Borrowed(kernel), Cow::Borrowed(packed));
