@@ -1,7 +1,7 @@
 'use strict';
 
-// The CPU device beside plain JavaScript and opencv.js. Processor time adds up all threads, so it is what
-// one core would take.
+// The CPU device beside plain JavaScript and opencv.js. Processor time adds up all threads, which slow each
+// other down where they share a core: for the speed of one core, run this under `taskset -c 0`.
 
 const fs = require('node:fs');
 const path = require('node:path');
@@ -142,7 +142,7 @@ async function main() {
     ]),
   );
   const rate = reductionInstructions() / reduction.processor / 1e3;
-  console.log(`The sum runs ${format(rate)} billion thread-instructions a second on one core\n`);
+  console.log(`The sum runs ${format(rate)} billion thread-instructions in a second of processor time\n`);
 }
 
 main();
