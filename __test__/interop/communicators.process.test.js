@@ -1,26 +1,13 @@
 'use strict';
 
+const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
 const cuda = require('../..');
-const { expectError, expectRejection, onGpu, runNode, runNodeCleanly } = require('../support');
-
-function hasNccl() {
-  try {
-    return require('../../lib/cli/toolchain').describeLibrary('Nccl') !== '';
-  } catch {
-    return false;
-  }
-}
+const { expectError, expectRejection, runNode, runNodeCleanly } = require('../support');
+const { hasNccl, joinAlone } = require('../support/nccl');
 
 const id = Buffer.alloc(128);
-
-test('the CPU device says that a communicator needs a GPU', () =>
-  expectRejection(
-    cuda.device('cpu').createCommunicator({ id, rank: 0, size: 1 }),
-    'CUDA_ERROR_NOT_SUPPORTED',
-    'CPU device',
-  ));
 
 test('without NCCL, the error says how to get it', async () => {
   const script = (cuda) =>
@@ -45,26 +32,40 @@ test.each([
   expectRejection(cuda.device().createCommunicator(options), ErrorClass, name),
 );
 
-/** Runs `fn(cuda, communicator)` in a process for each of the first `running` ranks, all on this machine. */
-function onRanks(fn, { size = 2, running = size, timeout } = {}) {
+/** Resolves when all the running ranks have reached the same point. It runs in a rank, and uses no NCCL. */
+async function meetAt(point, { folder, rank, running }) {
+  const [fs, { setTimeout: sleep }] = [require('node:fs'), require('node:timers/promises')];
+  fs.writeFileSync(`${folder}/${point}-${rank}`, '');
+  while (fs.readdirSync(folder).filter((name) => name.startsWith(point)).length < running) await sleep(5);
+}
+
+/** Runs `fn(cuda, communicator, meet)` in a process for each of the first `running` ranks, all on this machine. */
+async function onRanks(fn, { size = 2, running = size, timeout } = {}) {
   const options = JSON.stringify({ id: cuda.communicatorId().toString('hex'), size, timeout });
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'napi-cuda-ranks-'));
+  // The ranks meet before they join, so that a slow start does not count towards the timeout.
   const script = (rank) => `
     const [cuda, options] = [require('./'), ${options}];
+    const meet = (point) => (${meetAt})(point, ${JSON.stringify({ folder, rank, running })});
     let ticks = 0;
-    setInterval(() => ticks++, 10).unref();
-    cuda.device().createCommunicator({ ...options, id: Buffer.from(options.id, 'hex'), rank: ${rank} })
-      .then((communicator) => (${fn})(cuda, communicator))
+    cuda.device().ready()
+      .then(() => meet('started'))
+      .then(() => setInterval(() => ticks++, 10).unref())
+      .then(() => cuda.device().createCommunicator({ ...options, id: Buffer.from(options.id, 'hex'), rank: ${rank} }))
+      .then((communicator) => (${fn})(cuda, communicator, meet))
       .catch(({ code, message }) => ({ code, message, ticks }))
       .then((result) => require('node:fs').writeSync(3, JSON.stringify(result)));`;
   // NCCL takes two ranks on one GPU only if it believes that they are on two hosts.
   const start = (_, rank) => runNode(script(rank), { env: { NCCL_HOSTID: `host${rank}` }, timeout: 60_000 });
-  return Promise.all(Array.from({ length: running }, start));
+  const outcomes = await Promise.all(Array.from({ length: running }, start));
+  fs.rmSync(folder, { recursive: true });
+  return outcomes;
 }
 
 const cleanResults = (outcomes) =>
   outcomes.map(({ code, result, stderr }) => (code === 0 ? result : { code, stderr }));
 
-(onGpu && hasNccl() ? describe : describe.skip)('with NCCL', () => {
+(hasNccl() ? describe : describe.skip)('with NCCL', () => {
   // Jest's `process.env` is a copy, so this reaches only the ranks. The id's own socket takes any interface.
   beforeAll(() => {
     process.env.NCCL_SOCKET_IFNAME = 'lo';
@@ -134,15 +135,17 @@ const cleanResults = (outcomes) =>
     ['dies', "process.kill(process.pid, 'SIGKILL')"],
     ['stops taking part', 'await new Promise((resolve) => setTimeout(resolve, 13_000))'],
   ])('a rank that %s rejects the promises of the other, whose GPU goes on working', async (_, failure) => {
-    const script = `async (cuda, communicator) => {
+    const script = `async (cuda, communicator, meet) => {
       const array = cuda.zeros(1, 'int32');
       await communicator.allReduce(array).read();
       // NCCL's abort does not return while such a graph exists.
       globalThis.graph = cuda.capture(() => communicator.allReduce(array));
-      await new Promise((resolve) => setTimeout(resolve, 200));
-      if (communicator.rank === 1) return (${failure}, 'left');
-      const waits = [communicator.allReduce(array).read(), communicator.allReduce(array).read(), cuda.synchronize()];
-      const codes = (await Promise.allSettled(waits)).map(({ reason }) => reason?.code);
+      // The failure comes once the promises are pending. Any earlier, a call would rightly throw instead.
+      if (communicator.rank === 1) return (await meet('pending'), ${failure}, 'left');
+      const reduce = () => communicator.allReduce(array).read();
+      const waits = Promise.allSettled([reduce(), reduce(), cuda.synchronize()]);
+      await meet('pending');
+      const codes = (await waits).map(({ reason }) => reason?.code);
       await Promise.resolve().then(() => communicator.allReduce(array)).catch((error) => codes.push(error.code));
       return { codes, value: (await array.fill(7).read())[0] };
     }`;
@@ -151,7 +154,7 @@ const cleanResults = (outcomes) =>
   });
 
   test('bad input is refused, and the communicator goes on working', async () => {
-    const alone = await cuda.device().createCommunicator({ id: cuda.communicatorId(), rank: 0, size: 1 });
+    const alone = await joinAlone();
     const [array, other, stream] = [
       cuda.toDevice(Int32Array.of(1, 2)),
       cuda.zeros(2, 'int32'),
