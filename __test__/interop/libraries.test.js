@@ -8,18 +8,6 @@ const { startWorker } = require('./workers');
 
 const valuesOf = (array) => [...array.readSync()];
 
-test('the CPU device says that these need a GPU', () => {
-  const cpu = cuda.device('cpu');
-  const array = cpu.zeros(1, 'int32');
-  expectError(() => cpu.wrap(256n, 1, 'int32'), 'CUDA_ERROR_NOT_SUPPORTED', 'wrap', 'CPU device');
-  expectError(
-    () => cpu.external({ reads: [array] }, () => {}),
-    'CUDA_ERROR_NOT_SUPPORTED',
-    'external',
-    'CPU device',
-  );
-});
-
 gpuDescribe('on a GPU', () => {
   let device, driver, increment;
   beforeAll(() => {

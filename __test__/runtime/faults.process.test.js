@@ -10,8 +10,12 @@ async function provoke(cuda, which) {
     __global__ void innocent(int* x) { *x = 2; }
     __global__ void wild(int* x) { x[1ll << 40] = 3; }`);
   const array = device.zeros(1, 'int32');
-  const { calls, createFixture, invoke } = require('./__test__/runtime/calls');
-  const fixture = createFixture(device);
+  const { callsOn, createFixture, invoke, joinCommunicator } = require('./__test__/runtime/calls');
+  const [calls, fixture] = [callsOn(device), createFixture(device)];
+  const hasNccl = calls.some(({ receiver }) => receiver === 'communicator');
+  if (hasNccl) await joinCommunicator();
+  // Making the arguments may itself be a call that fails after the fault.
+  const values = calls.map((call) => call.args(fixture));
   const [earlier, innocent, wild] = ['earlier', 'innocent', 'wild'].map((name) => kernels.getFunction(name));
   const outcomeOf = async (call) => {
     try {
@@ -30,9 +34,12 @@ async function provoke(cuda, which) {
 
   const later = {};
   for (const [index, call] of calls.entries()) {
-    later[`${call.name} ${index}`] = await outcomeOf(() => invoke(call, fixture));
+    later[`${call.name} ${index}`] = await outcomeOf(() => invoke(call, fixture, values[index]));
   }
-  const free = await outcomeOf(() => Object.values(fixture).forEach((handle) => handle.free?.()));
+  if (hasNccl) later.createCommunicator = await outcomeOf(require('./__test__/support/nccl').joinAlone);
+  const free = await outcomeOf(() =>
+    [...Object.values(fixture), fixture.communicator].forEach((handle) => handle?.free?.()),
+  );
   const cpu = await outcomeOf(() => cuda.device('cpu').zeros(1, 'int32').read());
   return { launch, wait, later, free, cpu };
 }
@@ -60,7 +67,9 @@ gpuTest(
     expect(wait.message).toContain('innocent');
     expect(wait.message).not.toContain('earlier');
     // Finding a device still works, which leaves the way to the CPU device open. So do calls that use none.
-    const calls = Object.entries(later).filter(([name]) => !/^package\.device|fftfreq/.test(name));
+    const calls = Object.entries(later).filter(
+      ([name]) => !/^package\.(device|communicatorId)|^struct|fftfreq/.test(name),
+    );
     expect(calls).toEqual(calls.map(([name]) => [name, fault(true)]));
   },
 );

@@ -5,11 +5,15 @@
 const { inspect, isDeepStrictEqual } = require('node:util');
 const cuda = require('../..');
 const { random } = require('../support/random');
-const { calls, createFixture, placesIn } = require('./calls');
+const { calls, createFixture, gpuOnlyCalls, invoke, joinCommunicator, placesIn } = require('./calls');
 const { PlantedError, hostileValue, sabotages } = require('./hostile-values');
 const { freshOutcomeOf } = require('./outcomes');
 
-const isCostly = ({ method }) => /^(compile|loadModule|pinned|createStream|tracks)/.test(method);
+const isCostly = ({ method }) => /^(compile|loadModule|pinned|createStream|setLimits|tracks)/.test(method);
+
+/** These are made on the CPU device, whose refusal must be as clean as any other. */
+const refusedCalls = gpuOnlyCalls.map((call) => ({ ...call, receiver: 'cpu' }));
+const targets = [...calls, ...refusedCalls];
 
 /** Whether an error is one that the package meant to throw, and not a slip inside it or its kernels. */
 function isDeliberate(error) {
@@ -30,14 +34,14 @@ class Assault {
   }
 
   renewFixture() {
-    const { device, module, array, other, stream, event, graph } = this.fixture;
-    for (const handle of [array, other, stream, event, graph]) handle.free();
+    const { device, module, array, other, texture, stream, event, graph } = this.fixture;
+    for (const handle of [array, other, texture, stream, event, graph]) handle.free();
     this.fixture = createFixture(device, { module });
     this.sabotaged = false;
   }
 
   pickCall() {
-    const call = this.next.pick(calls);
+    const call = this.next.pick(targets);
     const isDull = isCostly(call) || call.args(this.fixture).length === 0;
     return isDull && this.next() > 0.05 ? this.pickCall() : call;
   }
@@ -77,12 +81,11 @@ class Assault {
 
   async strike() {
     const call = this.pickCall();
-    const receiver = this.fixture[call.receiver];
     const values = call.args(this.fixture);
     this.spoil(values);
     const before = this.next() < 0.1 ? this.contents() : undefined;
     try {
-      const result = await receiver[call.method](...values);
+      const result = await invoke(call, this.fixture, values);
       this.counts.accepted++;
       if (result instanceof cuda.CudaStream || result instanceof cuda.CudaModule) result.free();
     } catch (error) {
@@ -98,6 +101,7 @@ async function assault({ seed, count }) {
   const pattern = Uint32Array.from({ length: 64 }, (_, i) => 0xabcd0000 + i);
   const bystanders = [];
   const expected = [];
+  await joinCommunicator();
   for (const call of calls) expected.push(await freshOutcomeOf(call));
   const run = new Assault(seed);
   for (let i = 0; i < count; i++) {

@@ -29,6 +29,25 @@ function revoked() {
   return proxy;
 }
 
+function tokenOfFreed({ device }) {
+  const array = device.zeros(8, 'float32');
+  const token = array.share();
+  array.free();
+  return token;
+}
+
+const HANDLES = [
+  'device',
+  'module',
+  'kernel',
+  'array',
+  'texture',
+  'stream',
+  'event',
+  'graph',
+  'communicator',
+];
+
 const lyingAbout = (view, name, value) => Object.defineProperty(view, name, { value });
 
 // No number lies between 2^16 and 2^40: as a size or a grid it would be a fair request for minutes of work.
@@ -86,7 +105,13 @@ const makers = [
   (f) => f.device.zeros([2, 2], 'complex128'),
   (f) => f.device.zeros(33, 'uint8').subarray(1),
   () => cuda.device('cpu').zeros(8, 'float32'),
-  ...['device', 'module', 'kernel', 'array', 'stream', 'event', 'graph'].map((name) => (f) => f[name]),
+  (f) => freed(f.device.createTexture(f.other)),
+  (f) => f.device.zeros([4, 2], 'bfloat16'),
+  (f) => f.texture.surface,
+  (f) => f.other.share().slice(0, -1),
+  (f) => f.other.share().replace(/\d+/g, '9007199254740991'),
+  tokenOfFreed,
+  ...HANDLES.map((name) => (f) => f[name]),
 ];
 
 const hostileValue = (next, fixture) => (next() < 0.5 ? next.pick(constants) : next.pick(makers)(fixture));
@@ -96,12 +121,14 @@ const sabotages = [
   fail,
   (f) => f.array.free(),
   (f) => f.other.free(),
+  (f) => f.texture.free(),
   (f) => f.stream.free(),
   (f) => f.graph.free(),
   (f) => detach(f.host),
   (f) => f.kernel.launchKernel(1, 1),
   (f) => f.kernel.setArg(0, null),
   (f) => f.array.readSync(),
+  (f) => f.array.share(),
   (f) => f.device.capture(() => f.other.fill(1)),
 ];
 

@@ -4,10 +4,13 @@
 
 const cuda = require('../..');
 const { expectError, expectRejection } = require('../support');
-const { calls, createFixture, invoke } = require('./calls');
+const { calls, createFixture, freeCommunicator, invoke, joinCommunicator } = require('./calls');
 
 const fixture = createFixture(cuda.device());
 const { array, device, event, graph, kernel, module: loaded, stream } = fixture;
+
+beforeAll(joinCommunicator);
+afterAll(freeCommunicator);
 
 // One call records the event, and a later one needs it to be done.
 afterEach(() => device.synchronize());

@@ -2,13 +2,16 @@
 
 const cuda = require('../..');
 const { createLatch } = require('../support');
-const { calls, invoke } = require('./calls');
+const { calls, freeCommunicator, invoke, joinCommunicator } = require('./calls');
 const { freshFixture, freshOutcomeOf, outcomeOf } = require('./outcomes');
 
 const held = cuda.createStream();
 
-// The driver may wait for the whole GPU to load a module or to pin memory.
-const mayBlock = ({ method }) => /Sync$|^compile|^loadModule|^pinned/.test(method);
+beforeAll(joinCommunicator);
+afterAll(freeCommunicator);
+
+// The driver may wait for the whole GPU to load a module or to pin memory, and a new limit always does.
+const mayBlock = ({ method }) => /Sync$|^compile|^loadModule|^pinned|^setLimits/.test(method);
 
 test.each(calls)('$name gives on a busy array what it gives on an idle one', async (call) => {
   const expected = await freshOutcomeOf(call);

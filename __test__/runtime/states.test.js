@@ -4,13 +4,21 @@
 // states.latch.test.js, and the state after a fault in faults.process.test.js.
 
 const cuda = require('../..');
-const { expectRejection, gpuDescribe } = require('../support');
-const { calls, createFixture, invoke, placesIn } = require('./calls');
+const { expectError, expectRejection, gpuDescribe } = require('../support');
+const { hasNccl, joinAlone } = require('../support/nccl');
+const {
+  allCalls,
+  calls,
+  createFixture,
+  freeCommunicator,
+  gpuOnlyCalls,
+  invoke,
+  joinCommunicator,
+  placesIn,
+} = require('./calls');
 const { freshFixture, freshOutcomeOf, outcomeOf } = require('./outcomes');
 
 const attempt = async (...parts) => invoke(...parts);
-/** These have their states tested in __test__/interop. */
-const GPU_ONLY = ['wrap', 'external', 'createCommunicator'];
 const sample = freshFixture();
 
 /** Each call with each of the fixture's handles that it is given. */
@@ -20,20 +28,49 @@ const withArguments = calls.flatMap((call) => {
   return handles.map((handle) => ({ ...call, handle }));
 });
 const withReceivers = calls
-  .filter(({ receiver }) => sample[receiver].free)
+  .filter(({ receiver }) => sample[receiver]?.free)
   .map((call) => ({ ...call, handle: call.receiver }));
 
-test('the list of calls has every method and every helper', () => {
-  const listed = new Set(calls.map(({ receiver, method }) => sample[receiver][method]));
-  for (const receiver of ['device', 'module', 'kernel', 'array', 'texture', 'stream', 'event', 'graph']) {
-    const properties = Object.getOwnPropertyDescriptors(Object.getPrototypeOf(sample[receiver]));
-    const missing = Object.entries(properties)
-      .filter(([name]) => !['constructor', 'free', ...GPU_ONLY].includes(name))
-      .filter(([, { value }]) => typeof value === 'function' && !listed.has(value));
-    expect(missing.map(([name]) => `${receiver}.${name}`)).toEqual([]);
-  }
-  expect(Object.values({ ...cuda.fft, ...cuda.hough }).filter((helper) => !listed.has(helper))).toEqual([]);
+beforeAll(joinCommunicator);
+afterAll(freeCommunicator);
+
+test('the list of calls has every public function', () => {
+  const classes = Object.values(cuda).filter((value) => /^class /.test(value.toString?.()));
+  const owners = [cuda, cuda.fft, cuda.hough, sample.struct, ...classes.map(({ prototype }) => prototype)];
+  const withMethods = { ...sample, communicator: cuda.Communicator.prototype };
+  const listed = new Set(allCalls.map(({ receiver, method }) => withMethods[receiver][method]));
+  // The package's shortcuts call the default device's methods, which are listed.
+  const isShortcut = (owner, name) => owner === cuda && name in cuda.Device.prototype;
+  const missing = owners.flatMap((owner) =>
+    Object.entries(Object.getOwnPropertyDescriptors(owner))
+      .filter(
+        ([name, { value }]) => typeof value === 'function' && name !== 'free' && !isShortcut(owner, name),
+      )
+      .filter(([, { value }]) => !listed.has(value) && !classes.includes(value))
+      .map(([name]) => name),
+  );
+  expect(classes).toContain(cuda.Communicator);
+  expect(missing).toEqual([]);
 });
+
+test.each(gpuOnlyCalls)('$name is refused by the CPU device, which goes on working', async (call) => {
+  const fixture = createFixture(cuda.device('cpu'));
+  await expectRejection(attempt(call, fixture), 'CUDA_ERROR_NOT_SUPPORTED', call.method, 'CPU device');
+  expect(await fixture.array.fill(7).read()).toEqual(new Float32Array(fixture.array.length).fill(7));
+});
+
+(hasNccl() ? test : test.skip)(
+  'a communicator can be made inside capture, and once freed refuses every call',
+  async () => {
+    const fixture = freshFixture();
+    const communicator = await cuda.capture(() => [joinAlone()]).result[0];
+    expect(communicator.allReduce(fixture.array).readSync()).toEqual(fixture.array.readSync());
+    communicator.free();
+    for (const { method, args } of calls.filter(({ receiver }) => receiver === 'communicator')) {
+      expectError(() => communicator[method](...args(fixture)), 'USE_AFTER_FREE');
+    }
+  },
+);
 
 test.each([...withReceivers, ...withArguments])('$name refuses a freed $handle', async (call) => {
   const fixture = call.handle === 'module' ? createFixture(cuda.device()) : freshFixture();
@@ -77,10 +114,13 @@ describe('inside capture', () => {
     async (call) => {
       const [before, expected] = [await untouched(), await freshOutcomeOf(call)];
       const fixture = freshFixture();
-      const graph = cuda.capture(() => [invoke(call, fixture)]);
+      const values = call.args(fixture);
+      const graph = cuda.capture(() => [invoke(call, fixture, values)]);
       expect((await outcomeOf(fixture)).arrays).toEqual(before);
       graph.launch();
       expect(await outcomeOf(fixture, graph.result[0])).toEqual(expected);
+      // A graph that holds a collective would keep NCCL from releasing the communicator.
+      graph.free();
     },
   );
 

@@ -3,20 +3,15 @@
 // Every option of every public call does the same when it is undefined as when it is left out.
 
 const cuda = require('../..');
-const { calls, invoke } = require('./calls');
+const { calls, freeCommunicator, invoke, joinCommunicator } = require('./calls');
 const { freshFixture, outcomeOf } = require('./outcomes');
 
 const isOptions = (value) => value?.constructor === Object;
 const sample = freshFixture();
-const fittedCircles = {
-  name: "hough.circles with 'fitted'",
-  receiver: 'hough',
-  method: 'circles',
-  args: (f) => [f.image, { method: 'fitted', minCoverage: 0.5 }],
-};
-const withOptions = [...calls, fittedCircles].filter(
-  (call) => call.method !== 'setArg' && isOptions(call.args(sample).at(-1)),
-);
+const withOptions = calls.filter((call) => call.method !== 'setArg' && isOptions(call.args(sample).at(-1)));
+
+beforeAll(joinCommunicator);
+afterAll(freeCommunicator);
 
 /** What the call gives, or the error that it fails with, once `change` has edited its options. */
 async function outcomeWith(call, change) {
