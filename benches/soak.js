@@ -11,13 +11,21 @@ const { Worker, isMainThread, workerData } = require('node:worker_threads');
 const cuda = require('..');
 const { random } = require('../examples/tracks/random');
 const { median, printTable } = require('./harness');
+const { joinAlone } = require('./width/rank');
 
 const WORKERS = 4;
 const SAMPLES = 400;
 const MIB = 2 ** 20;
 const [STOP, ROUNDS] = [0, 1];
 
-const SOURCE = '__global__ void add(int* x, int n) { x[threadIdx.x] += n; }';
+const SOURCE = `
+  struct Term { int* target; short amount; };
+  __global__ void add(int* x, int n) { x[threadIdx.x] += n; }
+  __global__ void addTerms(const Term* terms) { atomicAdd(terms[threadIdx.x].target, terms[threadIdx.x].amount); }
+  __global__ void paint(cudaSurfaceObject_t surface, int n) { surf2Dwrite(n, surface, 0, 0); }
+  __global__ void sample(cudaTextureObject_t texture, int* x) { *x = tex2D<int>(texture, -5, -5); }`;
+const OPTIONS = { structs: { Term: ['target', 'amount'] } };
+const FOREIGN_LENGTH = 100_000;
 
 // Each gives an array whose first element should be `value`. What is not freed is left to the collector.
 const activities = [
@@ -90,6 +98,48 @@ const activities = [
     const ones = cuda.alloc([value, next.int(2, 300)], 'float32').fill(1);
     return ones.transpose().reduce('sum', { axis: 1 }).astype('int32');
   },
+  function paintAndSample({ module, next, value }) {
+    const array = cuda.zeros([next.int(1, 50), next.int(1, 50)], 'int32');
+    const texture = cuda.createTexture(array);
+    module.getFunction('paint').launchKernel(1, 1, [texture.surface, value]);
+    module.getFunction('sample').launchKernel(1, 1, [texture, array]);
+    return array;
+  },
+  function packStructs({ module, value }) {
+    const [target, { pack, unpack }] = [cuda.zeros(1, 'int32'), module.getStruct('Term')];
+    const bytes = pack(Array(value).fill({ target, amount: 1 }));
+    assert.equal(unpack(bytes).at(-1).amount, 1);
+    module.getFunction('addTerms').launchKernel(1, value, [cuda.toDevice(bytes)]);
+    // Its address has been packed, so the collector would leave it.
+    const array = target.astype('int32');
+    target.free();
+    return array;
+  },
+  function pasteAndFind({ next, value }) {
+    const dtype = next.pick(['bfloat16', 'float8_e4m3', 'float8_e5m2']);
+    const canvas = cuda.zeros([next.int(2, 200), 40], dtype);
+    canvas.copyFrom(cuda.alloc([1, 1], dtype).fill(3), { at: [1, value + 1] });
+    return canvas
+      .slice([
+        [1, 2],
+        [1, 40],
+      ])
+      .reduce('argmax')
+      .astype('int32')
+      .reshape([-1]);
+  },
+  function transformColumns({ next, value }) {
+    const ones = cuda.alloc([value, next.int(1, 4)], 'float32').fill(1.01);
+    return cuda.fft.rfft(ones, { axes: 0, shape: next.pick([32, 48]) }).astype('int32');
+  },
+  async function findCircle({ value }) {
+    const [side, x] = [96, 32 + value];
+    const inside = (_, i) => (Math.hypot((i % side) - x, Math.floor(i / side) - 48) < 20 ? 4000 : 500);
+    const image = { data: Uint16Array.from({ length: side * side }, inside), width: side, height: side };
+    const grey = cuda.hough.grey(image, { range: 'auto', blur: 1 });
+    const [circle] = await cuda.hough.circles(grey, { method: 'fitted' });
+    return cuda.toDevice(Int32Array.of(Math.round(circle.x) - 32));
+  },
   function refuseBadInput({ add, value }) {
     const array = cuda.alloc(1, 'int32').fill(value);
     assert.throws(() => add.launchKernel(1, 1, [array, 0.5]), RangeError);
@@ -97,12 +147,49 @@ const activities = [
   },
 ];
 
+/** The driver is the other library. It allocates once, since its `free` waits for the whole GPU. */
+function libraryActivities() {
+  const driver = require('./peers/driver');
+  const address = driver.allocate(4 * FOREIGN_LENGTH);
+  return [
+    function copyWrapped({ add, next, value }) {
+      const wrapped = cuda.device().wrap(address, next.int(1, FOREIGN_LENGTH), 'int32');
+      const array = cuda.alloc(wrapped.length, 'int32');
+      add.launchKernel(1, 1, [wrapped.fill(value - 1), 1]);
+      driver.copy(array, wrapped, { stream: next() < 0.5 ? cuda.createStream() : undefined });
+      if (next() < 0.5) wrapped.free();
+      return array;
+    },
+  ];
+}
+
+async function communicatorActivities() {
+  let communicator = await joinAlone();
+  async function communicate({ next, value }) {
+    // Joining is slow, so it is rare.
+    if (next() < 0.005) {
+      communicator.free();
+      communicator = await joinAlone();
+    }
+    const array = cuda.alloc(next.int(1, 100_000), 'int32').fill(value);
+    const total = communicator.allReduce(array, { op: next.pick(['sum', 'product', 'min', 'max']) });
+    const sent = communicator.broadcast(communicator.allGather(communicator.reduceScatter(total)));
+    array.fill(0);
+    communicator.group(() => [communicator.send(sent, 0), communicator.receive(array, 0)]);
+    return array;
+  }
+  return communicator ? [communicate] : [];
+}
+
 async function work({ seed, counters }) {
   const next = random(seed);
-  const add = (await cuda.compile(SOURCE)).getFunction('add');
+  const module = await cuda.compile(SOURCE, OPTIONS);
+  const add = module.getFunction('add');
+  if (cuda.device().kind === 'gpu')
+    activities.push(...libraryActivities(), ...(await communicatorActivities()));
   while (!Atomics.load(counters, STOP)) {
     const value = next.int(1, 30);
-    const array = await next.pick(activities)({ add, next, value });
+    const array = await next.pick(activities)({ module, add, next, value });
     assert.equal((await array.subarray(0, 1).read())[0], value);
     if (next() < 0.5) array.free();
     Atomics.add(counters, ROUNDS, 1);
@@ -128,6 +215,8 @@ const gauges = [
 ].filter(({ absent }) => !absent);
 
 async function main(seconds) {
+  // A worker's `process.env` is a copy, which NCCL does not see.
+  process.env.NCCL_SOCKET_IFNAME = 'lo';
   const counters = new Int32Array(new SharedArrayBuffer(8));
   const exits = Array.from({ length: WORKERS }, (_, seed) =>
     once(new Worker(__filename, { workerData: { seed, counters } }), 'exit'),
