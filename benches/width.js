@@ -1,7 +1,8 @@
 'use strict';
 
 // Every call of the runtime, in each form and on inputs that nothing was tuned to, beside CuPy. A form that
-// CuPy lacks stands beside its nearest plain form. Copies of ordinary typed arrays are in runtime.js.
+// CuPy lacks stands beside its nearest plain form. Copies of ordinary typed arrays are in runtime.js, and the
+// methods and helpers that work on whole arrays are in width-sizes.js.
 
 const { execFileSync } = require('node:child_process');
 const { once } = require('node:events');
@@ -12,6 +13,7 @@ const { setTimeout: sleep } = require('node:timers/promises');
 const { Worker, isMainThread, parentPort, workerData } = require('node:worker_threads');
 const cuda = require('..');
 const { median, printTable, runPeer, speedUp, time, timeAsync } = require('./harness');
+const { printWorstGaps } = require('./width/gaps');
 
 const SOURCE = fs.readFileSync(path.join(__dirname, 'peers/width.cuh'), 'utf8');
 const OPTIONS = { structs: { Body: ['position', 'velocity', 'mass', 'count'] } };
@@ -61,6 +63,13 @@ function* launches(module) {
   yield ['launch: struct as an object', launching('body', [body]), struct];
   yield ['launch: shared memory', launching('four', values, { sharedMemory: 1024 })];
   yield ['launch: cooperative', launching('four', values, { cooperative: true }), plain];
+  if (cuda.device().computeCapability.major >= 9) {
+    const options = { cluster: 2 };
+    yield ['launch: a cluster', queueing(() => four.launchKernel(2, 32, values, options)), plain];
+  }
+  const signed = { signature: ['const float*', 'int', 'float*', 'float'] };
+  const declared = module.getFunction('four', signed);
+  yield ['launch: with a signature', queueing(() => declared.launchKernel(1, 32, values)), plain];
 
   const live = Array.from({ length: plan.live }, () => cuda.alloc(100, 'float32'));
   const byHand = Buffer.from(four.packArguments([live[77], 1, live.at(-77), 2]));
@@ -83,6 +92,8 @@ function* launches(module) {
   yield ['setArg: an array', onHost(() => four.setArg(0, values[0]))];
   yield ['suggestLaunch', onHost(() => four.suggestLaunch(123_457))];
   yield ['getFunction', onHost(() => module.getFunction('four'))];
+  yield ['getFunction: with a signature', onHost(() => module.getFunction('four', signed)), 'getFunction'];
+  yield ['getStruct', onHost(() => module.getStruct('Body'))];
   yield ['getGlobal', onHost(() => module.getGlobal('weights', 'float32'))];
 }
 
@@ -121,6 +132,7 @@ async function* arrays() {
   yield ['alloc and drop: 7 B', quick(() => cuda.alloc(7, 'uint8'), { calls: 5000 }), 'alloc and free: 7 B'];
   yield ['subarray', onHost(() => array.subarray(1, 9))];
   yield ['reshape', onHost(() => array.reshape([32, 128]))];
+  yield ['reshape with -1', onHost(() => array.reshape([-1, 128])), 'reshape'];
   yield ['view', onHost(() => array.view('uint8'))];
   yield ['overlaps', onHost(() => array.overlaps(array))];
 
@@ -161,6 +173,11 @@ async function* ordering(module) {
     yield [`${name}.synchronize, idle`, await quickAsync(() => target.synchronize(), roundTrips), idle];
   }
   yield ['memoryInfo', quick(() => cuda.device().memoryInfo(), { calls: 20 })];
+  yield ['limits', onHost(() => cuda.device().limits)];
+  let turn = 0;
+  yield ['setLimits', quick(() => cuda.device().setLimits({ stackSize: turn++ % 2 ? 1024 : 1280 }))];
+  cuda.device().setLimits({ stackSize: 1024 });
+  yield ['ready, once started', await quickAsync(() => cuda.device().ready(), roundTrips)];
 
   const [four, values] = [module.getFunction('four'), fourValues()];
   for (const length of plan.graphs) {
@@ -198,6 +215,18 @@ async function* workers() {
   }
 }
 
+function* withNvcc() {
+  const [compile, start] = [() => cuda.compileSync(SOURCE, { compiler: 'nvcc' }).free(), performance.now()];
+  try {
+    compile();
+  } catch (error) {
+    if (error.code === 'NVCC_NOT_FOUND') return;
+    throw error;
+  }
+  yield ['compile with nvcc, not cached', (performance.now() - start) * 1000];
+  yield ['compile with nvcc, cached', quick(compile), 'compile with nvcc, not cached'];
+}
+
 async function* starts() {
   await sleep(100);
   const before = process.cpuUsage();
@@ -223,6 +252,7 @@ async function* starts() {
   yield ['compile, cached', quick(() => cuda.compileSync(SOURCE).free()), 'compile, not cached'];
   const ptx = Buffer.from('.version 8.0\n.target sm_52\n.address_size 64\n.visible .entry none() { ret; }\n');
   yield ['loadModule: PTX', quick(() => cuda.loadModuleSync(ptx).free())];
+  yield* withNvcc();
   fs.rmSync(cache, { recursive: true });
 }
 
@@ -237,13 +267,16 @@ async function main() {
     "One call in each of several workers, beside one thread of CuPy's": workers,
     'Resting and starting': starts,
   };
+  const all = [];
   for (const [title, group] of Object.entries(groups)) {
     const rows = [];
     for await (const [name, ours, peer = name] of group(module)) {
       rows.push([name, ours, cupy[peer], speedUp(ours, cupy[peer])]);
     }
     printTable(`${title} (µs)`, ['call', 'napi-cuda', 'CuPy', 'vs CuPy'], rows);
+    all.push(...rows.map((row) => row.slice(0, 3)));
   }
+  printWorstGaps(all, ['CuPy']);
 }
 
 if (isMainThread) main();

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 from time import perf_counter
@@ -120,6 +121,10 @@ def ordering():
     yield "elapsedSince", quick(lambda: cupy.cuda.get_elapsed_time(start, end), calls=200)
     yield "synchronizeSync, idle", quick(stream.synchronize, calls=200)
     yield "memoryInfo", quick(cupy.cuda.runtime.memGetInfo, calls=20)
+    runtime, stacks = cupy.cuda.runtime, itertools.cycle([1280, 1024])
+    limits = runtime.cudaLimitStackSize, runtime.cudaLimitMallocHeapSize, runtime.cudaLimitPrintfFifoSize
+    yield "limits", quick(lambda: [runtime.deviceGetLimit(limit) for limit in limits], calls=200)
+    yield "setLimits", quick(lambda: runtime.deviceSetLimit(limits[0], next(stacks)))
 
     kernel, four = module.get_function("four"), four_values()
 
@@ -135,5 +140,13 @@ def ordering():
         yield f"replay and wait: a graph of {count}", quick(lambda: graph.launch(stream), finish=stream.synchronize)
 
 
-groups = [cold_start, launches, arrays, fills, ordering, parameters_by_value]
+def with_nvcc():
+    if shutil.which("nvcc"):
+        # CuPy keeps nvcc's output on disk, so the source must be new.
+        source, start = f"{SOURCE}\n__device__ int fresh{os.urandom(8).hex()};", perf_counter()
+        cupy.RawModule(code=source, backend="nvcc").get_function("none")
+        yield "compile with nvcc, not cached", (perf_counter() - start) * 1e6
+
+
+groups = [cold_start, launches, arrays, fills, ordering, parameters_by_value, with_nvcc]
 report("cupy", lambda: itertools.chain.from_iterable(group() for group in groups))
