@@ -6,8 +6,8 @@ use napi_derive::napi;
 
 use super::decode::layout;
 use super::frame::{Bytes, Frame, JsObject};
-use super::host::Reference;
 use super::instance::{Instance, call, create};
+use super::reference::Reference;
 use crate::runtime::Array;
 
 /// Gives the new array's handle, and describes it in the frame, for lib/array.js.

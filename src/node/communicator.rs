@@ -13,7 +13,7 @@ use super::array::create_array;
 use super::decode::device_id;
 use super::frame::{Frame, JsObject};
 use super::instance::{Instance, call, create};
-use super::job::{Job, Thread, spawn};
+use super::job::{Thread, spawn, take_result};
 use super::toolchain::machine;
 use crate::gpu;
 use crate::runtime::devices::{self, DeviceId};
@@ -77,7 +77,7 @@ pub fn begin_join(env: &Env, frame: Frame) -> Result<Object<'_>> {
 pub fn finish_join(env: Env, mut frame: Frame, owner: JsObject) -> Result<f64> {
     let mut place = [0; 2];
     let handle = create(env, &frame, owner, "createCommunicator", |js, [job]| {
-        let (device, membership, joined): Joined = Job::take(js, job)?;
+        let (device, membership, joined): Joined = take_result(js, job)?;
         place = [membership.rank, membership.size];
         Ok(Rc::new(UserCommunicator::new(&js.runtime.context(device)?, &membership, joined)))
     })?;

@@ -9,8 +9,8 @@ use serde_json::json;
 use super::decode::{as_handle, device_id, device_number};
 use super::frame::{Frame, JsObject};
 use super::handles::Entry;
-use super::host::Reference;
 use super::instance::call;
+use super::reference::Reference;
 use crate::runtime::Host;
 use crate::runtime::devices::{self, Choice};
 

@@ -3,13 +3,10 @@
 use std::ptr::null_mut;
 
 use napi::bindgen_prelude::FromNapiValue;
-use napi::{Env, check_status, sys};
+use napi::{check_status, sys};
 use napi_derive::napi;
-use serde_json::json;
 
-use model::{TAGS, Value, Values};
-
-use super::instance::call;
+use model::{TAGS, Values};
 
 fn slice(data: *mut std::ffi::c_void, length: usize) -> *mut [u8] {
     // An empty or detached buffer has a null pointer, which a slice must not.
@@ -106,23 +103,4 @@ impl FromNapiValue for JsObject {
 #[napi]
 pub fn frame_tags() -> String {
     TAGS.join(" ")
-}
-
-/// Lets a test see what arrives of a value, as JSON.
-#[napi]
-pub fn echo(env: Env, frame: Frame) -> napi::Result<String> {
-    fn describe(value: Value) -> serde_json::Value {
-        match value {
-            Value::Text(text) => json!({ "text": text }),
-            Value::Data(data) => {
-                json!({ "class": data.class, "byteLength": data.byte_length, "bytes": data.bytes })
-            }
-            Value::List(items) => items.map(describe).collect(),
-            Value::Object(object) => {
-                object.entries().map(|(name, item)| (name.to_owned(), describe(item))).collect()
-            }
-            other => other.to_string().into(),
-        }
-    }
-    call(env, &frame, "echo", |_, [value]| Ok(describe(value).to_string()))
 }

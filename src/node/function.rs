@@ -146,7 +146,7 @@ pub fn suggest_launch(env: Env, mut frame: Frame) -> Result<()> {
 pub fn get_function(env: Env, frame: Frame, owner: JsObject) -> Result<f64> {
     create(env, &frame, owner, "getFunction", |js, [this, name, options]| {
         let (module, [signature]) = (js.get::<Module>("this", this)?, options.options(["signature"])?);
-        let function = module.function(name.named("name", Value::text)?)?;
+        let function = Function::new(module, name.named("name", Value::text)?)?;
         Ok(Rc::new(match signature.optional("signature", strings)? {
             Some(types) => function.with_signature(&types)?,
             None => function,

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use model::{Error, Handle, HandleKind, Result, Value};
 
-use super::host::Reference;
-use super::job::Job;
+use super::job_state::Job;
+use super::reference::Reference;
 use crate::runtime::{
     Array, ArrayTable, Function, Graph, Loan, Module, Promises, Reading, Surface, Texture, UserCommunicator,
     UserEvent, UserStream, Wait,

@@ -9,6 +9,7 @@ use napi::{Env, sys};
 
 use super::frame::JsObject;
 use super::handles::{Handles, Held};
+use super::reference::{Reference, in_scope};
 use crate::runtime::{Host, Need, Runtime};
 
 /// Reporting this much outside memory makes V8 collect at once. Twice as much kills Electron.
@@ -22,63 +23,6 @@ const MOST_FILLERS: usize = 4096;
 const HANDLES_BETWEEN_SWEEPS: usize = 4096;
 /// Dropped streams, modules and graphs are looked for after this many, and insisted on after eight times that.
 const COSTLY_HANDLES_BETWEEN_COLLECTIONS: usize = 256;
-
-/// A reference to a JavaScript object. It must be dropped on its thread, during a call or a cleanup hook.
-pub struct Reference {
-    env: sys::napi_env,
-    raw: sys::napi_ref,
-}
-
-impl Reference {
-    #[inline]
-    fn new(env: Env, object: JsObject, count: u32) -> Self {
-        let mut raw = null_mut();
-        // SAFETY: the object belongs to the present call.
-        let status = unsafe { sys::napi_create_reference(env.raw(), object.0, count, &mut raw) };
-        assert_eq!(status, sys::Status::napi_ok, "an object can be referred to");
-        Self { env: env.raw(), raw }
-    }
-
-    pub fn strong(env: Env, object: JsObject) -> Self {
-        Self::new(env, object, 1)
-    }
-
-    #[inline]
-    pub fn is_collected(&self) -> bool {
-        self.with_value(|value| value.is_null())
-    }
-
-    /// The scope keeps a look at the object from holding it for the rest of the call.
-    #[inline]
-    fn with_value<T>(&self, look: impl FnOnce(sys::napi_value) -> T) -> T {
-        in_scope(self.env, || {
-            let mut value = null_mut();
-            // SAFETY: the reference is this environment's.
-            unsafe { sys::napi_get_reference_value(self.env, self.raw, &mut value) };
-            look(value)
-        })
-    }
-}
-
-impl Drop for Reference {
-    #[inline]
-    fn drop(&mut self) {
-        // SAFETY: the reference is this environment's, and nothing uses it again.
-        unsafe { sys::napi_delete_reference(self.env, self.raw) };
-    }
-}
-
-#[inline]
-fn in_scope<T>(env: sys::napi_env, work: impl FnOnce() -> T) -> T {
-    let mut scope = null_mut();
-    // SAFETY: the environment is live, and the scope is closed on its thread.
-    unsafe {
-        sys::napi_open_handle_scope(env, &mut scope);
-        let result = work();
-        sys::napi_close_handle_scope(env, scope);
-        result
-    }
-}
 
 /// It is used only on its own thread, during a call or a cleanup hook.
 pub struct NodeHost {
@@ -111,7 +55,7 @@ impl NodeHost {
     #[inline]
     pub fn adopt<T: Held>(&self, held: Rc<T>, owner: JsObject, runtime: &Runtime) -> Handle {
         let mut handles = self.handles.borrow_mut();
-        let handle = handles.insert(held, Some(Reference::new(self.env, owner, 0)));
+        let handle = handles.insert(held, Some(Reference::weak(self.env, owner)));
         let (count, costly) = (handles.count(), handles.costly_count());
         drop(handles);
         if costly >= self.next_costly_check.get() {
@@ -150,7 +94,7 @@ impl NodeHost {
             let mut object = null_mut();
             // SAFETY: the result has somewhere to go.
             unsafe { sys::napi_create_object(self.env.raw(), &mut object) };
-            Reference::new(self.env, JsObject(object), 0)
+            Reference::weak(self.env, JsObject(object))
         })
     }
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::frame::{Frame, JsObject};
 use super::handles::Held;
 use super::host::NodeHost;
-use super::job::Jobs;
+use super::job_state::Jobs;
 use crate::runtime::Runtime;
 
 /// There is one for each worker, page and main thread.
@@ -114,10 +114,4 @@ fn to_javascript(operation: &str, error: Error) -> napi::Error {
         ErrorKind::Compile { log } => json!({ "kind": "compile", "message": message, "log": log }),
     };
     napi::Error::from_reason(description.to_string())
-}
-
-/// Lets a test see a panic become an error.
-#[napi_derive::napi]
-pub fn panic(env: Env, frame: Frame) -> napi::Result<()> {
-    call(env, &frame, "panic", |_, []| std::panic::resume_unwind(Box::new("a deliberate panic")))
 }

@@ -1,19 +1,18 @@
 //! Slow work that runs on threads of our own, for lib/job.js.
 
-use std::any::Any;
 use std::rc::Rc;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use model::{Error, Value};
+use model::Value;
 use napi::bindgen_prelude::Object;
 use napi::{Env, Result};
 use napi_derive::napi;
-use parking_lot::{Mutex, RwLock};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::decode::as_handle;
 use super::frame::Frame;
 use super::instance::Instance;
+use super::job_state::{Job, Jobs};
 
 /// This is not libuv's pool, whose four threads `fs` needs.
 static THREADS: LazyLock<std::result::Result<ThreadPool, rayon::ThreadPoolBuildError>> =
@@ -26,43 +25,15 @@ static THREADS: LazyLock<std::result::Result<ThreadPool, rayon::ThreadPoolBuildE
             .build()
     });
 
-/// Keeps a thread from ending under its jobs. Exiting during a compile would destroy NVRTC's state beneath it.
-#[derive(Clone, Default)]
-pub struct Jobs {
-    is_stopped: Arc<RwLock<bool>>,
-}
-
-impl Jobs {
-    /// Waits for the steps that have begun, and cancels the rest.
-    pub fn stop(&self) {
-        *self.is_stopped.write() = true;
-    }
-
-    pub(super) fn step<T>(&self, work: impl FnOnce() -> model::Result<T>) -> model::Result<T> {
-        let is_stopped = self.is_stopped.read();
-        if *is_stopped {
-            Err(Error::cuda("CUDA_ERROR_DEINITIALIZED", "the thread is ending"))
-        } else {
-            work()
-        }
-    }
-}
-
 pub enum Thread {
     OfThePool,
     /// This is for work that mostly waits, and would keep compiles from the pool.
     OfItsOwn,
 }
 
-type Outcome = model::Result<Box<dyn Any + Send>>;
-
-pub struct Job(Arc<Mutex<Option<Outcome>>>);
-
-impl Job {
-    pub fn take<T: 'static>(js: &Instance, handle: Value) -> model::Result<T> {
-        let outcome = js.get::<Self>("this", as_handle(handle))?.0.lock().take().expect("the job has ended");
-        Ok(*outcome?.downcast().expect("the job is of this kind"))
-    }
+/// Gives the result of the job that `handle` names, which has ended.
+pub fn take_result<T: 'static>(js: &Instance, handle: Value) -> model::Result<T> {
+    js.get::<Job>("this", as_handle(handle))?.take()
 }
 
 /// Replies with the job's handle, and gives a promise of its end.
@@ -73,10 +44,10 @@ pub fn spawn<'env, T: Send + 'static>(
     work: impl FnOnce(&Jobs) -> model::Result<T> + Send + 'static,
 ) -> Result<Object<'env>> {
     let cannot_start = |error: &dyn std::error::Error| napi::Error::from_reason(error.to_string());
-    let (js, outcome) = (Instance::of(env)?, Arc::<Mutex<_>>::default());
-    let (job, jobs, (deferred, promise)) = (Job(outcome.clone()), js.jobs.clone(), env.create_deferred()?);
+    let (js, job) = (Instance::of(env)?, Job::default());
+    let (running, jobs, (deferred, promise)) = (job.clone(), js.jobs.clone(), env.create_deferred()?);
     let run = move || {
-        *outcome.lock() = Some(Error::catching_panics(|| Ok(Box::new(work(&jobs)?) as _)));
+        running.run(|| work(&jobs));
         let _ = jobs.step(|| {
             deferred.resolve(|_| Ok(()));
             Ok(())

@@ -12,7 +12,7 @@ use super::decode::device_id;
 use super::device::NamedChoice;
 use super::frame::{Bytes, Frame, JsObject};
 use super::instance::{call, create};
-use super::job::{Job, Thread, spawn};
+use super::job::{Thread, spawn, take_result};
 use crate::runtime::{Loaded, Source};
 
 /// Code comes beside the frame. Without it, the input is source text.
@@ -68,7 +68,7 @@ pub fn begin_load(env: &Env, frame: Frame, code: Option<Bytes>) -> Result<Object
 #[napi]
 pub fn finish_load(env: Env, frame: Frame, owner: JsObject, code: Option<Bytes>) -> Result<f64> {
     create(env, &frame, owner, operation(&code), |js, [job]| {
-        let loaded: Loaded = Job::take(js, job)?;
+        let loaded: Loaded = take_result(js, job)?;
         js.runtime.context(loaded.device.id)?.finish_load(loaded).map(Rc::new)
     })
 }
@@ -82,6 +82,6 @@ pub fn begin_open(env: &Env, frame: Frame) -> Result<Object<'_>> {
 #[napi]
 pub fn finish_open(env: Env, frame: Frame) -> Result<()> {
     call(env, &frame, "ready", |js, [job, device]| {
-        Job::take(js, job).and_then(|()| js.context(device)).map(drop)
+        take_result(js, job).and_then(|()| js.context(device)).map(drop)
     })
 }

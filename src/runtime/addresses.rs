@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::resource::{Exposure, Resource};
 use model::{Address, Error, Result};
 
 const FREED_RANGES_KEPT: usize = 1 << 16;
 
-/// Starts and ends of listed memory that has been freed. Threads share it, as they share the memory.
+/// It has the start and end of listed memory that has been freed. Threads share it, as they share the memory.
 #[derive(Default)]
 pub struct FreedRanges(Mutex<BTreeMap<Address, Address>>);
 
@@ -19,7 +18,7 @@ impl FreedRanges {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn insert(&self, start: Address, end: Address) {
+    pub fn insert(&self, start: Address, end: Address) {
         let mut ranges = self.lock();
         if ranges.len() == FREED_RANGES_KEPT {
             ranges.pop_first();
@@ -27,7 +26,7 @@ impl FreedRanges {
         ranges.insert(start, end);
     }
 
-    fn remove_overlapping(&self, start: Address, end: Address) {
+    pub fn remove_overlapping(&self, start: Address, end: Address) {
         let mut ranges = self.lock();
         while let Some((&overlapping, _)) = ranges.range(..end).next_back().filter(|range| *range.1 > start) {
             ranges.remove(&overlapping);
@@ -39,61 +38,56 @@ impl FreedRanges {
     }
 }
 
-#[derive(Default)]
-pub struct Addresses(RefCell<BTreeMap<Address, Listing>>);
+/// It lists each range of memory by its start, with the `T` that stands for it.
+pub struct Addresses<T>(RefCell<BTreeMap<Address, Listing<T>>>);
 
-struct Listing {
-    resource: Weak<Resource>,
+struct Listing<T> {
+    bytes: u64,
+    item: Weak<T>,
     /// Once an address has been read, only `free()` may release its memory.
-    kept: Option<Rc<Resource>>,
+    kept: Option<Rc<T>>,
 }
 
-impl Addresses {
-    pub fn expose(&self, resource: &Rc<Resource>, exposure: Exposure) {
-        if resource.bytes == 0 || resource.exposure.get() >= exposure {
-            return;
-        }
-        resource.exposure.set(exposure);
-        resource.context.device.freed.remove_overlapping(resource.address, resource.address + resource.bytes);
-        if exposure == Exposure::Read {
-            resource.known_to.set(u64::MAX);
-        }
-        let kept = (exposure == Exposure::Read).then(|| resource.clone());
-        self.0.borrow_mut().insert(resource.address, Listing { resource: Rc::downgrade(resource), kept });
+impl<T> Addresses<T> {
+    pub fn new() -> Self {
+        Self(RefCell::default())
     }
 
-    pub fn forget(&self, resource: &Resource, is_freed: bool) {
-        let listing = self.0.borrow_mut().remove(&resource.address);
+    pub fn insert(&self, (start, bytes): (Address, u64), item: &Rc<T>, keeps_alive: bool) {
+        let kept = keeps_alive.then(|| item.clone());
+        self.0.borrow_mut().insert(start, Listing { bytes, item: Rc::downgrade(item), kept });
+    }
+
+    pub fn remove(&self, start: Address) {
+        // Dropping the item may come back here, so the borrow ends first.
+        let listing = self.0.borrow_mut().remove(&start);
         drop(listing);
-        if is_freed {
-            resource.context.device.freed.insert(resource.address, resource.address + resource.bytes);
-        }
     }
 
     /// Gives nothing for an address that is not ours. One just past the end counts, as in C, unless a freed array
     /// started there.
     #[inline]
-    pub fn find(&self, address: Address, freed: &FreedRanges) -> Result<Option<Rc<Resource>>> {
-        let before =
-            self.0.borrow().range(..=address).next_back().and_then(|(_, listing)| listing.resource.upgrade());
-        match before {
-            Some(resource) if address - resource.address < resource.bytes => Ok(Some(resource)),
+    pub fn find(&self, address: Address, freed: &FreedRanges) -> Result<Option<Rc<T>>> {
+        let listed = self.0.borrow();
+        match listed.range(..=address).next_back() {
+            Some((start, listing)) if address - start < listing.bytes => Ok(listing.item.upgrade()),
             _ if address != 0 && freed.contains(address) => {
                 Err(Error::use_after_free(format!("points into an array that was freed (0x{address:x})")))
             }
-            before => Ok(before.filter(|resource| address - resource.address == resource.bytes)),
+            Some((start, listing)) if address - start == listing.bytes => Ok(listing.item.upgrade()),
+            _ => Ok(None),
         }
     }
 
-    pub fn overlapping(&self, (start, bytes): (Address, u64)) -> Vec<Rc<Resource>> {
+    pub fn overlapping(&self, (start, bytes): (Address, u64)) -> Vec<Rc<T>> {
         let listed = self.0.borrow();
-        let before_end =
-            listed.range(..start + bytes).rev().filter_map(|(_, listing)| listing.resource.upgrade());
-        before_end.take_while(|resource| resource.address + resource.bytes > start).collect()
+        let before_end = listed.range(..start + bytes).rev();
+        let overlapping = before_end.take_while(|(first, listing)| *first + listing.bytes > start);
+        overlapping.filter_map(|(_, listing)| listing.item.upgrade()).collect()
     }
 
     pub fn kept_bytes(&self) -> u64 {
-        self.0.borrow().values().filter_map(|listing| listing.kept.as_ref()).map(|kept| kept.bytes).sum()
+        self.0.borrow().values().filter(|listing| listing.kept.is_some()).map(|listing| listing.bytes).sum()
     }
 
     pub fn clear(&self) {

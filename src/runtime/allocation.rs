@@ -1,14 +1,14 @@
 //! Getting memory, and getting it back from objects that JavaScript has dropped.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use model::{Error, Result};
 
+use super::backing::Backing;
 use super::context::Context;
 use super::garbage::Need;
 use super::pool::Block;
-use super::resource::{Backing, Resource};
+use super::resource::Resource;
 use super::span::Span;
 use super::usage::Usage;
 
@@ -18,48 +18,9 @@ pub const OUT_OF_MEMORY: &str = "CUDA_ERROR_OUT_OF_MEMORY";
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Readiness {
     InOrder,
-    /// In order, for a promise, which must not wait for a program that has run ahead of the device.
+    /// This is `InOrder` for a promise, which must not wait for a program that has run ahead of the device.
     Promised,
     Now,
-}
-
-/// What this thread's arrays hold, in bytes.
-#[derive(Default)]
-pub struct Holdings {
-    pub device: Cell<u64>,
-    pub pinned: Cell<u64>,
-    /// The least that they have held since the last full collection. What has come since may be garbage.
-    low_water: Cell<u64>,
-    /// Garbage is next looked for when they have grown this far past `low_water`.
-    allowed_growth: Cell<u64>,
-    /// The most that they have held after a full collection. So much is known to fit.
-    known_to_fit: Cell<u64>,
-}
-
-impl Holdings {
-    pub fn new(total_memory: u64) -> Self {
-        Self { allowed_growth: Cell::new(total_memory / 16), ..Self::default() }
-    }
-
-    #[inline]
-    fn total(&self) -> u64 {
-        self.device.get() + self.pinned.get()
-    }
-
-    #[inline]
-    fn growth(&self) -> u64 {
-        self.total() - self.low_water.get()
-    }
-
-    #[inline]
-    pub fn note_released(&self) {
-        self.low_water.set(self.low_water.get().min(self.total()));
-    }
-
-    fn note_all_live(&self, coming_bytes: u64) {
-        self.low_water.set(self.total());
-        self.known_to_fit.set(self.known_to_fit.get().max(self.total() + coming_bytes));
-    }
 }
 
 pub struct MemoryReport {
@@ -74,17 +35,18 @@ impl Context {
     /// never refuse an allocation, and page to the host instead.
     #[inline]
     pub(super) fn collect_if_grown(&self, coming_bytes: u64) {
-        if self.holdings.growth() + coming_bytes > self.holdings.allowed_growth.get() {
+        if self.resources.holdings.is_collection_due(coming_bytes) {
             self.collect_for(coming_bytes);
         }
     }
 
     #[cold]
     fn collect_for(&self, coming_bytes: u64) {
-        let (holdings, capacity) = (&self.holdings, self.info().total_memory);
+        let (holdings, capacity) = (&self.resources.holdings, self.info().total_memory);
         let headroom = || {
             let free = self.backend().memory_info().map_or(0, |memory| memory.free + memory.spare);
-            let room = (free + self.pool.borrow().bytes()).min(capacity.saturating_sub(holdings.total()));
+            let room =
+                (free + self.resources.pool.borrow().bytes()).min(capacity.saturating_sub(holdings.total()));
             room.saturating_sub(coming_bytes)
         };
         let is_short =
@@ -107,17 +69,22 @@ impl Context {
     #[inline]
     pub(super) fn allocate(self: &Rc<Self>, bytes: u64, readiness: Readiness) -> Result<Span> {
         if bytes == 0 {
-            return Ok(Span::whole(Resource::new(self, Backing::Nothing, (0, 0), Usage::default())));
+            return Ok(Span::whole(Resource::new(
+                &self.resources,
+                Backing::Nothing,
+                (0, 0),
+                Usage::default(),
+            )));
         }
         // A busy block would tie the new array to its last user's stream, and so stop the two overlapping.
-        let mut pool = self.pool.borrow_mut();
+        let mut pool = self.resources.pool.borrow_mut();
         let must_be_idle = readiness == Readiness::Now || self.has_many_streams() && !pool.is_swollen();
         let reused = pool.take(bytes, must_be_idle);
         drop(pool);
         let Block { memory, usage, .. } = reused.map_or_else(|| self.new_block(bytes, readiness), Ok)?;
-        self.holdings.device.set(self.holdings.device.get() + bytes);
+        self.resources.holdings.device.set(self.resources.holdings.device.get() + bytes);
         let range = (memory.address(), bytes);
-        Ok(Span::whole(Resource::new(self, Backing::Device(memory), range, usage)))
+        Ok(Span::whole(Resource::new(&self.resources, Backing::Device(memory), range, usage)))
     }
 
     /// No queued work uses the block that this gives.
@@ -127,12 +94,12 @@ impl Context {
         }
         self.collect_if_grown(bytes);
         self.tidy();
-        while readiness != Readiness::Promised && self.pool.borrow().is_swollen() {
-            let oldest = self.pool.borrow().oldest_work();
+        while readiness != Readiness::Promised && self.resources.pool.borrow().is_swollen() {
+            let oldest = self.resources.pool.borrow().oldest_work();
             self.block_until(&oldest.unwrap_or_default())?;
-            self.pool.borrow_mut().release_excess();
+            self.resources.pool.borrow_mut().release_excess();
         }
-        let capacity = self.pool.borrow().capacity_for(bytes);
+        let capacity = self.resources.pool.borrow().capacity_for(bytes);
         match self.with_room(|| self.backend().allocate(capacity)) {
             Err(error) if error.has_code(OUT_OF_MEMORY) => Err(self.out_of_memory(bytes)),
             memory => Ok(Block { memory: memory?, capacity, usage: Usage::default() }),
@@ -152,10 +119,10 @@ impl Context {
             if failures == 2 {
                 self.plans.take();
                 self.collector.collect_all();
-                self.holdings.note_all_live(0);
+                self.resources.holdings.note_all_live(0);
             } else if failures > 2 {
-                let oldest = self.pool.borrow().oldest_work();
-                let Some(work) = oldest.or_else(|| self.deferred.borrow().oldest_work()) else {
+                let oldest = self.resources.pool.borrow().oldest_work();
+                let Some(work) = oldest.or_else(|| self.resources.deferred.borrow().oldest_work()) else {
                     // A failed request can leave the backend holding all that it found.
                     self.backend().trim();
                     return Err(refusal);
@@ -167,8 +134,8 @@ impl Context {
     }
 
     pub(super) fn give_up_idle_memory(&self) {
-        self.deferred.borrow_mut().release_all_idle();
-        self.pool.borrow_mut().release_idle();
+        self.resources.deferred.borrow_mut().release_all_idle();
+        self.resources.pool.borrow_mut().release_idle();
         self.backend().trim();
         self.tidy();
     }
@@ -186,16 +153,17 @@ impl Context {
         Ok(MemoryReport {
             free: memory.free,
             total: self.info().total_memory,
-            live: self.holdings.device.get(),
-            pooled: self.pool.borrow().bytes() + memory.spare + self.plans.borrow().bytes(),
+            live: self.resources.holdings.device.get(),
+            pooled: self.resources.pool.borrow().bytes() + memory.spare + self.plans.borrow().bytes(),
         })
     }
 
     #[cold]
     fn out_of_memory(&self, bytes: u64) -> Error {
         let free = self.backend().memory_info().map_or(0, |memory| memory.free);
-        let (device, total, live) = (self.device.id, self.info().total_memory, self.holdings.device.get());
-        let kept = match self.addresses.kept_bytes() {
+        let (device, total, live) =
+            (self.device.id, self.info().total_memory, self.resources.holdings.device.get());
+        let kept = match self.resources.addresses.kept_bytes() {
             0 => String::new(),
             kept => format!(", of which {kept} wait for free() since their `address` was read"),
         };

@@ -21,10 +21,10 @@ pub trait ArrayTable {
     fn surface(&self, handle: Handle) -> Result<&Rc<Surface>>;
 }
 
-/// It is kept between launches, so that a launch allocates nothing.
+/// A module keeps it between launches, so that a launch allocates nothing.
 #[derive(Default)]
 pub struct Scratch {
-    /// Room for any fetched kernel's parameters. It is never cleared, since kernels ignore padding.
+    /// It has room for any fetched kernel's parameters. It is never cleared, since kernels ignore padding.
     pub bytes: Vec<u8>,
     pub found: Found,
 }
@@ -32,7 +32,7 @@ pub struct Scratch {
 #[derive(Default)]
 pub struct Found {
     pub uses: Vec<Use>,
-    /// The arrays themselves, since a view can be freed before its memory.
+    /// The arrays themselves are kept, since a view can be freed before its memory.
     pub arrays: Vec<Rc<Array>>,
     /// These are the uses of textures and surfaces, which no address leads to.
     pub textures: Vec<Use>,
@@ -93,23 +93,28 @@ impl<T: ArrayTable> Pointers for Gatherer<'_, T> {
 
     #[inline(always)]
     fn texture_object(&mut self, handle: Handle) -> Result<u64> {
-        let (object, used) = match handle.kind() {
-            HandleKind::Texture => self.table.texture(handle)?.as_argument(self.row_reads)?,
-            _ => self.table.surface(handle)?.as_argument()?,
+        let ((object, used), context) = match handle.kind() {
+            HandleKind::Texture => {
+                let texture = self.table.texture(handle)?;
+                (texture.as_argument(self.row_reads)?, texture.context())
+            }
+            _ => {
+                let surface = self.table.surface(handle)?;
+                (surface.as_argument()?, surface.context())
+            }
         };
-        self.context.check_same(&used.0.context)?;
+        self.context.check_same(context)?;
         self.found.textures.push(used);
         Ok(object)
     }
 
     #[inline(always)]
     fn address(&mut self, address: Address, access: Access) -> Result<()> {
-        let (Found { uses, arrays, .. }, Context { addresses, device, .. }) =
-            (&mut *self.found, self.context);
+        let Found { uses, arrays, .. } = &mut *self.found;
         // In an untouched Buffer from `packArguments`, the next held array is the one.
         match arrays.get(uses.len()) {
             Some(held) if held.span.address() == address => uses.push(held.span.used(access)),
-            _ => uses.extend(addresses.find(address, &device.freed)?.map(|found| (found, access))),
+            _ => uses.extend(self.context.resources.find(address)?.map(|found| (found, access))),
         }
         Ok(())
     }

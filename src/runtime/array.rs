@@ -1,4 +1,4 @@
-//! Arrays and their views, and the work on them that stays on the device.
+//! Arrays and their views: making, filling and freeing them.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -9,20 +9,22 @@ use model::pack::check_alignment;
 use model::{Address, DType, Error, Layout, Result, Shape};
 
 use super::allocation::Readiness;
+use super::backing::Backing;
 use super::context::Context;
-use super::resource::{Backing, Exposure, Resource};
+use super::resource::{Exposure, Resource};
 use super::span::Span;
 use super::stream::Stream;
 use super::usage::Usage;
 use super::wait::Wait;
 
-/// The most that a `WebAssembly.Memory`, which holds pinned memory, can be.
+/// Pinned memory lies in a `WebAssembly.Memory`, which can be no larger than this.
 const MAX_PINNED_BYTES: u64 = 1 << 32;
 
 pub struct Array {
+    context: Rc<Context>,
     pub(super) span: Span,
     pub layout: Layout,
-    /// The array that this is a view of.
+    /// A view has the array that it was made from.
     owner: Option<Rc<Array>>,
     /// It is false for a module's global too, whose memory goes with its module.
     owns_memory: bool,
@@ -32,7 +34,7 @@ pub struct Array {
 impl Context {
     #[inline]
     pub(super) fn new_array(self: &Rc<Self>, layout: Layout, readiness: Readiness) -> Result<Rc<Array>> {
-        Ok(Array::owning(self.allocate(layout.bytes(), readiness)?, layout))
+        Ok(Array::owning(self, self.allocate(layout.bytes(), readiness)?, layout))
     }
 
     #[inline]
@@ -40,7 +42,7 @@ impl Context {
         self.new_array(layout, Readiness::InOrder)
     }
 
-    /// Comes before JavaScript gets the memory for `pin`.
+    /// Checks the size and collects garbage, before JavaScript allocates the memory for `pin`.
     pub fn prepare_to_pin(&self, layout: &Layout) -> Result<()> {
         let bytes = layout.bytes();
         if bytes > MAX_PINNED_BYTES {
@@ -69,37 +71,53 @@ impl Context {
         }
         // SAFETY: the backing holds the keeper until the memory has been unpinned.
         let memory = unsafe { self.backend().pin(memory.cast(), bytes as usize) }?;
-        self.holdings.pinned.set(self.holdings.pinned.get() + bytes);
+        self.resources.holdings.pinned.set(self.resources.holdings.pinned.get() + bytes);
         let range = (memory.address(), bytes);
-        let resource = Resource::new(self, Backing::Pinned(memory, keeper), range, Usage::default());
-        Ok(Array::owning(Span::whole(resource), layout))
+        let resource =
+            Resource::new(&self.resources, Backing::Pinned(memory, keeper), range, Usage::default());
+        Ok(Array::owning(self, Span::whole(resource), layout))
     }
 }
 
 impl Array {
     #[inline]
-    fn owning(span: Span, layout: Layout) -> Rc<Self> {
-        if let Some(recording) = &mut *span.context().recording.borrow_mut() {
+    fn owning(context: &Rc<Context>, span: Span, layout: Layout) -> Rc<Self> {
+        if let Some(recording) = &mut *context.recording.borrow_mut() {
             recording.keep(span.resource());
         }
-        Self::co_owning(span, layout)
+        Self::co_owning(context, span, layout)
     }
 
     /// The resource must already count it among its owners.
     #[inline]
-    pub(super) fn co_owning(span: Span, layout: Layout) -> Rc<Self> {
-        Rc::new(Self { span, layout, owner: None, owns_memory: true, is_freed: Cell::new(false) })
+    pub(super) fn co_owning(context: &Rc<Context>, span: Span, layout: Layout) -> Rc<Self> {
+        Rc::new(Self {
+            context: context.clone(),
+            span,
+            layout,
+            owner: None,
+            owns_memory: true,
+            is_freed: Cell::new(false),
+        })
     }
 
     /// An array on memory that something else releases.
-    pub(super) fn borrowing(span: Span, layout: Layout) -> Rc<Self> {
-        Rc::new(Self { span, layout, owner: None, owns_memory: false, is_freed: Cell::new(false) })
+    pub(super) fn borrowing(context: &Rc<Context>, span: Span, layout: Layout) -> Rc<Self> {
+        Rc::new(Self {
+            context: context.clone(),
+            span,
+            layout,
+            owner: None,
+            owns_memory: false,
+            is_freed: Cell::new(false),
+        })
     }
 
     fn view_from(self: &Rc<Self>, skipped_bytes: u64, layout: Layout) -> Rc<Self> {
         let (span, owner) =
             (self.span.part(skipped_bytes, layout.bytes()), self.owner.as_ref().unwrap_or(self));
         Rc::new(Self {
+            context: self.context.clone(),
             span,
             layout,
             owner: Some(owner.clone()),
@@ -110,7 +128,7 @@ impl Array {
 
     #[inline]
     pub fn context(&self) -> &Rc<Context> {
-        self.span.context()
+        &self.context
     }
 
     pub fn byte_offset(&self) -> u64 {
@@ -136,14 +154,14 @@ impl Array {
         if self.owns_memory {
             context.release_unless_captured(resource);
         }
-        if !context.deferred.borrow().is_empty() {
+        if !context.resources.deferred.borrow().is_empty() {
             context.tidy();
         }
     }
 
     /// From now on, only `free` releases the memory.
     pub fn expose_address(&self) -> Address {
-        self.context().addresses.expose(self.span.resource(), Exposure::Read);
+        self.span.resource().expose(Exposure::Read);
         self.span.address()
     }
 
@@ -152,7 +170,7 @@ impl Array {
     }
 
     pub fn wait(&self) -> Result<Wait> {
-        Wait::for_resource(self.span.resource())
+        Wait::for_resource(&self.context, self.span.resource())
     }
 
     /// `pattern` starts with one element's bytes.
@@ -161,22 +179,6 @@ impl Array {
             return Ok(());
         }
         self.context().fill(stream, &self.span, pattern, self.layout.dtype.size())
-    }
-
-    pub fn copy_from(&self, source: &Self, stream: &Rc<Stream>) -> Result<()> {
-        check_copy(&self.layout, &source.layout)?;
-        let (context, to, from) = (self.context(), &self.span, &source.span);
-        if !Rc::ptr_eq(context, source.context()) {
-            self.copy_from_other_device(source, stream)
-        } else if to.address() == from.address() {
-            Ok(())
-        } else if to.overlaps(from) {
-            let between = context.allocate(to.bytes(), Readiness::InOrder)?;
-            context.copy(stream, &between, from)?;
-            context.copy(stream, to, &between)
-        } else {
-            context.copy(stream, to, from)
-        }
     }
 
     /// The length of the first axis.

@@ -3,13 +3,12 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use model::Result;
 use model::backend::Direction;
-use model::{Access, Result};
 
-use super::context::Context;
-use super::resource::{Backing, Resource};
+use super::backing::Backing;
+use super::resource::{Resource, ResourceManager};
 use super::span::Span;
-use super::stream::Stream;
 use super::usage::Usage;
 
 pub const CHUNK_BYTES: usize = 1 << 20;
@@ -29,60 +28,59 @@ pub struct Slice {
     host: *mut u8,
 }
 
-impl Slice {
+impl Bounce {
     /// Gives nothing for more than a chunk, and while all chunks are in use.
-    pub fn take(context: &Rc<Context>, length: usize) -> Result<Option<Self>> {
+    pub fn take(&mut self, resources: &Rc<ResourceManager>, length: usize) -> Result<Option<Slice>> {
         if !(1..=CHUNK_BYTES).contains(&length) {
             return Ok(None);
         }
-        let Bounce { chunks, used_of_newest } = &mut *context.bounce.borrow_mut();
+        let Self { chunks, used_of_newest } = self;
         if chunks.is_empty() || *used_of_newest + length > CHUNK_BYTES {
-            let is_free = |chunk: &Self| {
+            let is_free = |chunk: &Slice| {
                 let resource = chunk.span.resource();
                 Rc::strong_count(resource) == 1 && resource.usage.borrow().is_idle()
             };
             let chunk = match chunks.iter().position(is_free).and_then(|index| chunks.remove(index)) {
                 Some(chunk) => chunk,
                 None if chunks.len() == MAX_CHUNKS => return Ok(None),
-                None => Self::new_chunk(context)?,
+                None => Slice::new_chunk(resources)?,
             };
             chunks.push_back(chunk);
             *used_of_newest = 0;
         }
         let offset = std::mem::replace(used_of_newest, *used_of_newest + length.next_multiple_of(ALIGNMENT));
-        let Self { span, host } = chunks.back().expect("there is a chunk");
-        Ok(Some(Self { span: span.part(offset as u64, length as u64), host: host.wrapping_add(offset) }))
+        let Slice { span, host } = chunks.back().expect("there is a chunk");
+        Ok(Some(Slice { span: span.part(offset as u64, length as u64), host: host.wrapping_add(offset) }))
     }
+}
 
-    fn new_chunk(context: &Rc<Context>) -> Result<Self> {
-        let (memory, host) = context.backend().allocate_host(CHUNK_BYTES)?;
+impl Slice {
+    fn new_chunk(resources: &Rc<ResourceManager>) -> Result<Self> {
+        let (memory, host) = resources.backend().allocate_host(CHUNK_BYTES)?;
         let range = (memory.address(), CHUNK_BYTES as u64);
         Ok(Self {
-            span: Span::whole(Resource::new(context, Backing::Object(memory), range, Usage::default())),
+            span: Span::whole(Resource::new(resources, Backing::Object(memory), range, Usage::default())),
             host,
         })
     }
 
-    /// Takes `bytes`, and queues their copy to `to`.
-    pub fn send(self, stream: &Rc<Stream>, bytes: &[u8], to: &Span) -> Result<()> {
-        let context = self.span.context();
-        // SAFETY: the slice lies in its chunk, and no work uses it yet.
-        let own = unsafe { std::slice::from_raw_parts_mut(self.host, self.span.bytes() as usize) };
-        context.backend().copy_on_host(own, bytes, Direction::ToDevice);
-        context.copy(stream, to, &self.span)
+    pub fn span(&self) -> &Span {
+        &self.span
     }
 
-    /// Queues a copy from `from` into this slice.
-    pub fn fetch(&self, stream: &Rc<Stream>, from: &Span) -> Result<()> {
-        // Slices do not overlap, so this write needs no ordering against the rest of the chunk's.
-        self.span.context().copy_with(stream, (&self.span, Access::Read), from)
+    /// Takes `bytes`, and gives the span from which a queued copy can send them on.
+    pub fn fill_with(self, bytes: &[u8]) -> Span {
+        // SAFETY: the slice lies in its chunk, and no work uses it yet.
+        let own = unsafe { std::slice::from_raw_parts_mut(self.host, self.span.bytes() as usize) };
+        self.span.backend().copy_on_host(own, bytes, Direction::ToDevice);
+        self.span
     }
 
     /// # Safety
-    /// The work that `fetch` queued must have ended.
+    /// The work that writes the slice must have ended.
     pub unsafe fn deliver(&self, target: &mut [u8]) {
         // SAFETY: the slice lies in its chunk, and the caller knows that nothing writes it.
         let own = unsafe { std::slice::from_raw_parts(self.host, self.span.bytes() as usize) };
-        self.span.context().backend().copy_on_host(target, own, Direction::ToHost);
+        self.span.backend().copy_on_host(target, own, Direction::ToHost);
     }
 }

@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use model::backend::Precision;
-use model::collective::{Collective, Communicator, Membership, Pattern, Reduction, Status};
+use model::collective::{Collective, Communicator, Membership, Pattern, Reduction};
 use model::{Access, DType, Error, Layout, Result, Scalar};
 
 use super::array::Array;
@@ -18,10 +17,11 @@ use super::stream::Stream;
 pub struct UserCommunicator {
     pub rank: u32,
     pub size: u32,
+    context: Rc<Context>,
     backend: Arc<dyn Communicator>,
     /// Each collective writes it, which keeps them in the order of the calls on all streams, as all ranks must.
     resource: Rc<Resource>,
-    /// The collectives of the open group, and how many calls of `group` deep that is.
+    /// It has the collectives of the open group, and how many calls of `group` deep that is.
     group: RefCell<(Vec<Planned>, u32)>,
 }
 
@@ -50,38 +50,22 @@ impl Planned {
     }
 }
 
-/// What a context knows of its communicators.
-#[derive(Default)]
-pub struct Communicators {
-    statuses: Vec<Arc<Status>>,
-    /// The resources of collectives that wait for their group to end.
-    grouped: Vec<u64>,
-}
-
-impl Communicators {
-    pub fn take_failure(&mut self) -> Option<Error> {
-        let failure_of =
-            |status: &Arc<Status>| status.unreported_failure.lock().expect("nothing panics with it").take();
-        // A failure comes before the close, so none is lost with a status that is dropped here.
-        let closed: Vec<_> =
-            self.statuses.extract_if(.., |status| status.is_closed.load(Ordering::Acquire)).collect();
-        closed.iter().chain(&self.statuses).filter_map(failure_of).reduce(|first, _| first)
-    }
-
-    pub fn are_all_closed(&self) -> bool {
-        self.statuses.iter().all(|status| status.is_closed.load(Ordering::Acquire))
-    }
-}
-
 impl UserCommunicator {
     pub fn new(context: &Rc<Context>, membership: &Membership, backend: Arc<dyn Communicator>) -> Self {
         context.communicators.borrow_mut().statuses.push(membership.status.clone());
-        let resource = Resource::holding(context, backend.clone());
-        Self { rank: membership.rank, size: membership.size, backend, resource, group: RefCell::default() }
+        let resource = Resource::holding(&context.resources, backend.clone());
+        Self {
+            rank: membership.rank,
+            size: membership.size,
+            context: context.clone(),
+            backend,
+            resource,
+            group: RefCell::default(),
+        }
     }
 
     pub fn context(&self) -> &Rc<Context> {
-        &self.resource.context
+        &self.context
     }
 
     pub fn free(&self) {
@@ -237,18 +221,6 @@ fn reducible(dtype: DType, reduction: Reduction) -> Result<Scalar> {
 }
 
 impl Context {
-    /// Other work on such an array would overtake the collective that was called before it.
-    #[inline(always)]
-    pub(super) fn check_not_grouped(&self, mut resources: impl Iterator<Item = u64>) -> Result<()> {
-        let grouped = &self.communicators.borrow().grouped;
-        if grouped.is_empty() || !resources.any(|id| grouped.contains(&id)) {
-            return Ok(());
-        }
-        let problem =
-            "an array of a collective in group() cannot be used for other work until the group has ended";
-        Err(Error::cuda("NCCL_INVALID_USAGE", problem))
-    }
-
     /// Queues work that has these communicators' collectives, between two events for their watchdogs.
     pub(super) fn watched(
         &self,

@@ -8,74 +8,53 @@ use std::sync::Arc;
 use model::backend::{Backend, DeviceInfo};
 use model::{Error, Result};
 
-use super::addresses::Addresses;
-use super::allocation::Holdings;
-use super::arguments::Scratch;
 use super::bounce::Bounce;
-use super::communicator::Communicators;
-use super::deferred_release::DeferredReleases;
+use super::communicator_state::CommunicatorState;
 use super::devices::{Device, DeviceId, GPU_FAULT};
 use super::faults::Faults;
-use super::fft::Plans;
 use super::garbage::Collector;
-use super::graph::Recording;
-use super::pool::Pool;
-use super::resource::Backing;
-use super::sharing::SharedResources;
+use super::plan_cache::PlanCache;
+use super::recording::Recording;
+use super::resource::{Resource, ResourceManager};
 use super::stream::Stream;
-use super::usage::{Fences, Usage};
+use super::usage::Fences;
 
 pub struct Context {
     pub device: Arc<Device>,
     pub default_stream: Rc<Stream>,
-    /// The default one comes first.
-    streams: RefCell<Vec<Rc<Stream>>>,
+    pub(super) resources: Rc<ResourceManager>,
     pub(super) collector: Rc<Collector>,
-    pub(super) holdings: Holdings,
-    pub(super) pool: RefCell<Pool>,
-    pub(super) deferred: RefCell<DeferredReleases>,
     pub(super) bounce: RefCell<Bounce>,
-    pub(super) plans: RefCell<Plans>,
-    pub(super) addresses: Addresses,
+    pub(super) plans: RefCell<PlanCache>,
     pub(super) recording: RefCell<Option<Recording>>,
-    pub(super) scratch: RefCell<Scratch>,
     pub(super) faults: RefCell<Faults>,
     /// These are the names of the fetched kernels that may recurse.
     pub(super) recursive_kernels: RefCell<BTreeSet<Rc<str>>>,
-    pub(super) shared: RefCell<SharedResources>,
-    pub(super) communicators: RefCell<Communicators>,
+    pub(super) communicators: RefCell<CommunicatorState>,
     /// Whether the device says which command failed, and goes on working.
     pub(super) places_faults: bool,
     /// Whether each launch is waited for.
     pub(super) debug: Cell<bool>,
     /// Whether launches are checked for races and the like.
     strict: Cell<bool>,
-    ids_given: Cell<u64>,
 }
 
 impl Context {
     pub(super) fn new(device: Arc<Device>, collector: Rc<Collector>, debug: bool) -> Result<Rc<Self>> {
         let (info, default_stream) = (device.backend.info(), Stream::new(&*device.backend, 0)?);
         Ok(Rc::new(Self {
-            streams: RefCell::new(vec![default_stream.clone()]),
+            resources: ResourceManager::new(device.clone(), default_stream.clone()),
             default_stream,
             collector,
-            holdings: Holdings::new(info.total_memory),
-            pool: RefCell::new(Pool::new(info)),
-            deferred: RefCell::default(),
             bounce: RefCell::default(),
             plans: RefCell::default(),
-            addresses: Addresses::default(),
             recording: RefCell::default(),
-            scratch: RefCell::default(),
             faults: RefCell::default(),
             recursive_kernels: RefCell::default(),
-            shared: RefCell::default(),
             communicators: RefCell::default(),
             places_faults: !info.is_gpu,
             debug: Cell::new(debug),
             strict: Cell::new(false),
-            ids_given: Cell::new(0),
             device,
         }))
     }
@@ -106,13 +85,8 @@ impl Context {
     }
 
     #[inline]
-    pub(super) fn next_id(&self) -> u64 {
-        self.ids_given.replace(self.ids_given.get() + 1)
-    }
-
-    #[inline]
     pub(super) fn streams(&self) -> Ref<'_, Vec<Rc<Stream>>> {
-        self.streams.borrow()
+        self.resources.streams.borrow()
     }
 
     #[inline]
@@ -125,7 +99,7 @@ impl Context {
         self.tidy();
         let taken = self.streams().iter().fold(0, |bits, stream| bits | stream.bit());
         let stream = Stream::new(self.backend(), taken.trailing_ones().min(u64::BITS - 1))?;
-        self.streams.borrow_mut().push(stream.clone());
+        self.resources.streams.borrow_mut().push(stream.clone());
         Ok(stream)
     }
 
@@ -153,6 +127,18 @@ impl Context {
         Err(Error::cuda("CAPTURE_UNSUPPORTED", message))
     }
 
+    /// Refuses the arrays of a collective in an open group, since other work on them would overtake it.
+    #[inline(always)]
+    pub(super) fn check_not_grouped(&self, mut resources: impl Iterator<Item = u64>) -> Result<()> {
+        let grouped = &self.communicators.borrow().grouped;
+        if grouped.is_empty() || !resources.any(|id| grouped.contains(&id)) {
+            return Ok(());
+        }
+        let problem =
+            "an array of a collective in group() cannot be used for other work until the group has ended";
+        Err(Error::cuda("NCCL_INVALID_USAGE", problem))
+    }
+
     /// Refuses an argument that belongs to another device.
     #[inline]
     pub fn check_same(&self, other: &Self) -> Result<()> {
@@ -167,45 +153,26 @@ impl Context {
         )
     }
 
-    /// Takes what a resource held, to reuse or drop once `usage` is done.
-    pub(super) fn retire(&self, backing: Backing, bytes: u64, usage: Usage) {
-        let Holdings { device, pinned, .. } = &self.holdings;
-        match backing {
-            Backing::Nothing | Backing::Foreign => {}
-            Backing::Shared(holding) => {
-                device.set(device.get() - bytes);
-                self.shared.borrow_mut().forget(&holding.0);
-                self.deferred.borrow_mut().add(Backing::Object(Box::new(holding.0.clone())), usage);
-            }
-            Backing::Device(memory) => {
-                device.set(device.get() - bytes);
-                self.pool.borrow_mut().put(memory, bytes, usage);
-            }
-            Backing::Texture(object, bytes) => {
-                device.set(device.get() - bytes);
-                self.deferred.borrow_mut().add(Backing::Object(object), usage);
-            }
-            Backing::Pinned(..) | Backing::Object(_) => {
-                if let Backing::Pinned(..) = backing {
-                    pinned.set(pinned.get() - bytes);
-                }
-                self.deferred.borrow_mut().add(backing, usage);
-            }
+    /// Releases what the user has freed, unless it was made during this capture, and so goes to the graph.
+    pub(super) fn release_unless_captured(&self, resource: &Rc<Resource>) {
+        let is_adopted =
+            self.recording.borrow_mut().as_mut().is_some_and(|recording| recording.adopt_freed(resource));
+        if !is_adopted {
+            resource.disown();
         }
-        self.holdings.note_released();
     }
 
     /// Drops what has been freed and is no longer in use. It never waits.
     pub fn tidy(&self) {
         self.plans.borrow_mut().evict();
-        self.pool.borrow_mut().release_excess();
-        let mut streams = self.streams.borrow_mut();
+        self.resources.pool.borrow_mut().release_excess();
+        let mut streams = self.resources.streams.borrow_mut();
         for stream in streams.extract_if(.., |stream| stream.is_freed.get() && stream.is_idle()) {
             if !self.places_faults {
                 self.faults.borrow_mut().keep_unplaced(&stream);
             }
         }
         drop(streams);
-        self.deferred.borrow_mut().release_some();
+        self.resources.deferred.borrow_mut().release_some();
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use model::Access;
 use model::backend::Event;
 
-use super::resource::Backing;
+use super::backing::Backing;
 use super::usage::{Fences, Usage};
 
 #[derive(Default)]

@@ -11,11 +11,10 @@ use model::{Access, Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::resource::Use;
+use super::resource::{Use, all_uses};
 use super::stream::{Fence, Stream};
-use super::submit::all_uses;
 
-const BETWEEN_SETTLINGS: u64 = 1024;
+const COMMANDS_BETWEEN_SETTLINGS: u64 = 1024;
 /// Past this many, a stream's further faults only widen its last.
 const FAULTS_KEPT: usize = 64;
 
@@ -115,7 +114,7 @@ impl Faults {
             logged.globals.extend(resource.attached.borrow().iter().map(|(global, _)| global.id));
         }
         self.log.push_back(logged);
-        if self.clock.is_multiple_of(BETWEEN_SETTLINGS) {
+        if self.clock.is_multiple_of(COMMANDS_BETWEEN_SETTLINGS) {
             stream.is_idle();
             self.settle(streams);
         }

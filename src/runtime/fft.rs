@@ -1,69 +1,17 @@
-//! Fourier transforms: their plans, which are slow to make and so are kept, and their scratch memory.
+//! Fourier transforms: checking their arrays, finding a plan, and queuing them as library calls.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use model::backend::{Fft, FftPlan};
+use model::backend::Fft;
 use model::{Access, DType, Error, Result};
 
 use super::allocation::Readiness;
 use super::array::Array;
 use super::context::Context;
+use super::plan_cache::CachedPlan;
 use super::resource::Resource;
 use super::span::Span;
 use super::stream::Stream;
-
-/// The tables of the plans that are kept take at most this share of the device, unless one alone takes more.
-const TABLES_SHARE: u64 = 128;
-const PLANS_KEPT: usize = 64;
-
-#[derive(Clone)]
-struct CachedPlan {
-    plan: Arc<dyn FftPlan>,
-    /// It keeps the plan for queued work and graphs, after that has left the cache.
-    resource: Rc<Resource>,
-}
-
-#[derive(Default)]
-pub struct Plans {
-    /// The most recently used comes last.
-    entries: Vec<(Fft, CachedPlan)>,
-    /// A plan's size is known only once it is made, so the budget is applied again until then.
-    pending_budget: Option<u64>,
-}
-
-impl Plans {
-    pub fn bytes(&self) -> u64 {
-        let footprints = self.entries.iter().filter_map(|(_, cached)| cached.plan.footprint());
-        footprints.map(|footprint| footprint.table_bytes).sum()
-    }
-
-    fn add(&mut self, transform: Fft, cached: CachedPlan, total_memory: u64) {
-        self.entries.push((transform, cached));
-        self.pending_budget = Some(total_memory / TABLES_SHARE);
-        self.evict();
-    }
-
-    #[inline]
-    pub fn evict(&mut self) {
-        let Some(budget) = self.pending_budget else { return };
-        if self.entries.iter().all(|(_, cached)| cached.plan.is_ready()) {
-            self.pending_budget = None;
-        }
-        while self.entries.len() > PLANS_KEPT || self.entries.len() > 1 && self.bytes() > budget {
-            self.entries.remove(0);
-        }
-    }
-
-    /// A plan that has failed is dropped, so that it is tried again.
-    fn find(&mut self, transform: &Fft) -> Option<CachedPlan> {
-        let index = self.entries.iter().rposition(|(known, _)| known == transform)?;
-        self.entries[index..].rotate_left(1);
-        let has_failed =
-            |(_, cached): &mut (Fft, CachedPlan)| cached.plan.is_ready() && cached.plan.footprint().is_none();
-        self.entries.pop_if(has_failed).is_none().then(|| self.entries[self.entries.len() - 1].1.clone())
-    }
-}
 
 /// The transform between two arrays, over their last `rank` axes, if there is one.
 fn describe(from: &Array, to: &Array, rank: u64, inverse: bool) -> Option<Fft> {
@@ -147,7 +95,7 @@ impl Context {
             let plan = self.backend().plan_fft(&transform)?;
             if must_wait { plan.finish().map(|()| plan) } else { Ok(plan) }
         })?;
-        let cached = CachedPlan { resource: Resource::holding(self, plan.clone()), plan };
+        let cached = CachedPlan { resource: Resource::holding(&self.resources, plan.clone()), plan };
         self.plans.borrow_mut().add(transform, cached.clone(), self.info().total_memory);
         Ok(cached)
     }

@@ -6,13 +6,14 @@ use model::pack::check_alignment;
 use model::{Access, Address, Error, Layout, Result};
 
 use super::array::Array;
+use super::backing::Backing;
 use super::context::Context;
 use super::devices::require_gpu;
-use super::resource::{Backing, Exposure, Hold, Resource, Use};
-use super::sharing::Turn;
+use super::label::{Label, Reach};
+use super::resource::{Exposure, Hold, Resource, Use};
+use super::shared_order::{Turn, take_turn};
 use super::span::Span;
 use super::stream::Stream;
-use super::submit::{Label, Reach};
 use super::usage::Usage;
 
 /// A stream that another library has for the length of a callback.
@@ -45,12 +46,12 @@ impl Context {
             )
             .of("shape"));
         }
-        Ok(Array::borrowing(whole.part(offset, layout.bytes()), layout))
+        Ok(Array::borrowing(self, whole.part(offset, layout.bytes()), layout))
     }
 
     /// All arrays on one allocation have one resource, so that their work is put in order.
     fn resource_at(self: &Rc<Self>, address: Address) -> Result<Rc<Resource>> {
-        let listed = self.addresses.find(address, &self.device.freed);
+        let listed = self.resources.find(address);
         let known = listed
             .as_ref()
             .ok()
@@ -68,9 +69,14 @@ impl Context {
             return Ok(same.clone());
         }
         // Whatever was wrapped here before has been freed by its library.
-        self.addresses.overlapping(range).iter().filter(|old| old.is_foreign()).for_each(|old| old.release());
-        let resource = Resource::new(self, Backing::Foreign, range, Usage::default());
-        self.addresses.expose(&resource, Exposure::Packed);
+        self.resources
+            .addresses
+            .overlapping(range)
+            .iter()
+            .filter(|old| old.is_foreign())
+            .for_each(|old| old.release());
+        let resource = Resource::new(&self.resources, Backing::Foreign, range, Usage::default());
+        resource.expose(Exposure::Packed);
         resource.known_to.set(u64::MAX);
         Ok(resource)
     }
@@ -80,10 +86,10 @@ impl Context {
         require_gpu(self.device.id)?;
         self.check_not_capturing()?;
         let uses: Vec<_> = arrays.iter().map(|(array, access)| array.span.used(*access)).collect();
-        uses.iter().for_each(|used| self.addresses.expose(&used.0, Exposure::Packed));
+        uses.iter().for_each(|used| used.0.expose(Exposure::Packed));
         // Most of the wait comes before the turn, for which other threads would have to wait too.
         self.block_while(|| !stream.queue.is_sent())?;
-        let turn = self.take_turn(&uses);
+        let turn = take_turn(&self.resources, &uses);
         self.enqueue(&stream, &uses, None, |_| Ok(()))?;
         self.block_while(|| !stream.queue.is_sent())?;
         Ok(Loan {

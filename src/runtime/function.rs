@@ -13,10 +13,10 @@ use model::{
 use super::arguments::{ArrayTable, BorrowedScratch, Found, Gatherer, Scratch};
 use super::context::Context;
 use super::geometry::{self, volume};
+use super::label::{Label, Reach};
 use super::module::Module;
 use super::resource::{Exposure, Use};
 use super::stream::Stream;
-use super::submit::{Label, Reach};
 
 pub struct Function {
     module: Rc<Module>,
@@ -57,7 +57,8 @@ struct Stored {
 }
 
 impl Function {
-    pub(super) fn new(module: Rc<Module>, index: usize, kernel: &dyn Kernel) -> Self {
+    pub fn new(module: Rc<Module>, name: &str) -> Result<Self> {
+        let (index, kernel) = module.fetch_kernel(name)?;
         let &DeviceInfo { max_grid, max_block, .. } = module.context().info();
         let info = &module.kernels[index];
         let reach = reach(&module, &info.params);
@@ -70,7 +71,7 @@ impl Function {
         if requirements.may_recurse {
             module.context().recursive_kernels.borrow_mut().insert(label.name.clone());
         }
-        Self {
+        Ok(Self {
             label,
             module,
             index,
@@ -80,7 +81,7 @@ impl Function {
             max_grid,
             max_block,
             stored: RefCell::default(),
-        }
+        })
     }
 
     /// Gives the parameters these C++ types, for code that does not tell its own.
@@ -125,7 +126,7 @@ impl Function {
         arguments: Arguments,
         table: &impl ArrayTable,
     ) -> Result<()> {
-        let (context, params) = (&**self.context(), self.params());
+        let (context, params) = (self.context(), self.params());
         self.with_kernel(|kernel| {
             if !geometry::fits_block(block, &self.requirements, &self.attributes) {
                 return Err(geometry::refuse_block(
@@ -143,7 +144,7 @@ impl Function {
                 self.check_cooperative(&**kernel, grid, block, shared_bytes)?;
             }
 
-            let mut scratch = BorrowedScratch(context.scratch.borrow_mut());
+            let mut scratch = BorrowedScratch(self.module.scratch.borrow_mut());
             let Scratch { bytes, found } = &mut *scratch.0;
             let mut gatherer = self.gatherer(table, found);
             let is_stored = matches!(arguments, Arguments::Stored);
@@ -192,27 +193,27 @@ impl Function {
     }
 
     pub fn pack_arguments(&self, values: Values, table: &impl ArrayTable) -> Result<Vec<u8>> {
-        let (context, params) = (&**self.context(), self.params());
+        let params = self.params();
         self.with_kernel(|_| {
-            let mut scratch = BorrowedScratch(context.scratch.borrow_mut());
+            let mut scratch = BorrowedScratch(self.module.scratch.borrow_mut());
             let (found, mut bytes) = (&mut scratch.0.found, vec![0; pack::packed_size(params)]);
             pack::pack_all(params, values, &mut bytes, &mut self.gatherer(table, found))?;
             // A copy of the Buffer holds no arrays, and is ordered by looking its addresses up.
-            found.uses.iter().for_each(|used| context.addresses.expose(&used.0, Exposure::Packed));
+            found.uses.iter().for_each(|used| used.0.expose(Exposure::Packed));
             Ok(bytes)
         })
     }
 
     /// Packs the next of `value`.
     pub fn set_arg(&self, index: u64, value: &mut Values, table: &impl ArrayTable) -> Result<()> {
-        let (context, params, position) = (&**self.context(), self.params(), index as usize);
+        let (params, position) = (self.params(), index as usize);
         self.with_kernel(|_| {
             let Some(param) = params.get(position) else {
                 let wanted = format!("an integer below {}, the number of parameters", params.len());
                 return Err(Error::out_of_range(wanted, index).of("index"));
             };
             // It is packed aside, so that a refused value leaves the last one in place.
-            let mut scratch = BorrowedScratch(context.scratch.borrow_mut());
+            let mut scratch = BorrowedScratch(self.module.scratch.borrow_mut());
             let Scratch { bytes, found } = &mut *scratch.0;
             let bytes = &mut bytes[..param.size];
             pack::pack_argument(position, param, value, bytes, &mut self.gatherer(table, found))?;

@@ -2,13 +2,25 @@
 //!
 //! Each JavaScript thread has its own `Runtime`, so nothing here takes a lock on a hot path. All work reaches a
 //! backend through `submit.rs`.
+//!
+//! The files form layers. Each imports, and calls methods from, only its own layer and those below:
+//!
+//! 1. The lowest know nothing of resources: `devices`, `stream`, `usage`, `pool`, `backing` and the like.
+//! 2. `resource` ties a backing to the work that uses it, and releases it once that work is done.
+//! 3. `span`, `recording`, `bounce`, `plan_cache` and `faults` hold or look at resources.
+//! 4. `context` holds all that state, for one thread on one device.
+//! 5. `wait`, `allocation` and `submit` are the operations on a context from which the rest are built.
+//! 6. `array`, `module`, `function`, `graph` and the like are what users hold. Each has its context.
+//! 7. `per_thread` has a thread's contexts, which `sharing` opens arrays in and `shutdown` closes.
 
 mod addresses;
 mod allocation;
 mod arguments;
 mod array;
+mod backing;
 mod bounce;
 mod communicator;
+mod communicator_state;
 mod context;
 mod deferred_release;
 pub mod devices;
@@ -20,12 +32,19 @@ mod function;
 mod garbage;
 mod geometry;
 mod graph;
+mod holdings;
 mod host;
+mod label;
 mod limits;
 mod module;
+mod per_thread;
+mod plan_cache;
 mod pool;
 mod promises;
+mod recording;
 mod resource;
+mod shared_memory;
+mod shared_order;
 mod sharing;
 mod shutdown;
 mod span;
@@ -40,101 +59,22 @@ mod usage;
 mod wait;
 mod watcher;
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
-
-use model::{Error, Result};
-
 pub use self::arguments::ArrayTable;
 pub use self::array::Array;
 pub use self::communicator::UserCommunicator;
 pub use self::context::Context;
-use self::devices::{DeviceId, GPU_FAULT};
 pub use self::event::{UserEvent, UserStream};
 pub use self::foreign::Loan;
 pub use self::function::{Arguments, Function, LaunchOptions};
-use self::garbage::Collector;
 pub use self::garbage::Need;
 pub use self::geometry::MAX_CLUSTER_BLOCKS;
 pub use self::graph::Graph;
 pub use self::host::Host;
 pub use self::module::{Loaded, Module, Source};
+pub use self::per_thread::Runtime;
 pub use self::promises::{Progress, Promises};
 pub use self::stream::Stream;
 pub use self::texture::{Surface, Texture};
 pub use self::token::Token;
 pub use self::transfer::Reading;
 pub use self::wait::Wait;
-
-pub struct Runtime {
-    pub collector: Rc<Collector>,
-    contexts: RefCell<Vec<Rc<Context>>>,
-    /// Whether each launch is waited for.
-    pub debug: Cell<bool>,
-}
-
-impl Runtime {
-    pub fn new(host: Rc<dyn Host>) -> Self {
-        crate::gpu::exit::precede_all_handlers();
-        Self {
-            collector: Rc::new(Collector::new(host)),
-            contexts: RefCell::default(),
-            debug: Cell::new(false),
-        }
-    }
-
-    /// This thread's part of a device, if it has used that.
-    #[inline]
-    pub fn existing_context(&self, device: DeviceId) -> Option<Rc<Context>> {
-        self.contexts.borrow().iter().find(|context| context.device.id == device).cloned()
-    }
-
-    #[inline]
-    pub fn context(&self, device: DeviceId) -> Result<Rc<Context>> {
-        let context = self.existing_context(device).map_or_else(|| self.new_context(device), Ok)?;
-        context.check_usable().map(|()| context)
-    }
-
-    #[cold]
-    fn new_context(&self, device: DeviceId) -> Result<Rc<Context>> {
-        let context = Context::new(device.open()?, self.collector.clone(), self.debug.get())?;
-        self.contexts.borrow_mut().push(context.clone());
-        Ok(context)
-    }
-
-    /// Drops what has been freed and is no longer in use.
-    pub fn tidy(&self) {
-        self.contexts.borrow().iter().for_each(|context| context.tidy());
-    }
-
-    /// As `tidy`, but also waits for the backends to let go, so that pinned memory is JavaScript's again.
-    pub fn tidy_thoroughly(&self) {
-        self.contexts.borrow().iter().for_each(|context| context.give_up_idle_memory());
-    }
-
-    /// Turns the first fatal error of the process into the report that all later calls give.
-    #[cold]
-    pub fn report(&self, error: Error) -> Error {
-        if !error.is_fatal() {
-            return error;
-        }
-        let report = || {
-            let contexts = self.contexts.borrow();
-            let gpus = contexts.iter().filter(|context| context.device.id != DeviceId::Cpu);
-            let mut names = Vec::new();
-            for name in gpus.flat_map(|context| context.ends()).flat_map(|end| end.stream.recent_launches()) {
-                names.retain(|earlier| *earlier != name);
-                names.push(name);
-            }
-            let advice =
-                contexts.iter().find_map(|context| context.stack_advice(&error, &names)).unwrap_or_default();
-            let names = if names.is_empty() { "none by this thread".into() } else { names.join(", ") };
-            let hint = if self.debug.get() { "" } else { " NAPI_CUDA_DEBUG=1 finds the launch at fault." };
-            let message = format!(
-                "{error}. This process cannot use the GPU again. Launches since the last good wait: {names}.{advice}{hint}"
-            );
-            Error::new(error.kind().clone(), message)
-        };
-        GPU_FAULT.get_or_init(report).clone()
-    }
-}

@@ -13,12 +13,12 @@ use model::{
 };
 
 use super::allocation::OUT_OF_MEMORY;
-use super::arguments::{ArrayTable, Found, Gatherer};
+use super::arguments::{ArrayTable, Found, Gatherer, Scratch};
 use super::array::Array;
+use super::backing::Backing;
 use super::context::Context;
 use super::devices::Device;
-use super::function::Function;
-use super::resource::{Backing, Exposure, Resource};
+use super::resource::{Exposure, Resource};
 use super::span::Span;
 
 const NAMES_LISTED: usize = 40;
@@ -54,6 +54,7 @@ impl Loaded {
 }
 
 pub struct Module {
+    context: Rc<Context>,
     /// Each launch uses it. It holds the device's module, and has the fetched globals attached.
     pub(super) code: Rc<Resource>,
     pub kernels: Vec<KernelInfo>,
@@ -61,6 +62,7 @@ pub struct Module {
     structs: Vec<Field>,
     /// The compiler's warnings.
     pub log: String,
+    pub(super) scratch: RefCell<Scratch>,
     /// It is gone once the module is freed, whatever functions remain.
     open: RefCell<Option<Open>>,
 }
@@ -94,9 +96,18 @@ impl Context {
             loaded => loaded,
         }?;
         let (Image { kernels, globals, structs, log, .. }, code) =
-            (image, Resource::holding(self, module.clone()));
+            (image, Resource::holding(&self.resources, module.clone()));
         let open = Open { module, kernels: vec![None; kernels.len()], globals: HashMap::new() };
-        Ok(Module { code, kernels, globals, structs, log, open: RefCell::new(Some(open)) })
+        Ok(Module {
+            context: self.clone(),
+            code,
+            kernels,
+            globals,
+            structs,
+            log,
+            scratch: RefCell::default(),
+            open: RefCell::new(Some(open)),
+        })
     }
 }
 
@@ -107,7 +118,7 @@ fn freed() -> Error {
 impl Module {
     #[inline]
     pub fn context(&self) -> &Rc<Context> {
-        &self.code.context
+        &self.context
     }
 
     pub(super) fn has_globals(&self) -> bool {
@@ -132,7 +143,8 @@ impl Module {
         }
     }
 
-    pub fn function(self: &Rc<Self>, name: &str) -> Result<Function> {
+    /// Gives the kernel's index, with which `with_kernel` finds it from now on.
+    pub(super) fn fetch_kernel(&self, name: &str) -> Result<(usize, Arc<dyn Kernel>)> {
         let names = self
             .kernels
             .iter()
@@ -146,9 +158,9 @@ impl Module {
             Some(kernel) => kernel,
             empty => empty.insert(context.with_room(|| module.clone().kernel(symbol))?),
         };
-        let room = &mut context.scratch.borrow_mut().bytes;
+        let room = &mut self.scratch.borrow_mut().bytes;
         room.resize(room.len().max(pack::packed_size(params)), 0);
-        Ok(Function::new(self.clone(), index, &**kernel))
+        Ok((index, kernel.clone()))
     }
 
     pub fn global(&self, name: &str, dtype: Option<DType>) -> Result<Rc<Array>> {
@@ -159,14 +171,14 @@ impl Module {
         )?;
         let (global, code) = (&self.globals[index], &self.code);
         let dtype = dtype.unwrap_or(global.element.natural_dtype());
-        code.context.check_usable()?;
+        self.context.check_usable()?;
         let mut open = self.open.borrow_mut();
         let Open { module, globals, .. } = open.as_mut().ok_or_else(freed)?;
         if let std::collections::hash_map::Entry::Vacant(vacant) = globals.entry(index) {
             // Launches that are already queued may use it, or have stored its address.
             let (range, usage) = (module.global(&global.symbol)?, code.usage.borrow().as_writes());
             let resource =
-                Resource::new(&code.context, Backing::Object(Box::new(module.clone())), range, usage);
+                Resource::new(&code.manager, Backing::Object(Box::new(module.clone())), range, usage);
             resource.known_to.set(code.known_to.get());
             code.attached.borrow_mut().push((resource.clone(), Access::through_pointer(global.constant)));
             vacant.insert(resource);
@@ -181,7 +193,7 @@ impl Module {
         let check = global.element.check(dtype, resource.bytes, true);
         check.map_err(|error| error.of(&global.name))?;
         let layout = Layout::new(Shape::from_slice(&[resource.bytes / size]), dtype)?;
-        Ok(Array::borrowing(Span::whole(resource), layout))
+        Ok(Array::borrowing(&self.context, Span::whole(resource), layout))
     }
 
     pub fn struct_layout(&self, name: &str) -> Result<&Param> {
@@ -206,7 +218,7 @@ impl Module {
         for array in &found.arrays {
             array.expose_address();
         }
-        found.textures.iter().for_each(|used| context.addresses.expose(&used.0, Exposure::Read));
+        found.textures.iter().for_each(|used| used.0.expose(Exposure::Read));
         Ok(bytes)
     }
 }

@@ -1,22 +1,98 @@
-//! Anything that queued work can use, and that must therefore outlive it.
+//! A resource is anything that queued work can use, and that must therefore outlive it.
+//!
+//! A resource that is freed or dropped hands its backing to its manager, with the work that may still use it. The
+//! manager puts device memory in the pool, and keeps anything else until that work is done.
 
-use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::Rc;
+use std::rc::{self, Rc};
 use std::sync::{Arc, Weak};
 
-use model::backend::Memory;
-use model::{Access, Address};
+use model::backend::Backend;
+use model::{Access, Address, Result};
+use rustc_hash::FxHashMap;
 
-use super::context::Context;
-use super::sharing::{Holding, SharedMemory};
+use super::addresses::Addresses;
+use super::backing::Backing;
+use super::deferred_release::DeferredReleases;
+use super::devices::Device;
+use super::holdings::Holdings;
+use super::pool::Pool;
+use super::shared_memory::SharedMemory;
 use super::stream::Stream;
 use super::usage::Usage;
 
 pub type Use = (Rc<Resource>, Access);
 
+/// The part of a context that its resources need in order to be found and released.
+pub struct ResourceManager {
+    pub device: Arc<Device>,
+    /// The default stream comes first.
+    pub streams: RefCell<Vec<Rc<Stream>>>,
+    pub holdings: Holdings,
+    pub pool: RefCell<Pool>,
+    pub deferred: RefCell<DeferredReleases>,
+    pub addresses: Addresses<Resource>,
+    /// These are this thread's resources on shared memory, by that memory's number.
+    pub shared: RefCell<FxHashMap<u64, rc::Weak<Resource>>>,
+    ids_given: Cell<u64>,
+}
+
+impl ResourceManager {
+    pub fn new(device: Arc<Device>, default_stream: Rc<Stream>) -> Rc<Self> {
+        let info = device.backend.info();
+        Rc::new(Self {
+            streams: RefCell::new(vec![default_stream]),
+            holdings: Holdings::new(info.total_memory),
+            pool: RefCell::new(Pool::new(info)),
+            deferred: RefCell::default(),
+            addresses: Addresses::new(),
+            shared: RefCell::default(),
+            ids_given: Cell::new(0),
+            device,
+        })
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.device.backend
+    }
+
+    /// Finds the resource behind an address that JavaScript has seen, and refuses one in freed memory.
+    #[inline]
+    pub fn find(&self, address: Address) -> Result<Option<Rc<Resource>>> {
+        self.addresses.find(address, &self.device.freed)
+    }
+
+    /// Takes what a resource held, to reuse or drop once `usage` is done.
+    fn retire(&self, backing: Backing, bytes: u64, usage: Usage) {
+        let Holdings { device, pinned, .. } = &self.holdings;
+        match backing {
+            Backing::Nothing | Backing::Foreign => {}
+            Backing::Shared(holding) => {
+                device.set(device.get() - bytes);
+                self.shared.borrow_mut().remove(&holding.0.number);
+                self.deferred.borrow_mut().add(Backing::Object(Box::new(holding.0.clone())), usage);
+            }
+            Backing::Device(memory) => {
+                device.set(device.get() - bytes);
+                self.pool.borrow_mut().put(memory, bytes, usage);
+            }
+            Backing::Texture(object, bytes) => {
+                device.set(device.get() - bytes);
+                self.deferred.borrow_mut().add(Backing::Object(object), usage);
+            }
+            Backing::Pinned(..) | Backing::Object(_) => {
+                if let Backing::Pinned(..) = backing {
+                    pinned.set(pinned.get() - bytes);
+                }
+                self.deferred.borrow_mut().add(backing, usage);
+            }
+        }
+        self.holdings.note_released();
+    }
+}
+
 pub struct Resource {
-    pub context: Rc<Context>,
+    pub manager: Rc<ResourceManager>,
     /// It is unique within the context.
     pub id: u64,
     /// Both are 0 unless it is memory.
@@ -26,30 +102,14 @@ pub struct Resource {
     /// These are used whenever this is: a module's fetched globals.
     pub attached: RefCell<Vec<Use>>,
     pub exposure: Cell<Exposure>,
-    /// The `Stream::bit` of each stream whose kernels have had the address. One of them may have stored it, so
+    /// It has the `Stream::bit` of each stream whose kernels have had the address. One of them may have stored it, so
     /// any later kernel there may use this without naming it.
     pub known_to: Cell<u64>,
     /// It is set once the memory has been shared with other threads.
     pub shared: OnceCell<Weak<SharedMemory>>,
-    /// How many more calls of `disown` it takes to release this.
+    /// It takes this many more calls of `disown` to release the resource.
     owners: Cell<u32>,
     pub(super) backing: RefCell<Option<Backing>>,
-}
-
-pub enum Backing {
-    /// An array without elements.
-    Nothing,
-    Device(Box<dyn Memory>),
-    /// Pinned memory, with what keeps it in place on JavaScript's side.
-    Pinned(Box<dyn Memory>, Box<dyn Any>),
-    /// A texture, with the bytes that it takes.
-    Texture(Box<dyn Send>, u64),
-    /// Device memory that other threads may hold too.
-    Shared(Arc<Holding>),
-    /// Another library's memory, which is never freed here.
-    Foreign,
-    /// A backend's object, such as a module or a graph.
-    Object(Box<dyn Send>),
 }
 
 /// How far JavaScript knows the address.
@@ -65,14 +125,14 @@ pub enum Exposure {
 impl Resource {
     #[inline]
     pub fn new(
-        context: &Rc<Context>,
+        manager: &Rc<ResourceManager>,
         backing: Backing,
         (address, bytes): (Address, u64),
         usage: Usage,
     ) -> Rc<Self> {
         Rc::new(Self {
-            context: context.clone(),
-            id: context.next_id(),
+            manager: manager.clone(),
+            id: manager.ids_given.replace(manager.ids_given.get() + 1),
             address,
             bytes,
             usage: RefCell::new(usage),
@@ -85,8 +145,8 @@ impl Resource {
         })
     }
 
-    pub fn holding(context: &Rc<Context>, object: impl Send + 'static) -> Rc<Self> {
-        Self::new(context, Backing::Object(Box::new(object)), (0, 0), Usage::default())
+    pub fn holding(manager: &Rc<ResourceManager>, object: impl Send + 'static) -> Rc<Self> {
+        Self::new(manager, Backing::Object(Box::new(object)), (0, 0), Usage::default())
     }
 
     #[inline]
@@ -107,6 +167,34 @@ impl Resource {
         matches!(*self.backing.borrow(), Some(Backing::Foreign))
     }
 
+    pub fn shared_memory(&self) -> Option<Arc<SharedMemory>> {
+        self.shared.get().and_then(Weak::upgrade)
+    }
+
+    /// Lists the memory, so that work which has only its address is ordered too.
+    pub fn expose(self: &Rc<Self>, exposure: Exposure) {
+        if self.bytes == 0 || self.exposure.get() >= exposure {
+            return;
+        }
+        self.exposure.set(exposure);
+        self.manager.device.freed.remove_overlapping(self.address, self.address + self.bytes);
+        if exposure == Exposure::Read {
+            self.known_to.set(u64::MAX);
+        }
+        self.manager.addresses.insert((self.address, self.bytes), self, exposure == Exposure::Read);
+    }
+
+    /// Any kernel that loads pointers may be writing shared memory whose address has been read.
+    #[inline]
+    pub fn note_writes_through_tables(&self) {
+        if self.exposure.get() == Exposure::Read && self.shared.get().is_some() {
+            for stream in self.manager.streams.borrow().iter() {
+                let position = stream.kernel_positions().loading_pointers;
+                stream.last_shared_write.set(stream.last_shared_write.get().max(position));
+            }
+        }
+    }
+
     pub fn add_owner(&self) {
         self.owners.set(self.owners.get() + 1);
     }
@@ -123,7 +211,7 @@ impl Resource {
         let Some(backing) = self.backing.take() else { return };
         let mut usage = self.usage.take();
         if self.has_escaped() {
-            for stream in self.context.streams().iter() {
+            for stream in self.manager.streams.borrow().iter() {
                 let reach = stream.kernel_positions();
                 usage.assume_write(
                     stream,
@@ -137,9 +225,12 @@ impl Resource {
                 Backing::Shared(holding) => Arc::strong_count(holding) > 1,
                 other => matches!(other, Backing::Foreign),
             };
-            self.context.addresses.forget(self, !lives_on);
+            self.manager.addresses.remove(self.address);
+            if !lives_on {
+                self.manager.device.freed.insert(self.address, self.address + self.bytes);
+            }
         }
-        self.context.retire(backing, self.bytes, usage);
+        self.manager.retire(backing, self.bytes, usage);
     }
 }
 
@@ -163,4 +254,16 @@ impl Drop for Resource {
     fn drop(&mut self) {
         self.release();
     }
+}
+
+/// Visits each use, and those that are attached to it.
+#[inline(always)]
+pub fn all_uses(uses: &[Use], mut visit: impl FnMut(&Resource, Access) -> Result<()>) -> Result<()> {
+    for (resource, access) in uses {
+        visit(resource, *access)?;
+        for (attached, access) in resource.attached.borrow().iter() {
+            visit(attached, *access)?;
+        }
+    }
+    Ok(())
 }

@@ -1,10 +1,12 @@
 //! Letting go of everything when a thread or page ends, whatever it has in flight.
 
+use std::rc::Weak;
 use std::time::{Duration, Instant};
 
 use super::context::Context;
+use super::per_thread::Runtime;
 use super::stream::Fence;
-use super::{Runtime, watcher};
+use super::watcher;
 
 /// How long an ending thread waits for its pinned memory and its communicators. After that the driver still
 /// holds the pages, so a late write harms nothing.
@@ -15,7 +17,13 @@ impl Runtime {
     pub fn shut_down(&self, drop_objects: impl FnOnce()) {
         let contexts = self.contexts.take();
         for context in &contexts {
-            context.shared.borrow().resources().for_each(|resource| resource.note_writes_through_tables());
+            context
+                .resources
+                .shared
+                .borrow()
+                .values()
+                .filter_map(Weak::upgrade)
+                .for_each(|resource| resource.note_writes_through_tables());
             context.cancel_unless_owing();
         }
         drop_objects();
@@ -37,22 +45,25 @@ impl Context {
 
     fn close(&self) {
         drop((self.recording.take(), self.plans.take(), self.bounce.take()));
-        self.addresses.clear();
+        self.resources.addresses.clear();
 
         // The CPU device reads pinned memory in place, and that goes with the thread.
         let start = Instant::now();
-        while !self.info().is_gpu && self.deferred.borrow().holds_pinned_memory() && self.owes_results() {
-            self.deferred.borrow_mut().release_some();
+        while !self.info().is_gpu
+            && self.resources.deferred.borrow().holds_pinned_memory()
+            && self.owes_results()
+        {
+            self.resources.deferred.borrow_mut().release_some();
             std::thread::sleep(watcher::pause_after(start.elapsed()));
         }
         self.cancel_unless_owing();
         let start = Instant::now();
-        while self.deferred.borrow().holds_pinned_memory() && start.elapsed() < PATIENCE {
-            self.deferred.borrow_mut().release_some();
+        while self.resources.deferred.borrow().holds_pinned_memory() && start.elapsed() < PATIENCE {
+            self.resources.deferred.borrow_mut().release_some();
             std::thread::sleep(watcher::pause_after(start.elapsed()));
         }
-        let mut objects: Vec<_> = self.deferred.take().into_objects(self.info().is_gpu).collect();
-        objects.extend(self.pool.borrow_mut().drain().map(|memory| memory as Box<dyn Send>));
+        let mut objects: Vec<_> = self.resources.deferred.take().into_objects(self.info().is_gpu).collect();
+        objects.extend(self.resources.pool.borrow_mut().drain().map(|memory| memory as Box<dyn Send>));
 
         let ends = self.ends();
         if ends.iter().all(Fence::is_done) {

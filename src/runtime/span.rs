@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use model::backend::Backend;
 use model::{Access, Address};
 
-use super::context::Context;
 use super::resource::{Resource, Use};
 
 #[derive(Clone)]
@@ -35,9 +35,8 @@ impl Span {
         &self.resource
     }
 
-    #[inline]
-    pub fn context(&self) -> &Rc<Context> {
-        &self.resource.context
+    pub fn backend(&self) -> &dyn Backend {
+        self.resource.manager.backend()
     }
 
     pub fn offset(&self) -> u64 {

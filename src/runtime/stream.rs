@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use model::backend::{Backend, Event, Fault, Precision, Queue};
 use model::{Error, Result};
 
-use super::submit::{Label, Reach};
+use super::label::{Label, Reach};
 
 /// Marks are queried, and so dropped, once for each this many.
 const MARKS_BETWEEN_QUERIES: usize = 256;

@@ -9,8 +9,9 @@ use model::{Access, Result};
 use smallvec::SmallVec;
 
 use super::context::Context;
-use super::resource::{Resource, Use};
-use super::sharing;
+use super::label::{Label, Reach};
+use super::resource::{Use, all_uses};
+use super::shared_order;
 use super::span::Span;
 use super::stream::Stream;
 use super::wait::Wait;
@@ -18,33 +19,15 @@ use super::wait::Wait;
 /// A stream is asked whether it is full once for each this many pieces of work.
 const BETWEEN_FULLNESS_CHECKS: u64 = 128;
 
-/// What a command that runs code is called in a fault, and what memory it can get at.
-#[derive(Clone)]
-pub struct Label {
-    pub name: Rc<str>,
-    pub reach: Reach,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
-    /// It uses its operands and forgets them, as a library does.
-    #[default]
-    Operands,
-    /// It is a kernel, so it may store their addresses.
-    StoresPointers,
-    /// It has a struct, a table or a global from which to load addresses too.
-    LoadsPointers,
-}
-
 impl Context {
     /// The spans have one size, and do not overlap.
-    pub(super) fn copy(&self, stream: &Rc<Stream>, to: &Span, from: &Span) -> Result<()> {
+    pub(super) fn copy(self: &Rc<Self>, stream: &Rc<Stream>, to: &Span, from: &Span) -> Result<()> {
         self.copy_with(stream, (to, Access::Write), from)
     }
 
     /// As `copy`, but ordered against other work on the target as that access is.
     pub(super) fn copy_with(
-        &self,
+        self: &Rc<Self>,
         stream: &Rc<Stream>,
         (to, access): (&Span, Access),
         from: &Span,
@@ -55,14 +38,20 @@ impl Context {
     }
 
     /// Repeats the first `width` bytes of `pattern` over a span that is aligned for them.
-    pub(super) fn fill(&self, stream: &Rc<Stream>, to: &Span, pattern: [u8; 16], width: usize) -> Result<()> {
+    pub(super) fn fill(
+        self: &Rc<Self>,
+        stream: &Rc<Stream>,
+        to: &Span,
+        pattern: [u8; 16],
+        width: usize,
+    ) -> Result<()> {
         let command = Command::Fill { to: to.address(), pattern, width, count: to.bytes() / width as u64 };
         self.submit(stream, &command, &[to.used(Access::Write)], None)
     }
 
     /// `state` is the use of the resource that keeps the library's own object until the call is done.
     pub(super) fn call_library(
-        &self,
+        self: &Rc<Self>,
         stream: &Rc<Stream>,
         name: &str,
         (call, state): (Arc<dyn LibraryCall>, Use),
@@ -81,7 +70,7 @@ impl Context {
     /// launch gathers its uses as it packs their addresses, and a graph keeps those that came through here.
     #[inline(always)]
     pub(super) fn submit(
-        &self,
+        self: &Rc<Self>,
         stream: &Rc<Stream>,
         command: &Command,
         uses: &[Use],
@@ -99,7 +88,7 @@ impl Context {
             self.faults.borrow_mut().log(stream, uses, &self.streams());
         }
         let is_waited_for = label.is_some() && self.debug.get();
-        if is_waited_for { Wait::for_stream(&uses[0].0.context, stream)?.finish() } else { Ok(()) }
+        if is_waited_for { Wait::for_stream(self, stream)?.finish() } else { Ok(()) }
     }
 
     /// Orders one piece of work by its uses, has `work` queue it, and notes those uses.
@@ -113,12 +102,12 @@ impl Context {
     ) -> Result<()> {
         self.check_not_grouped(uses.iter().map(|used| used.0.id))?;
         self.wait_for_room(stream)?;
-        let (many_streams, turn) = (self.has_many_streams(), self.take_turn(uses));
+        let (many_streams, turn) = (self.has_many_streams(), shared_order::take_turn(&self.resources, uses));
         stream.push(many_streams, |queue: &dyn Queue| {
             if many_streams {
                 all_uses(uses, |resource, access| resource.usage.borrow().order(stream, access))?;
             }
-            turn.as_ref().map_or(Ok(()), |turn| sharing::order(turn, stream, uses))?;
+            turn.as_ref().map_or(Ok(()), |turn| shared_order::order(turn, stream, uses))?;
             work(queue)
         })?;
         let bit = if label.is_some_and(|label| label.reach > Reach::Operands) { stream.bit() } else { 0 };
@@ -130,7 +119,7 @@ impl Context {
         if let Some(label) = label {
             stream.note_launch(label);
         }
-        turn.map_or(Ok(()), |turn| sharing::publish(&turn, stream, uses))
+        turn.map_or(Ok(()), |turn| shared_order::publish(&turn, stream, uses))
     }
 
     /// Holds back a program that has run far ahead of the device, so that its queue stays bounded.
@@ -141,16 +130,4 @@ impl Context {
         }
         Ok(())
     }
-}
-
-/// Visits each use, and those that are attached to it.
-#[inline(always)]
-pub fn all_uses(uses: &[Use], mut visit: impl FnMut(&Resource, Access) -> Result<()>) -> Result<()> {
-    for (resource, access) in uses {
-        visit(resource, *access)?;
-        for (attached, access) in resource.attached.borrow().iter() {
-            visit(attached, *access)?;
-        }
-    }
-    Ok(())
 }

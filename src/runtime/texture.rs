@@ -9,12 +9,14 @@ use model::texture::{DeviceTexture, Filter, Sampling, TexelCopy, TextureFormat, 
 use model::{Access, Error, Layout, Result, RowReads};
 
 use super::array::{Array, check_copy};
+use super::backing::Backing;
 use super::context::Context;
-use super::resource::{Backing, Resource, Use};
+use super::resource::{Resource, Use};
 use super::stream::Stream;
 use super::usage::Usage;
 
 pub struct Texture {
+    context: Rc<Context>,
     resource: Rc<Resource>,
     /// This is the layout of the array that the texture was made from.
     layout: Layout,
@@ -46,16 +48,17 @@ impl Context {
         self.collect_if_grown(bytes);
         self.tidy();
         let held = self.with_room(|| self.backend().create_texture(&format))?;
-        self.holdings.device.set(self.holdings.device.get() + bytes);
+        self.resources.holdings.device.set(self.resources.holdings.device.get() + bytes);
         // Its object stands in for an address, so that packing it into an array of structs keeps it alive.
         let (objects, backing) = (held.objects(), Backing::Texture(Box::new(held.clone()), bytes));
-        let resource = Resource::new(self, backing, (objects.sampled, 1), Usage::default());
+        let resource = Resource::new(&self.resources, backing, (objects.sampled, 1), Usage::default());
         // An object cannot be told from a number in a copy of a packed Buffer, so any kernel may have it.
         resource.known_to.set(u64::MAX);
         if let Some(recording) = &mut *self.recording.borrow_mut() {
             recording.keep(&resource);
         }
         let texture = Rc::new(Texture {
+            context: self.clone(),
             resource,
             layout: source.layout.clone(),
             format,
@@ -71,7 +74,7 @@ impl Context {
 impl Texture {
     #[inline]
     pub fn context(&self) -> &Rc<Context> {
-        &self.resource.context
+        &self.context
     }
 
     /// Gives the object for a kernel that reads rows in these ways, and what that lets the kernel use.
@@ -132,6 +135,11 @@ impl Texture {
 }
 
 impl Surface {
+    #[inline]
+    pub(super) fn context(&self) -> &Rc<Context> {
+        &self.texture.context
+    }
+
     /// Gives the object, and what that lets a kernel use.
     #[inline(always)]
     pub(super) fn as_argument(&self) -> Result<(u64, Use)> {

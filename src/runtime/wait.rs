@@ -8,6 +8,7 @@ use model::{Access, Error, Result};
 use super::context::Context;
 use super::faults::{Claim, Subject};
 use super::resource::Resource;
+use super::shared_order;
 use super::stream::{Fence, Stream};
 use super::usage::Fences;
 use super::watcher;
@@ -63,26 +64,31 @@ impl Wait {
     }
 
     /// The work that stands between the host and this access, if it is to take effect in the order of `stream`.
-    pub(super) fn for_access(resource: &Resource, stream: &Rc<Stream>, access: Access) -> Result<Self> {
-        let mut fences = Self::named_work(resource, access)?;
+    pub(super) fn for_access(
+        context: &Rc<Context>,
+        resource: &Resource,
+        stream: &Rc<Stream>,
+        access: Access,
+    ) -> Result<Self> {
+        let mut fences = Self::named_work(context, resource, access)?;
         if resource.has_escaped() {
             fences.push(stream.end());
         }
-        Self::new(&resource.context, fences, Subject::Resource(resource.id))
+        Self::new(context, fences, Subject::Resource(resource.id))
     }
 
     /// The work that names the resource, and all work of the streams whose kernels may know its address.
-    pub(super) fn for_resource(resource: &Resource) -> Result<Self> {
-        let mut fences = Self::named_work(resource, Access::Write)?;
-        let streams = resource.context.streams();
+    pub(super) fn for_resource(context: &Rc<Context>, resource: &Resource) -> Result<Self> {
+        let mut fences = Self::named_work(context, resource, Access::Write)?;
+        let streams = context.streams();
         fences.extend(streams.iter().filter(|stream| resource.is_known_to(stream)).map(Stream::end));
-        Self::new(&resource.context, fences, Subject::Resource(resource.id))
+        Self::new(context, fences, Subject::Resource(resource.id))
     }
 
     /// The work of any thread that names the resource, and conflicts with this access.
-    fn named_work(resource: &Resource, access: Access) -> Result<Fences> {
-        resource.context.check_not_grouped([resource.id].into_iter())?;
-        let mut fences = resource.shared_conflicts(access)?;
+    fn named_work(context: &Context, resource: &Resource, access: Access) -> Result<Fences> {
+        context.check_not_grouped([resource.id].into_iter())?;
+        let mut fences = shared_order::conflicts(resource, access)?;
         fences.extend(resource.usage.borrow().conflicts(access));
         Ok(fences)
     }

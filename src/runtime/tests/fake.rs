@@ -14,9 +14,10 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::runtime::devices::{Device, DeviceId};
 use crate::runtime::garbage::Collector;
+use crate::runtime::resource::Exposure;
 use crate::runtime::{
-    Arguments, Array, ArrayTable, Context, Host, LaunchOptions, Loaded, Module, Stream, Surface, Texture,
-    UserStream,
+    Arguments, Array, ArrayTable, Context, Function, Host, LaunchOptions, Loaded, Module, Stream, Surface,
+    Texture, UserStream,
 };
 
 pub const CAPACITY: u64 = 8 << 30;
@@ -336,12 +337,15 @@ impl Fixture {
     /// Passes the arrays as a copy of a packed Buffer would.
     pub fn launch(&self, name: &str, stream: &Rc<Stream>, arrays: [&Array; 2]) {
         for array in arrays {
-            self.context.addresses.expose(array.span.resource(), crate::runtime::resource::Exposure::Packed);
+            array.span.resource().expose(Exposure::Packed);
         }
         let bytes = arrays.map(|array| array.span.address().to_le_bytes()).concat();
         let arguments = Arguments::Packed(model::HostData::new("Buffer", bytes.len(), &bytes), None);
         let options = LaunchOptions { stream, shared_bytes: 0, cooperative: false, cluster: None };
-        self.module.function(name).unwrap().launch(([1; 3], [1; 3]), options, arguments, &NoHandles).unwrap();
+        Function::new(self.module.clone(), name)
+            .unwrap()
+            .launch(([1; 3], [1; 3]), options, arguments, &NoHandles)
+            .unwrap();
     }
 }
 
