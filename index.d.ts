@@ -54,8 +54,8 @@ export type HostData<T extends DType = DType> =
   | Buffer
   | ArrayBufferLike;
 
-/** The dtype that `toDevice` gives a typed array. */
-export type DTypeOf<A extends TypedArray> = A extends Uint8ClampedArray
+/** The dtype that `toDevice` gives a typed array or raw bytes. */
+export type DTypeOf<A extends TypedArray | ArrayBufferLike> = A extends Uint8ClampedArray | ArrayBufferLike
   ? 'uint8'
   : A extends Float16Array
     ? 'float16'
@@ -73,6 +73,9 @@ export type Dimensions = number | readonly number[];
 export interface StreamOptions {
   stream?: CudaStream | undefined;
 }
+
+/** A function's last parameter, or else what `map` passes after an element, which the function ignores. */
+export type OrCallback<Last> = [options?: Last | undefined] | [index: number, array: ArrayLike<unknown>];
 
 export interface UploadOptions<T extends DType = DType> extends StreamOptions {
   shape?: Shape | undefined;
@@ -247,11 +250,11 @@ export class Device {
   ready(): Promise<void>;
   compile<Kernels extends Signatures<Kernels> = AnyKernels>(
     source: string,
-    options?: CompileOptions,
+    ...rest: OrCallback<CompileOptions>
   ): Promise<CudaModule<Kernels>>;
   compileSync<Kernels extends Signatures<Kernels> = AnyKernels>(
     source: string,
-    options?: CompileOptions,
+    ...rest: OrCallback<CompileOptions>
   ): CudaModule<Kernels>;
   loadModule<Kernels extends Signatures<Kernels> = AnyKernels>(
     pathOrBytes: string | URL | Uint8Array | ArrayBufferLike,
@@ -262,10 +265,12 @@ export class Device {
   alloc<T extends DType>(shape: Shape, dtype: T): DeviceArray<T>;
   zeros<T extends DType>(shape: Shape, dtype: T, options?: StreamOptions): DeviceArray<T>;
   toDevice<T extends DType>(source: HostData<T>, options: UploadOptions<T> & { dtype: T }): DeviceArray<T>;
-  toDevice(source: ArrayBufferLike, options?: UploadOptions<'uint8'>): DeviceArray<'uint8'>;
-  toDevice<A extends TypedArray>(source: A, options?: UploadOptions<DTypeOf<A>>): DeviceArray<DTypeOf<A>>;
+  toDevice<A extends TypedArray | ArrayBufferLike>(
+    source: A,
+    ...rest: OrCallback<UploadOptions<DTypeOf<A>>>
+  ): DeviceArray<DTypeOf<A>>;
   pinned<T extends DType>(shape: Shape, dtype: T): PinnedArray<T>;
-  createTexture<T extends DType>(array: DeviceArray<T>, options?: TextureOptions): CudaTexture<T>;
+  createTexture<T extends DType>(array: DeviceArray<T>, ...rest: OrCallback<TextureOptions>): CudaTexture<T>;
   /** An array on another library's GPU memory, which is never freed here. */
   wrap<T extends DType>(address: bigint, shape: Shape, dtype: T): DeviceArray<T>;
   /** Lets another library queue work on a stream, in order with ours. */
@@ -371,7 +376,7 @@ export class CudaModule<
   readonly log: string;
   getFunction<Name extends keyof Kernels & string>(
     name: Name,
-    options?: FunctionOptions,
+    ...rest: OrCallback<FunctionOptions>
   ): CudaFunction<Kernels[Name]>;
   getGlobal<T extends DType = DType>(name: string, dtype?: T): DeviceArray<T>;
   getStruct<Name extends keyof Structs & string>(
@@ -398,7 +403,7 @@ export class CudaFunction<Args extends readonly unknown[] = readonly KernelArgum
   suggestLaunch(
     threads: number,
     options?: Pick<LaunchOptions, 'sharedMemory' | 'cluster'>,
-  ): { grid: number; block: number };
+  ): { grid: number | number[]; block: number | number[] };
 }
 
 export class CudaStream extends Resource {

@@ -1,4 +1,4 @@
-import type { DeviceArray, DType, HostArray, Shape, StreamOptions } from '../index';
+import type { DeviceArray, DType, HostArray, Shape, OrCallback, StreamOptions } from '../index';
 
 type Complex = 'complex64' | 'complex128';
 type Double = 'float64' | 'complex128';
@@ -49,31 +49,37 @@ export interface SpectrumOptions<T extends DType = DType> extends OutOptions<T> 
 }
 
 /** Moves frequency 0 to the centre. */
-export function fftshift<T extends DType>(array: DeviceArray<T>, options?: ShiftOptions<T>): DeviceArray<T>;
+export function fftshift<T extends DType>(
+  array: DeviceArray<T>,
+  ...rest: OrCallback<ShiftOptions<T>>
+): DeviceArray<T>;
 
 /** Undoes `fftshift`. */
-export function ifftshift<T extends DType>(array: DeviceArray<T>, options?: ShiftOptions<T>): DeviceArray<T>;
+export function ifftshift<T extends DType>(
+  array: DeviceArray<T>,
+  ...rest: OrCallback<ShiftOptions<T>>
+): DeviceArray<T>;
 
 /** `fftshift` over the last two axes. */
 export function swapQuadrants<T extends DType>(
   array: DeviceArray<T>,
-  options?: SwapOptions<T>,
+  ...rest: OrCallback<SwapOptions<T>>
 ): DeviceArray<T>;
 
 export function fft<T extends DType>(
   array: DeviceArray<T>,
-  options?: TransformOptions<ComplexOf<T>>,
+  ...rest: OrCallback<TransformOptions<ComplexOf<T>>>
 ): DeviceArray<ComplexOf<T>>;
 
 export function ifft<T extends DType>(
   array: DeviceArray<T>,
-  options?: TransformOptions<ComplexOf<T>>,
+  ...rest: OrCallback<TransformOptions<ComplexOf<T>>>
 ): DeviceArray<ComplexOf<T>>;
 
 /** The transform of real data. Where the last of `axes` has n points, it gets floor(n / 2) + 1 frequencies. */
 export function rfft<T extends Exclude<DType, Complex>>(
   array: DeviceArray<T>,
-  options?: TransformOptions<ComplexOf<T>>,
+  ...rest: OrCallback<TransformOptions<ComplexOf<T>>>
 ): DeviceArray<ComplexOf<T>>;
 
 /** Undoes `rfft`. */
@@ -83,15 +89,15 @@ export function irfft<T extends DType>(
 ): DeviceArray<RealOf<T>>;
 
 /** The frequency of each element of `fft`'s result, in cycles for each unit of `spacing`. */
-export function fftfreq(n: number, options?: FrequencyOptions): HostArray<'float64'>;
+export function fftfreq(n: number, ...rest: OrCallback<FrequencyOptions>): HostArray<'float64'>;
 
 /** The same for `rfft` of `n` points. */
-export function rfftfreq(n: number, options?: FrequencyOptions): HostArray<'float64'>;
+export function rfftfreq(n: number, ...rest: OrCallback<FrequencyOptions>): HostArray<'float64'>;
 
 /** The centred spectrum of the last two axes. */
 export function spectrum<T extends DType>(
   array: DeviceArray<T>,
-  options?: SpectrumOptions<RealOf<T>>,
+  ...rest: OrCallback<SpectrumOptions<RealOf<T>>>
 ): DeviceArray<RealOf<T>>;
 
 // Keeps the declarations that have no `export` private.

@@ -1,4 +1,4 @@
-import type { Device, DeviceArray, StreamOptions } from '../index';
+import type { Device, DeviceArray, OrCallback, StreamOptions } from '../index';
 
 export type Pixels = Uint8Array | Uint8ClampedArray | ArrayBufferLike | DeviceArray<'uint8'>;
 /** Only `grey` takes these, with a `range`. */
@@ -127,7 +127,7 @@ export function grey(
   image: Image | DeepImage,
   options: GreyOptions & { range: PixelRange },
 ): DeviceArray<'uint8'>;
-export function grey(image: Image, options?: GreyOptions): DeviceArray<'uint8'>;
+export function grey(image: Image, ...rest: OrCallback<GreyOptions>): DeviceArray<'uint8'>;
 /** Edges are 255, and the rest 0. */
 export function canny(image: Image, options: CannyOptions): DeviceArray<'uint8'>;
 /** The votes, of shape `[angles, bins]`. */
@@ -138,4 +138,4 @@ export function lines(edges: Image, options: LineOptions): Promise<Line[]>;
 export function segments(edges: Image, options: SegmentOptions): Promise<Segment[]>;
 /** Strongest first. */
 export function circles(image: Image, options: CircleOptions & { method: 'fitted' }): Promise<FittedCircle[]>;
-export function circles(image: Image, options?: CircleOptions): Promise<Circle[]>;
+export function circles(image: Image, ...rest: OrCallback<CircleOptions>): Promise<Circle[]>;

@@ -1,5 +1,16 @@
 // This file is only type-checked, with the strictest settings and a browser's types.
-import { type DeviceArray, compile, fft, hough, loadModuleSync, pinned, toDevice, zeros } from 'napi-cuda';
+import {
+  type CudaTexture,
+  type DeviceArray,
+  compile,
+  createTexture,
+  fft,
+  hough,
+  loadModuleSync,
+  pinned,
+  toDevice,
+  zeros,
+} from 'napi-cuda';
 
 const values = zeros(4, 'float32', { stream: undefined });
 const pixels = zeros([2, 2], 'uint8');
@@ -30,6 +41,21 @@ toDevice(new ArrayBuffer(4), { dtype: 'float32' }) satisfies DeviceArray<'float3
 // @ts-expect-error
 toDevice(result) satisfies DeviceArray<'uint8'>;
 
+// A function can be an array's callback, but an index alone is no options.
+[result, result.buffer].map(toDevice) satisfies DeviceArray[];
+[values].map(fft.fftshift).map(fft.rfft).map(fft.spectrum) satisfies DeviceArray<'float32'>[];
+[pixels].map(hough.grey) satisfies DeviceArray<'uint8'>[];
+[values].map(createTexture) satisfies CudaTexture<'float32'>[];
+await Promise.all(['', ''].map(compile));
+// @ts-expect-error
+[result].map(toDevice) satisfies DeviceArray<'uint8'>[];
+// @ts-expect-error
+toDevice(result, 4);
+// @ts-expect-error
+fft.fftshift(values, 0);
+// @ts-expect-error
+fft.fftshift(values, { axis: 0 });
+
 // An option may be undefined.
 toDevice(result, { shape: undefined, dtype: undefined }).write(result, { offset: undefined });
 fft.fft(values, { axes: undefined, norm: undefined, out: undefined });
@@ -57,6 +83,12 @@ untyped.launchKernel(1, 1, [{ count: 'three' }]);
 untyped.launchKernel(1, 1, [values.read()]);
 // @ts-expect-error
 await compile('', { headers: { 'a.h': 1 } });
+
+// A suggestion is a number or an array, and a launch takes both.
+const { grid, block } = untyped.suggestLaunch(1000);
+untyped.launchKernel(grid, block, []);
+// @ts-expect-error
+block satisfies number;
 
 const typed = await compile<Kernels>('');
 typed.getFunction('scale').launchKernel(1, 1, [values, settings]);
