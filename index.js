@@ -1,6 +1,7 @@
 'use strict';
 
 const core = require('./lib/core');
+require('./lib/arrays');
 
 // One assignment a name, which is how Node finds the names for `import`.
 exports.device = core.device;

@@ -1,25 +1,18 @@
 'use strict';
 
 const { Buffer, kMaxLength } = require('node:buffer');
-const { call, create, reply } = require('./call');
+const { call, callUnframed, create, reply } = require('./call');
 const { bytesOf } = require('./frame');
 const { INTERNAL } = require('./handle');
 const { addHiddenGetter } = require('./hidden-getter');
 const native = require('./native');
-const { checkOptions } = require('./options');
 const { Resource } = require('./resource');
 const { dtypes } = require('./start');
 const { finish, promised, promisesHandle, synchronize, synchronizeSync, turnIfDue } = require('./wait');
 
-/** @import { CopyOptions, DType, HostData, Range, ReduceOptions, Shape, StreamOptions, TypedArray } from '../index' */
+/** @import { DType, HostData, Shape, StreamOptions, TypedArray } from '../index' */
 /** @import { Creator } from './native' */
 /** @typedef {StreamOptions & { into?: HostData }} ReadOptions */
-
-/** @type {Record<keyof typeof import('./arrays'), Function> | undefined} */
-let loadedMethods;
-
-/** The methods that run kernels are built on the public API, and load on first use. */
-const kernelMethods = () => (loadedMethods ??= require('./arrays'));
 
 const UNCLEARED_FROM_BYTES = 8192;
 /** @type {readonly number[]} */
@@ -132,7 +125,7 @@ class DeviceArray extends Resource {
       const bytes = bytesOf(into);
       const reading = call(native.beginRead, [promisesHandle(), this, into, options], bytes);
       if (reading === null) return turnIfDue().then(() => into);
-      return finish(reading, (id) => call(native.continueRead, [id], bytes), into);
+      return finish(reading, (id) => callUnframed(native.continueRead, id, bytes), into);
     });
   }
 
@@ -162,47 +155,13 @@ class DeviceArray extends Resource {
   }
 
   /**
-   * @param {DeviceArray} source a texture will do too, without `at`
-   * @param {CopyOptions} [options]
+   * lib/arrays/ adds the option `at`, and the other methods that run kernels.
+   * @param {DeviceArray} source a texture will do too
+   * @param {StreamOptions} [options]
    */
   copyFrom(source, options) {
-    const { at, stream } = checkOptions('copyFrom', options, ['at', 'stream']);
-    if (at === undefined)
-      call(native.copyFrom, [this, source, stream === undefined ? undefined : { stream }]);
-    else kernelMethods().copyAt(this, source, at, stream);
+    call(native.copyFrom, [this, source, options]);
     return this;
-  }
-
-  /**
-   * @param {DType} dtype
-   * @param {StreamOptions} [options]
-   */
-  astype(dtype, options) {
-    return kernelMethods().astype(this, dtype, options);
-  }
-
-  /**
-   * @param {readonly Range[]} ranges
-   * @param {StreamOptions} [options]
-   */
-  slice(ranges, options) {
-    return kernelMethods().slice(this, ranges, options);
-  }
-
-  /**
-   * @param {readonly number[]} [axes]
-   * @param {StreamOptions} [options]
-   */
-  transpose(axes, options) {
-    return kernelMethods().transpose(this, axes, options);
-  }
-
-  /**
-   * @param {string} op
-   * @param {ReduceOptions} [options]
-   */
-  reduce(op, options) {
-    return kernelMethods().reduce(this, op, options);
   }
 
   /**

@@ -3,7 +3,7 @@
 const { loadBuiltin } = require('./realm').forHelpers;
 
 /** @import { CudaFunction, CudaModule, Device } from '../index' */
-/** @typedef {{ load(device: Device): CudaModule<any> }} Generated a module of kernels/generated */
+/** @typedef {{ image: string, ptxFile: string }} Generated a module of kernels/generated */
 
 /** @type {WeakMap<Device, Map<Generated, { module: CudaModule, functions: Map<string, CudaFunction> }>>} */
 const loaded = new WeakMap();
@@ -19,18 +19,9 @@ function builtin(device, generated, name) {
   const modules = loaded.get(device) ?? remember(loaded, device, new Map());
   const { module, functions } =
     modules.get(generated) ??
-    remember(modules, generated, { module: generated.load(withoutWaiting(device)), functions: new Map() });
+    remember(modules, generated, { module: loadBuiltin(device, generated), functions: new Map() });
   return functions.get(name) ?? remember(functions, name, module.getFunction(name));
 }
-
-/**
- * A generated module loads itself with `loadModuleSync`, which on a GPU would wait for all running kernels.
- * @param {Device} device
- * @returns {any}
- */
-const withoutWaiting = (device) => ({
-  loadModuleSync: (/** @type {Buffer} */ code) => loadBuiltin(device, code),
-});
 
 /**
  * @template Key, Value

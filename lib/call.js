@@ -1,7 +1,7 @@
 'use strict';
 
 const { fromAddon } = require('./errors');
-const { Frame } = require('./frame');
+const { frameOf, frameOfLaunch, reply } = require('./frame');
 const { assignId } = require('./handle');
 const native = require('./native');
 
@@ -9,26 +9,6 @@ const native = require('./native');
 /** @import { Creator, Native } from './native' */
 
 const { launchKernel } = native;
-
-/** The last frame used. A getter among the arguments that calls the package finds it taken. */
-let spare = new Frame();
-let isTaken = false;
-let lastReply = spare.numbers;
-
-/** @param {boolean} holdsData */
-function takeFrame(holdsData) {
-  const frame = isTaken ? new Frame() : spare;
-  frame.holdsData = holdsData;
-  isTaken = true;
-  return frame;
-}
-
-/** @param {Frame} frame */
-function returnFrame(frame) {
-  if (frame !== spare) return;
-  isTaken = false;
-  if (frame.isOversized) spare = new Frame();
-}
 
 /**
  * Calls the addon with `values` in a frame.
@@ -43,17 +23,24 @@ function returnFrame(frame) {
  * @returns {Result}
  */
 function call(nativeFunction, values, first, second, handles) {
-  const frame = takeFrame(first === undefined);
-  frame.handles = handles;
+  const frame = frameOf(values, first === undefined, handles);
   try {
-    frame.putList(values, 0, 0);
-  } finally {
-    frame.handles = undefined;
-    returnFrame(frame);
+    return /** @type {Function} */ (nativeFunction)(frame, first, second);
+  } catch (thrown) {
+    throw fromAddon(/** @type {Error} */ (thrown));
   }
-  lastReply = frame.numbers;
+}
+
+/**
+ * Calls an export that takes a handle's number and no frame.
+ * @template Result, Other
+ * @param {(id: number, other: Other) => Result} nativeFunction
+ * @param {number} id
+ * @param {Other} [other]
+ */
+function callUnframed(nativeFunction, id, other) {
   try {
-    return /** @type {Function} */ (nativeFunction)(frame.buffer, first, second);
+    return nativeFunction(id, /** @type {Other} */ (other));
   } catch (thrown) {
     throw fromAddon(/** @type {Error} */ (thrown));
   }
@@ -84,22 +71,12 @@ function create(owner, creator, values, bytes) {
  * @param {readonly unknown[] | undefined} held the handles in a packed Buffer
  */
 function launch(id, grid, block, options, args, held) {
-  const frame = takeFrame(true);
+  const frame = frameOfLaunch(id, grid, block, options, args, held);
   try {
-    frame.putLaunch(id, grid, block, options, args, held);
-  } finally {
-    returnFrame(frame);
-  }
-  try {
-    launchKernel(frame.buffer);
+    launchKernel(frame);
   } catch (thrown) {
     throw fromAddon(/** @type {Error} */ (thrown));
   }
 }
 
-/** The numbers that the last call wrote into its frame. */
-function reply() {
-  return lastReply;
-}
-
-module.exports = { call, create, launch, reply };
+module.exports = { call, callUnframed, create, launch, reply };

@@ -22,6 +22,9 @@ const { synchronize, synchronizeSync } = require('./wait');
 /** @import { CompileOptions, DType, HostData, Shape, StreamOptions, UploadOptions } from '../index' */
 /** @typedef {string | URL | Uint8Array | ArrayBufferLike} PathOrBytes */
 
+// This is taken now, so that a test which spies on `fs` does not change the built-in kernels.
+const { readFileSync } = fs;
+
 const WASM_PAGE_BYTES = 1 << 16;
 
 /**
@@ -306,12 +309,13 @@ const compileOnDefault = (source, options) => loadInBackground(undefined, source
 const loadOnDefault = (pathOrBytes) => loadCode(undefined, pathOrBytes);
 
 /**
- * Loads code that is known to be good, without waiting: launches of its kernels wait in their streams instead.
+ * Loads a module of kernels/generated without waiting: launches of its kernels wait in their streams instead.
  * @param {any} device
- * @param {Uint8Array} code
+ * @param {{ image: string, ptxFile: string }} generated
+ * @returns {any}
  */
-function loadBuiltin(device, code) {
-  return createModule(device, native.loadBuiltin, [numberOf(device)], code);
+function loadBuiltin(device, { image, ptxFile }) {
+  return createModule(device, native.loadBuiltin, [numberOf(device), image], readFileSync(ptxFile));
 }
 
 module.exports = { Device, compileOnDefault, devices, loadBuiltin, loadOnDefault, open, select };

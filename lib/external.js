@@ -1,6 +1,6 @@
 'use strict';
 
-const { call, reply } = require('./call');
+const { call, callUnframed, reply } = require('./call');
 const { checkCallback, checkResult } = require('./callback');
 const native = require('./native');
 
@@ -20,7 +20,7 @@ function external(device, options, fn) {
   try {
     return checkResult(fn({ stream, reads: writes.splice(0, readCount), writes }), notSynchronous);
   } finally {
-    call(native.free, [loan]);
+    callUnframed(native.free, loan);
   }
 }
 

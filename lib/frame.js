@@ -3,14 +3,18 @@
 // Writes JavaScript values into an ArrayBuffer, for the addon to read without Node-API. Any value can be
 // written; whether it is the right one is for the addon to say.
 //
-// The buffer is cut into slots of 16 bytes. A value takes one slot for its header, and then those of its body.
-// crates/model/src/value.rs has each tag's payload and body. The arguments `(7, [x])` are:
+// A value is two doubles, its head and its payload, and then its body, padded to a whole number of doubles. The
+// head is the tag plus 16 times the body's bytes. crates/model/src/value.rs has each tag's payload and body.
+// The arguments `(7, [x])` are:
 //
-//   slot   tag (words[4s])   body bytes (words[4s + 1])   payload (numbers[2s + 1])
-//   0      LIST              48                           2 items
-//   1      NUMBER            0                            7
-//   2      LIST              16                           1 item
-//   3      HANDLE            0                            the id of x
+//   at   numbers[at]      numbers[at + 1]
+//   0    LIST + 16 * 48   2 items
+//   2    NUMBER           7
+//   4    LIST + 16 * 16   1 item
+//   6    HANDLE           the id of x
+//
+// Every call comes through here, also before V8 has optimised anything. Until then a property costs many times
+// what a variable does, which is why the state is in variables and not in an object.
 
 const { Buffer, kMaxLength } = require('node:buffer');
 const { TextEncoder, types } = require('node:util');
@@ -40,7 +44,9 @@ const {
     .map((name, number) => [name, number]),
 );
 
-const SLOT_BYTES = 16;
+/** A head counts each byte of the body as this much, which leaves room for the tag below it. */
+const PER_BYTE = 16;
+const PER_DOUBLE = 8 * PER_BYTE;
 const USUAL_BYTES = 1 << 16;
 const MAX_BYTES = 1 << 27;
 const MAX_DEPTH = 16;
@@ -48,12 +54,41 @@ const MAX_DEPTH = 16;
 const MAX_DATA_BYTES = 1 << 15;
 /** A longer array is only described, so that it is refused at once. */
 const MAX_ITEMS = 1 << 17;
+/** So many doubles lie past `limit`. A few values without bodies therefore need no check for room. */
+const SPARE_DOUBLES = 32;
 
 const NO_BYTES = new Uint8Array(0);
 const encoder = new TextEncoder();
+const { isArray } = Array;
+const { isView } = ArrayBuffer;
 const typedArrayName = /** @type {(this: unknown) => string | undefined} */ (
   Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), Symbol.toStringTag)?.get
 );
+
+const usual = viewsOf(USUAL_BYTES);
+let { buffer, numbers, bytes, limit } = usual;
+let lastWritten = numbers;
+let isWriting = false;
+/** Whether binary data comes with its bytes. A copy's data is passed beside the frame instead. */
+let holdsData = true;
+/** @type {object[] | undefined} where to list the handles that are written */
+let handles;
+
+/** @param {number} byteLength */
+function viewsOf(byteLength) {
+  const numbers = new Float64Array(byteLength / 8);
+  const { buffer } = numbers;
+  return { buffer, numbers, bytes: new Uint8Array(buffer), limit: numbers.length - SPARE_DOUBLES };
+}
+
+/** @param {number} doubles */
+function grow(doubles) {
+  if (8 * (doubles + SPARE_DOUBLES) > MAX_BYTES)
+    throw new RangeError(`arguments are past the limit of ${MAX_BYTES} bytes`);
+  const written = bytes;
+  ({ buffer, numbers, bytes, limit } = viewsOf(8 * 2 ** Math.ceil(Math.log2(doubles + SPARE_DOUBLES))));
+  bytes.set(written);
+}
 
 /**
  * A view of a typed array's, DataView's or ArrayBuffer's bytes. Nothing if it is detached or anything else.
@@ -62,7 +97,7 @@ const typedArrayName = /** @type {(this: unknown) => string | undefined} */ (
  */
 function viewOf(value) {
   try {
-    if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
+    if (isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
     return types.isAnyArrayBuffer(value) ? new Uint8Array(value) : undefined;
   } catch {
     return undefined;
@@ -79,255 +114,252 @@ function bytesOf(value) {
   return types.isTypedArray(value) && value.byteLength > kMaxLength ? value : (viewOf(value) ?? NO_BYTES);
 }
 
+/**
+ * Each writer takes the index of the first free double, and returns the next.
+ * @param {unknown} value
+ * @param {number} at
+ * @param {number} depth
+ * @returns {number}
+ */
+function put(value, at, depth) {
+  if (typeof value === 'number') return putPlain(NUMBER, value, at);
+  if (value === undefined) return putPlain(UNDEFINED, 0, at);
+  if (isArray(value)) return putList(value, at, depth + 1);
+  const id = idOf(value);
+  if (id === undefined) return putOther(value, at, depth + 1);
+  if (handles !== undefined) handles.push(/** @type {object} */ (value));
+  return putPlain(HANDLE, id, at);
+}
+
+/**
+ * @param {number} head
+ * @param {number} payload
+ * @param {number} at
+ */
+function putPlain(head, payload, at) {
+  numbers[at++] = head;
+  numbers[at++] = payload;
+  return at;
+}
+
+/**
+ * Makes all that lies between the value at `start` and `end` its body.
+ * @param {number} tag
+ * @param {number} payload
+ * @param {number} start
+ * @param {number} end
+ */
+function enclose(tag, payload, start, end) {
+  numbers[start] = tag + (end - start - 2) * PER_DOUBLE;
+  numbers[start + 1] = payload;
+  return end;
+}
+
+/**
+ * @param {readonly unknown[]} list
+ * @param {number} start
+ * @param {number} depth
+ */
+function putList(list, start, depth) {
+  const count = list.length;
+  if (count !== count >>> 0 || count > MAX_ITEMS) return putText(OTHER, describe(list), start);
+  if (depth > MAX_DEPTH) throw tooDeep();
+  let at = start + 2;
+  for (let i = 0; i < count; i++) {
+    if (at > limit) grow(at);
+    const value = list[i];
+    if (typeof value === 'number') {
+      numbers[at++] = NUMBER;
+      numbers[at++] = value;
+    } else {
+      at = put(value, at, depth);
+    }
+  }
+  return enclose(LIST, count, start, at);
+}
+
 function tooDeep() {
   return new RangeError(`arguments are nested more than ${MAX_DEPTH} deep`);
 }
 
-class Frame {
-  buffer = new ArrayBuffer(USUAL_BYTES);
-  bytes = new Uint8Array(this.buffer);
-  words = new Int32Array(this.buffer);
-  numbers = new Float64Array(this.buffer);
-  bigints = new BigUint64Array(this.buffer);
-  /** Whether binary data comes with its bytes. A copy's data is passed beside the frame instead. */
-  holdsData = true;
-  /** @type {object[] | undefined} where to list the handles that are written */
-  handles = undefined;
+/**
+ * @param {unknown} value
+ * @param {number} at
+ * @param {number} depth
+ * @returns {number}
+ */
+function putOther(value, at, depth) {
+  if (typeof value === 'string') return putText(TEXT, value, at);
+  if (isView(value)) return putData(value, at);
+  if (typeof value === 'object' && value !== null) return putObject(value, at, depth);
+  if (typeof value === 'boolean') return putPlain(BOOLEAN, value ? 1 : 0, at);
+  if (typeof value === 'bigint') return putBigInt(value, at);
+  return value === null ? putPlain(NULL, 0, at) : putText(OTHER, describe(value), at);
+}
 
-  get isOversized() {
-    return this.bytes.length > USUAL_BYTES;
+/**
+ * @param {object} value
+ * @param {number} start
+ * @param {number} depth
+ */
+function putObject(value, start, depth) {
+  if (value.constructor !== Object && describe(value) !== 'an object') {
+    return types.isAnyArrayBuffer(value) ? putData(value, start) : putText(OTHER, describe(value), start);
   }
-
-  /**
-   * Each writer takes the index of the first free slot, and returns the next.
-   * @param {readonly unknown[]} values
-   * @param {number} start
-   * @param {number} count
-   * @param {number} slot
-   * @param {number} depth
-   * @returns {number}
-   */
-  putAll(values, start, count, slot, depth) {
-    if (depth > MAX_DEPTH) throw tooDeep();
-    if (4 * (slot + count) > this.words.length) this.reserve((slot + count) * SLOT_BYTES);
-    // Every launch comes through here, so the kinds that fill one slot are written in place.
-    const { words, numbers } = this;
-    for (let i = start; i < count; i++) {
-      const value = values[i];
-      let tag = NUMBER;
-      let payload;
-      if (typeof value === 'number') {
-        payload = value;
-      } else if (value === undefined) {
-        tag = UNDEFINED;
-        payload = 0;
-      } else if (!Array.isArray(value) && (payload = idOf(value)) !== undefined) {
-        tag = HANDLE;
-        this.handles?.push(/** @type {object} */ (value));
-      } else {
-        slot = Array.isArray(value)
-          ? this.putList(value, slot, depth + 1)
-          : this.putOther(value, slot, depth + 1);
-        if (words === this.words && 4 * (slot + count) <= words.length) continue;
-        // The frame has grown, or must.
-        return this.putAll(values, i + 1, count, slot, depth);
-      }
-      words[4 * slot] = tag;
-      words[4 * slot + 1] = 0;
-      numbers[2 * slot + 1] = payload;
-      slot++;
-    }
-    return slot;
+  if (depth > MAX_DEPTH) throw tooDeep();
+  let at = start + 2;
+  let count = 0;
+  for (const name in value) {
+    at = put(/** @type {Record<string, unknown>} */ (value)[name], putText(TEXT, name, at), depth);
+    count++;
   }
+  return enclose(OBJECT, count, start, at);
+}
 
-  /**
-   * Writes what `putList` would for these six, with the usual cases written out.
-   * @param {number} id
-   * @param {unknown} grid
-   * @param {unknown} block
-   * @param {unknown} options
-   * @param {unknown} args
-   * @param {readonly unknown[] | undefined} held
-   */
-  putLaunch(id, grid, block, options, args, held) {
-    let slot = this.header(this.header(0, LIST, 6), NUMBER, id);
-    if (typeof grid === 'number' && typeof block === 'number' && options === undefined) {
-      slot = this.header(this.header(this.header(slot, NUMBER, grid), NUMBER, block), UNDEFINED, 0);
-    } else if (Array.isArray(grid) && Array.isArray(block) && options === undefined) {
-      slot = this.header(this.putList(block, this.putList(grid, slot, 1), 1), UNDEFINED, 0);
-    } else {
-      slot = this.putAll([grid, block, options], 0, 3, slot, 0);
-    }
-    if (held !== undefined) slot = this.putList(held, this.putData(/** @type {Buffer} */ (args), slot), 1);
-    else if (Array.isArray(args)) slot = this.header(this.putList(args, slot, 1), UNDEFINED, 0);
-    else if (args === undefined) slot = this.header(this.header(slot, UNDEFINED, 0), UNDEFINED, 0);
-    else slot = this.putAll([args, held], 0, 2, slot, 0);
-    this.close(0, slot);
+/**
+ * @param {ArrayBufferView | ArrayBufferLike} data
+ * @param {number} start
+ */
+function putData(data, start) {
+  // A packed Buffer is on the launch path, where a view or a name would cost as much as the rest.
+  if (data instanceof Buffer) {
+    const { length } = data;
+    if (length > 0) return enclose(BUFFER, length, start, putBytes(data, length, start + 2));
   }
+  const name = typedArrayName.call(data) ?? (isView(data) ? 'DataView' : 'ArrayBuffer');
+  const length = data.byteLength;
+  const view = holdsData || length === 0 ? viewOf(data) : NO_BYTES;
+  if (view === undefined) return putText(OTHER, `a detached ${name}`, start);
+  const at = putText(TEXT, data instanceof Buffer ? 'Buffer' : name, start + 2);
+  return enclose(DATA, holdsData ? view.length : length, start, putBytes(view, view.length, at));
+}
 
-  /**
-   * @param {readonly unknown[]} list
-   * @param {number} slot
-   * @param {number} depth
-   * @returns {number}
-   */
-  putList(list, slot, depth) {
-    const count = list.length | 0;
-    if (count !== list.length || count < 0 || count > MAX_ITEMS)
-      return this.putText(OTHER, describe(list), slot);
-    const next = this.putAll(list, 0, count, slot + 1, depth);
-    const { words } = this;
-    words[4 * slot] = LIST;
-    words[4 * slot + 1] = (next - slot - 1) * SLOT_BYTES;
-    this.numbers[2 * slot + 1] = count;
-    return next;
-  }
+/**
+ * @param {Uint8Array} source
+ * @param {number} length
+ * @param {number} at
+ */
+function putBytes(source, length, at) {
+  if (!holdsData || length > MAX_DATA_BYTES) return at;
+  const end = at + ((length + 7) >> 3);
+  if (end > limit) grow(end);
+  bytes.set(source, 8 * at);
+  return end;
+}
 
-  /**
-   * @param {unknown} value
-   * @param {number} slot
-   * @param {number} depth
-   * @returns {number}
-   */
-  putOther(value, slot, depth) {
-    if (ArrayBuffer.isView(value)) return this.putData(value, slot);
-    if (typeof value === 'object' && value !== null) return this.putObject(value, slot, depth);
-    if (typeof value === 'string') return this.putText(TEXT, value, slot);
-    if (typeof value === 'boolean') return this.header(slot, BOOLEAN, Number(value));
-    if (typeof value === 'bigint') return this.putBigInt(value, slot);
-    return value === null ? this.header(slot, NULL, 0) : this.putText(OTHER, describe(value), slot);
-  }
+const bigint = new BigUint64Array(1);
+const bigintBytes = new Uint8Array(bigint.buffer);
 
-  /**
-   * @param {object} value
-   * @param {number} slot
-   * @param {number} depth
-   */
-  putObject(value, slot, depth) {
-    if (value.constructor !== Object && describe(value) !== 'an object') {
-      return types.isAnyArrayBuffer(value)
-        ? this.putData(value, slot)
-        : this.putText(OTHER, describe(value), slot);
-    }
-    let next = this.header(slot, OBJECT, 0);
-    let count = 0;
-    for (const name in value) {
-      const item = /** @type {Record<string, unknown>} */ (value)[name];
-      next = this.putText(TEXT, name, next);
-      next =
-        typeof item === 'number' ? this.header(next, NUMBER, item) : this.putAll([item], 0, 1, next, depth);
-      count++;
-    }
-    this.numbers[2 * slot + 1] = count;
-    return this.close(slot, next);
-  }
+/**
+ * @param {bigint} value
+ * @param {number} at
+ */
+function putBigInt(value, at) {
+  const fits = value < 0n ? BigInt.asIntN(64, value) === value : BigInt.asUintN(64, value) === value;
+  if (!fits) return putText(HUGE_BIGINT, describe(value), at);
+  numbers[at] = value < 0n ? NEGATIVE_BIGINT : BIGINT;
+  bigint[0] = value;
+  bytes.set(bigintBytes, 8 * (at + 1));
+  return at + 2;
+}
 
-  /**
-   * @param {ArrayBufferView | ArrayBufferLike} data
-   * @param {number} slot
-   */
-  putData(data, slot) {
-    // A packed Buffer is on the launch path, where a view or a name would cost as much as the rest.
-    if (data instanceof Buffer) {
-      const { length } = data;
-      if (length > 0) return this.close(slot, this.putBytes(data, length, this.header(slot, BUFFER, length)));
-    }
-    const name = typedArrayName.call(data) ?? (ArrayBuffer.isView(data) ? 'DataView' : 'ArrayBuffer');
-    const length = data.byteLength;
-    const view = this.holdsData || length === 0 ? viewOf(data) : NO_BYTES;
-    if (view === undefined) return this.putText(OTHER, `a detached ${name}`, slot);
-    const className = data instanceof Buffer ? 'Buffer' : name;
-    const body = this.putText(
-      TEXT,
-      className,
-      this.header(slot, DATA, this.holdsData ? view.length : length),
-    );
-    return this.close(slot, this.putBytes(view, view.length, body));
-  }
+/**
+ * @param {number} tag
+ * @param {string} text
+ * @param {number} at
+ */
+function putText(tag, text, at) {
+  let { length } = text;
+  // A character takes at most 3 bytes.
+  const most = at + 2 + ((3 * length + 7) >>> 3);
+  if (most > limit) grow(most);
+  const start = 8 * (at + 2);
+  // Names are short and ASCII, and a loop takes those several times faster than the encoder.
+  let seen = length > 64 ? 0x80 : 0;
+  if (seen === 0) for (let i = 0, to = start; i < length; i++) seen |= bytes[to++] = text.charCodeAt(i);
+  if (seen >= 0x80) length = encoder.encodeInto(text, bytes.subarray(start)).written;
+  numbers[at] = tag + length * PER_BYTE;
+  return at + 2 + ((length + 7) >> 3);
+}
 
-  /**
-   * @param {Uint8Array} source
-   * @param {number} length
-   * @param {number} slot
-   */
-  putBytes(source, length, slot) {
-    if (!this.holdsData || length > MAX_DATA_BYTES) return slot;
-    const start = slot * SLOT_BYTES;
-    if (start + length > this.bytes.length) this.reserve(start + length);
-    this.bytes.set(source, start);
-    return slot + ((length + SLOT_BYTES - 1) >> 4);
-  }
-
-  /**
-   * @param {bigint} value
-   * @param {number} slot
-   */
-  putBigInt(value, slot) {
-    const fits = value < 0n ? BigInt.asIntN(64, value) === value : BigInt.asUintN(64, value) === value;
-    if (!fits) return this.putText(HUGE_BIGINT, describe(value), slot);
-    const next = this.header(slot, value < 0n ? NEGATIVE_BIGINT : BIGINT, 0);
-    this.bigints[2 * slot + 1] = value;
-    return next;
-  }
-
-  /**
-   * @param {number} tag
-   * @param {string} text
-   * @param {number} slot
-   */
-  putText(tag, text, slot) {
-    const start = this.header(slot, tag, 0) * SLOT_BYTES;
-    this.reserve(start + 3 * text.length);
-    const { bytes } = this;
-    let { length } = text;
-    // Names are short and ASCII, and a loop takes those several times faster than the encoder.
-    let seen = length > 64 ? 0x80 : 0;
-    for (let i = 0; i < length && seen < 0x80; i++) {
-      const code = text.charCodeAt(i);
-      bytes[start + i] = code;
-      seen |= code;
-    }
-    if (seen >= 0x80) length = encoder.encodeInto(text, bytes.subarray(start)).written;
-    this.words[4 * slot + 1] = length;
-    return slot + 1 + ((length + SLOT_BYTES - 1) >> 4);
-  }
-
-  /**
-   * @param {number} slot
-   * @param {number} tag
-   * @param {number} payload
-   */
-  header(slot, tag, payload) {
-    if (4 * slot >= this.words.length) this.reserve((slot + 1) * SLOT_BYTES);
-    const { words } = this;
-    words[4 * slot] = tag;
-    words[4 * slot + 1] = 0;
-    this.numbers[2 * slot + 1] = payload;
-    return slot + 1;
-  }
-
-  /**
-   * Gives the value at `slot` all that was written after it as its body.
-   * @param {number} slot
-   * @param {number} next
-   */
-  close(slot, next) {
-    this.words[4 * slot + 1] = (next - slot - 1) * SLOT_BYTES;
-    return next;
-  }
-
-  /** @param {number} byteLength */
-  reserve(byteLength) {
-    if (byteLength <= this.bytes.length) return;
-    if (byteLength > MAX_BYTES) throw new RangeError(`arguments are past the limit of ${MAX_BYTES} bytes`);
-    const written = this.bytes;
-    this.buffer = new ArrayBuffer(2 ** Math.ceil(Math.log2(byteLength)));
-    this.bytes = new Uint8Array(this.buffer);
-    this.words = new Int32Array(this.buffer);
-    this.numbers = new Float64Array(this.buffer);
-    this.bigints = new BigUint64Array(this.buffer);
-    this.bytes.set(written);
+/**
+ * Gives the frame that holds `values`.
+ * @param {readonly unknown[]} values
+ * @param {boolean} withData whether binary data is written with its bytes
+ * @param {object[]} [found] is filled with the handles among the values
+ * @returns {ArrayBuffer}
+ */
+function frameOf(values, withData, found) {
+  if (isWriting) return inAnotherFrame(frameOf, [values, withData, found]);
+  isWriting = true;
+  holdsData = withData;
+  handles = found;
+  try {
+    putList(values, 0, 0);
+    lastWritten = numbers;
+    return buffer;
+  } finally {
+    handles = undefined;
+    endWriting();
   }
 }
 
-module.exports = { Frame, bytesOf };
+/**
+ * Gives what `frameOf` would for these six, without the cost of a list.
+ * @param {number} id
+ * @param {unknown} grid
+ * @param {unknown} block
+ * @param {unknown} options
+ * @param {unknown} args
+ * @param {readonly unknown[] | undefined} held
+ * @returns {ArrayBuffer}
+ */
+function frameOfLaunch(id, grid, block, options, args, held) {
+  if (isWriting) return inAnotherFrame(frameOfLaunch, [id, grid, block, options, args, held]);
+  isWriting = holdsData = true;
+  try {
+    let at = putPlain(NUMBER, id, 2);
+    if (typeof grid === 'number' && typeof block === 'number') {
+      at = putPlain(NUMBER, block, putPlain(NUMBER, grid, at));
+    } else {
+      at = put(block, put(grid, at, 0), 0);
+    }
+    at = options === undefined ? putPlain(UNDEFINED, 0, at) : put(options, at, 0);
+    if (held !== undefined) at = putList(held, putData(/** @type {Buffer} */ (args), at), 1);
+    else at = putPlain(UNDEFINED, 0, isArray(args) ? putList(args, at, 1) : put(args, at, 0));
+    enclose(LIST, 6, 0, at);
+    return buffer;
+  } finally {
+    endWriting();
+  }
+}
+
+function endWriting() {
+  isWriting = false;
+  if (buffer !== usual.buffer) ({ buffer, numbers, bytes, limit } = usual);
+}
+
+/**
+ * A getter among the arguments may call the package, while the frame is half written.
+ * @template {unknown[]} Args
+ * @param {(...args: Args) => ArrayBuffer} write
+ * @param {Args} args
+ */
+function inAnotherFrame(write, args) {
+  const outer = { buffer, numbers, bytes, limit, holdsData, handles };
+  ({ buffer, numbers, bytes, limit } = viewsOf(USUAL_BYTES));
+  [isWriting, handles] = [false, undefined];
+  try {
+    return write(...args);
+  } finally {
+    ({ buffer, numbers, bytes, limit, holdsData, handles } = outer);
+    isWriting = true;
+  }
+}
+
+/** The numbers that the last call wrote into its frame. */
+function reply() {
+  return lastWritten;
+}
+
+module.exports = { bytesOf, frameOf, frameOfLaunch, reply };

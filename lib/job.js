@@ -2,7 +2,7 @@
 
 // Slow work, such as a compile, that runs on the addon's threads.
 
-const { call, reply } = require('./call');
+const { callUnframed, reply } = require('./call');
 const native = require('./native');
 
 let jobsUnderWay = 0;
@@ -20,7 +20,7 @@ async function finishJob(ended, finish) {
     return finish(job);
   } finally {
     if (--jobsUnderWay === 0) process.off('exit', native.stopJobs);
-    call(native.free, [job]);
+    callUnframed(native.free, job);
   }
 }
 

@@ -1,14 +1,17 @@
 'use strict';
 
+// Functions that load when they are first read. Loading all the helpers at once would hold the event loop for
+// tens of milliseconds.
+
 const { withArity } = require('./arity');
 
 /**
- * Makes a namespace of helpers, each of which loads when it is first read. Loading them all at once would hold
- * the event loop for tens of milliseconds.
- * @param {Record<string, () => Function>} loaders
- * @param {readonly string[]} promising the helpers that return a promise
+ * @template {Record<string, () => unknown>} Loaders
+ * @param {Loaders} loaders
+ * @returns {{ [Name in keyof Loaders]: ReturnType<Loaders[Name]> }}
  */
-function helperNamespace(loaders, promising = []) {
+function onFirstUse(loaders) {
+  /** @type {any} */
   const namespace = {};
   for (const [name, load] of Object.entries(loaders)) {
     /** @param {unknown} value */
@@ -17,13 +20,26 @@ function helperNamespace(loaders, promising = []) {
       Reflect.defineProperty(namespace, name, { value, writable: true });
     };
     const get = () => {
-      const helper = withArity(name, load(), promising.includes(name));
-      set(helper);
-      return helper;
+      const value = load();
+      set(value);
+      return value;
     };
     Object.defineProperty(namespace, name, { get, set, enumerable: true, configurable: true });
   }
   return namespace;
 }
 
-module.exports = { helperNamespace };
+/**
+ * Makes a public namespace of helpers.
+ * @param {Record<string, () => Function>} loaders
+ * @param {readonly string[]} promising the helpers that return a promise
+ */
+function helperNamespace(loaders, promising = []) {
+  const checked = Object.entries(loaders).map(([name, load]) => [
+    name,
+    () => withArity(name, load(), promising.includes(name)),
+  ]);
+  return onFirstUse(Object.fromEntries(checked));
+}
+
+module.exports = { helperNamespace, onFirstUse };

@@ -13,7 +13,7 @@ export type Native<Values extends unknown[], Result = void, Beside extends unkno
 
 /** A GPU's index, or -1 for the CPU device. */
 type DeviceId = number;
-/** A handle that only lib/ holds. */
+/** A handle's number. */
 type Id = number;
 type Json = string;
 type Bytes = ArrayBufferView;
@@ -38,7 +38,7 @@ export const setStrict: Native<[DeviceId, strict: unknown]>;
 export const memoryInfo: Native<[DeviceId]>;
 export const getLimits: Native<[DeviceId]>;
 export const setLimits: Native<[DeviceId, limits: unknown]>;
-export const free: Native<[Handle | Id]>;
+export function free(handle: Id): void;
 export const sweep: Native<[waits: boolean]>;
 
 export const alloc: Creator<[DeviceId, shape: unknown, dtype: unknown]>;
@@ -66,10 +66,10 @@ export const beginRead: Native<
   Id | null,
   [Bytes]
 >;
-export const continueRead: Native<[reading: Id], boolean, [Bytes]>;
+export function continueRead(reading: Id, into: Bytes): boolean;
 
 export const loadSync: Creator<[DeviceId, input: unknown, options: unknown], [code?: Bytes]>;
-export const loadBuiltin: Creator<[DeviceId], [code: Bytes]>;
+export const loadBuiltin: Creator<[DeviceId, image: Json], [ptx: Bytes]>;
 export const beginLoad: Native<
   [DeviceId | undefined, setting: string | undefined, input: unknown, options: unknown],
   Promise<void>,
@@ -99,7 +99,7 @@ export const createStream: Creator<[DeviceId]>;
 export const waitFor: Native<[stream: Handle, event: unknown]>;
 export const createEvent: Creator<[DeviceId]>;
 export const record: Native<[event: Handle, options: unknown]>;
-export const elapsedSince: Native<[event: Handle, start: unknown], number>;
+export function elapsedSince(event: Id, start: Id): number;
 export const beginCapture: Native<[DeviceId]>;
 export const abandonCapture: Native<[DeviceId]>;
 export const endCapture: Creator<[DeviceId]>;
@@ -108,8 +108,8 @@ export const launchGraph: Native<[graph: Handle, options: unknown]>;
 export const synchronizeSync: Native<[target: Handle | DeviceId]>;
 export const createPromises: Creator<[]>;
 export const beginWait: Native<[promises: Handle, target: Handle | DeviceId], Id>;
-export const finishWait: Native<[wait: Id]>;
-export const poll: Native<[promises: Handle], Id>;
+export function finishWait(wait: Id): void;
+export function poll(promises: Id): Id;
 export const watch: Native<[promises: Handle], Promise<void>>;
 export function nextTurn(): Promise<void>;
 

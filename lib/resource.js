@@ -1,7 +1,7 @@
 'use strict';
 
-const { call } = require('./call');
-const { Handle, checkInternal } = require('./handle');
+const { callUnframed } = require('./call');
+const { Handle, checkInternal, idOf } = require('./handle');
 const native = require('./native');
 
 /** The base of the classes that hold something on a device. */
@@ -13,7 +13,8 @@ class Resource extends Handle {
   }
 
   free() {
-    call(native.free, [this]);
+    const id = idOf(this);
+    if (id !== undefined) callUnframed(native.free, id);
   }
 
   [Symbol.dispose]() {

@@ -1,7 +1,9 @@
 'use strict';
 
-const { call } = require('./call');
+const { call, callUnframed } = require('./call');
+const { idOf } = require('./handle');
 const native = require('./native');
+const { argumentError } = require('./options');
 const { Resource } = require('./resource');
 const { synchronize, synchronizeSync } = require('./wait');
 
@@ -22,6 +24,17 @@ class CudaStream extends Resource {
   }
 }
 
+/**
+ * The addon refuses the handles of other classes.
+ * @param {string} name
+ * @param {unknown} event
+ */
+function idOfEvent(name, event) {
+  const id = idOf(event);
+  if (id === undefined) throw argumentError(TypeError, 'elapsedSince', name, 'a CudaEvent', event);
+  return id;
+}
+
 class CudaEvent extends Resource {
   /** @param {StreamOptions} [options] */
   record(options) {
@@ -33,7 +46,7 @@ class CudaEvent extends Resource {
    * @returns {number}
    */
   elapsedSince(start) {
-    return call(native.elapsedSince, [this, start]);
+    return callUnframed(native.elapsedSince, idOfEvent('this', this), idOfEvent('start', start));
   }
 
   synchronize() {

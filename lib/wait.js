@@ -5,8 +5,8 @@
 
 // This is taken from its module, since fake timers replace the global.
 const { performance } = require('node:perf_hooks');
-const { call, create } = require('./call');
-const { Handle } = require('./handle');
+const { call, callUnframed, create } = require('./call');
+const { Handle, idOf } = require('./handle');
 const native = require('./native');
 
 /** A loop of awaits lets timers and I/O run at least this often, in milliseconds. */
@@ -48,8 +48,9 @@ async function serve() {
   try {
     // The caller's own code runs on before any spin.
     await turnIfDue();
+    const list = /** @type {number} */ (idOf(promisesHandle()));
     while (waiting.size > 0) {
-      const id = call(native.poll, [promisesHandle()]);
+      const id = callUnframed(native.poll, list);
       if (id === SLEEP) return sleep();
       if (id === POLL_AGAIN) {
         await nextTurn();
@@ -73,10 +74,11 @@ function sleep() {
 }
 
 /**
- * Waits for what the addon has begun, and then releases its state.
+ * Waits for what the addon has begun.
  * @template T
  * @param {number} id
- * @param {(id: number) => boolean | void} step is called once the work has ended, and again while it gives false
+ * @param {(id: number) => boolean | void} step is called once the work has ended, and again while it gives false.
+ *   Its last call frees `id`
  * @param {T} result
  * @returns {Promise<T>}
  */
@@ -84,12 +86,11 @@ function finish(id, step, result) {
   return new Promise((resolve, reject) => {
     const settle = () => {
       try {
-        if (step(id) === false) return void turnIfDue().then(settle);
-        resolve(result);
+        if (step(id) === false) turnIfDue().then(settle);
+        else resolve(result);
       } catch (error) {
         reject(error);
       }
-      call(native.free, [id]);
     };
     waiting.set(id, settle);
     serve();
@@ -119,7 +120,7 @@ function promised(begin) {
 }
 
 /** @param {number} id */
-const finishWait = (id) => call(native.finishWait, [id]);
+const finishWait = (id) => callUnframed(native.finishWait, id);
 
 /**
  * @param {Handle | number} target an array, stream or event, or a device's number

@@ -1,18 +1,10 @@
 'use strict';
 
-// The launches that several helpers share. Each loads on first use, since reading a module of kernels holds the
-// event loop for milliseconds.
+// The launches that several helpers share, and that most of their calls do not need.
 
-/** @type {typeof import('./convert').convert | undefined} */
-let convert;
-/** @type {typeof import('./strided').copyBox | undefined} */
-let copyBox;
+const { onFirstUse } = require('../namespace');
 
-module.exports = {
-  get convert() {
-    return (convert ??= require('./convert').convert);
-  },
-  get copyBox() {
-    return (copyBox ??= require('./strided').copyBox);
-  },
-};
+module.exports = onFirstUse({
+  convert: () => require('./convert').convert,
+  copyBox: () => require('./strided').copyBox,
+});

@@ -65,6 +65,20 @@ function takesEsModules(folder) {
 }
 
 /**
+ * The statements that export a module's constants and the layouts of its structs.
+ * @param {Report} report
+ * @param {boolean} isEsModule
+ */
+function exportedTables(report, isEsModule) {
+  const table = (/** @type {string} */ name, /** @type {string[][]} */ entries) => {
+    if (entries.length === 0) return '';
+    const members = entries.map(([key, value]) => `  ${JSON.stringify(key)}: ${value},\n`).join('');
+    return `${isEsModule ? 'export const ' : 'exports.'}${name} = {\n${members}};\n\n`;
+  };
+  return table('constants', report.constants) + table('structs', layouts(report));
+}
+
+/**
  * @param {Report} report
  * @param {boolean} isEsModule
  */
@@ -72,14 +86,9 @@ function loader(report, isEsModule) {
   const { formatVersion, kernels, globals, structs, ptx } = report.stored;
   const lines = (/** @type {object[]} */ items) =>
     items.map((item) => `    ${JSON.stringify(item)},\n`).join('');
-  const table = (/** @type {string} */ name, /** @type {string[][]} */ entries) => {
-    if (entries.length === 0) return '';
-    const members = entries.map(([key, value]) => `  ${JSON.stringify(key)}: ${value},\n`).join('');
-    return `${isEsModule ? 'export const ' : 'exports.'}${name} = {\n${members}};\n\n`;
-  };
   return `${isEsModule ? "import * as cuda from 'napi-cuda';" : "'use strict';"}
 
-${table('constants', report.constants)}${table('structs', layouts(report))}const compiled = {
+${exportedTables(report, isEsModule)}const compiled = {
   formatVersion: ${formatVersion},
   kernels: [\n${lines(kernels)}  ],
   globals: [\n${lines(globals)}  ],${structs.length > 0 ? `\n  structs: [\n${lines(structs)}  ],` : ''}
@@ -92,4 +101,4 @@ ${isEsModule ? 'export ' : ''}function load(device = ${isEsModule ? 'cuda' : "re
 ${isEsModule ? '' : '\nexports.load = load;\n'}`;
 }
 
-module.exports = { generate, isGenerated };
+module.exports = { compileInPlace, exportedTables, generate, isGenerated };

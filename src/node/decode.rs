@@ -30,7 +30,12 @@ pub fn layout(shape: Value, dtype: Value) -> Result<Layout> {
 /// lib/ passes the handles that only it holds, and a kernel's, as plain numbers.
 #[inline(always)]
 pub fn as_handle(value: Value) -> Value {
-    if let Value::Number(number) = value { Value::Handle(Handle::from_number(number)) } else { value }
+    if let Value::Number(number) = value { handle(number) } else { value }
+}
+
+#[inline(always)]
+pub fn handle(number: f64) -> Value<'static> {
+    Value::Handle(Handle::from_number(number))
 }
 
 impl Instance {
@@ -72,6 +77,11 @@ impl Instance {
     pub(super) fn stream_in(&self, context: &Context, options: Value) -> Result<Rc<Stream>> {
         let [stream] = options.options(["stream"])?;
         self.stream(context, stream)
+    }
+
+    /// Ends a handle that `hold` gave.
+    pub(super) fn let_go(&self, number: f64) {
+        self.host.handles.borrow_mut().remove(Handle::from_number(number));
     }
 
     /// Gives a handle to a promise's state, which lasts until it is freed.

@@ -1,15 +1,15 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use model::backend::DeviceInfo;
-use model::{DType, Value};
+use model::{DType, Handle, Value};
 use napi::{Env, Result};
 use napi_derive::napi;
 use serde_json::json;
 
-use super::decode::{as_handle, device_id, device_number};
+use super::decode::{device_id, device_number};
 use super::frame::{Frame, JsObject};
 use super::handles::Entry;
-use super::instance::call;
+use super::instance::{call, call_unframed};
 use super::reference::Reference;
 use crate::runtime::Host;
 use crate::runtime::devices::{self, Choice};
@@ -107,13 +107,12 @@ pub fn set_strict(env: Env, frame: Frame) -> Result<()> {
 }
 
 #[napi]
-pub fn free(env: Env, frame: Frame) -> Result<()> {
-    call(env, &frame, "free", |js, [this]| {
-        let Value::Handle(handle) = as_handle(this) else { return Ok(()) };
-        let entry = js.host.handles.borrow_mut().remove(handle);
+pub fn free(env: Env, id: f64) -> Result<()> {
+    call_unframed(env, "free", |js| {
+        let entry = js.host.handles.borrow_mut().remove(Handle::from_number(id));
         match entry {
             Some(Entry::Array(array)) => array.free(),
-            Some(Entry::Wait(_)) | None => {}
+            None => {}
             Some(other) => {
                 match &other {
                     Entry::Module(module) => module.free(),

@@ -80,8 +80,18 @@ pub fn call_streaming<T>(
     count: usize,
     work: impl FnOnce(&Instance, Values) -> Result<T>,
 ) -> napi::Result<T> {
+    call_unframed(env, operation, |instance| work(instance, frame.arguments(count)))
+}
+
+/// As `call`, for an export whose arguments are all handles. Node-API passes those quicker than a frame does.
+#[inline(always)]
+pub fn call_unframed<T>(
+    env: Env,
+    operation: &str,
+    work: impl FnOnce(&Instance) -> Result<T>,
+) -> napi::Result<T> {
     let instance = Instance::of(&env)?;
-    Error::catching_panics(|| work(instance, frame.arguments(count)))
+    Error::catching_panics(|| work(instance))
         .map_err(|error| to_javascript(operation, instance.runtime.report(error)))
 }
 

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use napi::{Env, Result};
 use napi_derive::napi;
 
-use super::decode::device_id;
+use super::decode::{device_id, handle};
 use super::frame::{Frame, JsObject};
-use super::instance::{call, create};
+use super::instance::{call, call_unframed, create};
 use crate::runtime::{Graph, UserEvent, UserStream};
 
 #[napi]
@@ -38,12 +38,11 @@ pub fn record(env: Env, frame: Frame) -> Result<()> {
 }
 
 #[napi]
-pub fn elapsed_since(env: Env, frame: Frame) -> Result<f64> {
-    call(env, &frame, "elapsedSince", |js, [this, start]| {
+pub fn elapsed_since(env: Env, end: f64, start: f64) -> Result<f64> {
+    call_unframed(env, "elapsedSince", |js| {
         let handles = js.host.handles.borrow();
-        let [end, start] = [("this", this), ("start", start)]
-            .map(|(name, event)| event.named(name, |event| handles.get::<UserEvent>(event)));
-        end?.milliseconds_since(start?)
+        let event = |name, id| handle(id).named(name, |event| handles.get::<UserEvent>(event));
+        event("this", end)?.milliseconds_since(event("start", start)?)
     })
 }
 

@@ -7,9 +7,9 @@ use napi::{Env, Result};
 use napi_derive::napi;
 
 use super::array::create_array;
-use super::decode::as_handle;
+use super::decode::handle;
 use super::frame::{Bytes, Frame, JsObject};
-use super::instance::{Instance, call};
+use super::instance::{Instance, call, call_unframed};
 use crate::runtime::{Array, Reading, Stream};
 
 /// Checks that `value` describes `length` bytes. A getter among the options may have detached them since.
@@ -92,14 +92,19 @@ pub fn begin_read(env: Env, frame: Frame, mut bytes: Bytes) -> Result<Option<f64
     })
 }
 
-/// Delivers the next part of a reading whose wait is over. Returns whether that was the last.
+/// Delivers the next part of a reading whose wait is over. Returns whether that was the last. The last part, or a
+/// failure, frees the handle.
 #[napi]
-pub fn continue_read(env: Env, frame: Frame, mut bytes: Bytes) -> Result<bool> {
-    call(env, &frame, "read", |js, [reading]| {
-        let reading: Rc<Reading> = js.get("this", as_handle(reading))?;
-        if bytes.get().len() != reading.bytes {
-            return Err(detached().of("into"));
+pub fn continue_read(env: Env, id: f64, mut bytes: Bytes) -> Result<bool> {
+    call_unframed(env, "read", |js| {
+        let reading: Rc<Reading> = js.get("this", handle(id))?;
+        let is_intact = bytes.get().len() == reading.bytes;
+        let outcome = if is_intact { reading.deliver(bytes.get_mut()) } else { Err(detached().of("into")) };
+        if !matches!(outcome, Ok(false)) {
+            js.let_go(id);
+            drop(reading);
+            js.runtime.tidy();
         }
-        reading.deliver(bytes.get_mut())
+        outcome
     })
 }

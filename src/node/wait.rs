@@ -7,10 +7,10 @@ use napi::bindgen_prelude::Object;
 use napi::{Env, Result};
 use napi_derive::napi;
 
-use super::decode::as_handle;
+use super::decode::handle;
 use super::frame::{Frame, JsObject};
 use super::handles::Held;
-use super::instance::{Instance, call, create};
+use super::instance::{Instance, call, call_unframed, create};
 use crate::runtime::{Progress, Promises, UserEvent, UserStream, Wait};
 
 impl Instance {
@@ -64,17 +64,21 @@ pub fn begin_wait(env: Env, frame: Frame) -> Result<f64> {
     })
 }
 
-/// Reports the faults of a wait that has ended.
+/// Reports the faults of a wait that has ended, and frees its handle.
 #[napi]
-pub fn finish_wait(env: Env, frame: Frame) -> Result<()> {
-    call(env, &frame, "synchronize", |js, [wait]| js.get::<Wait>("this", as_handle(wait))?.finish())
+pub fn finish_wait(env: Env, id: f64) -> Result<()> {
+    call_unframed(env, "synchronize", |js| {
+        let wait: Rc<Wait> = js.get("this", handle(id))?;
+        js.let_go(id);
+        wait.finish()
+    })
 }
 
 /// Gives the handle of a wait that has ended, -1 to be called again soon, or -2 to leave that to `watch`.
 #[napi]
-pub fn poll(env: Env, frame: Frame) -> Result<f64> {
-    call(env, &frame, "", |js, [promises]| {
-        Ok(match js.get::<Promises>("promises", promises)?.poll() {
+pub fn poll(env: Env, promises: f64) -> Result<f64> {
+    call_unframed(env, "", |js| {
+        Ok(match js.get::<Promises>("promises", handle(promises))?.poll() {
             Progress::Ended(handle) => handle as f64,
             Progress::Soon => -1.0,
             Progress::Later => -2.0,

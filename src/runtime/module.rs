@@ -80,8 +80,7 @@ impl Context {
     }
 
     /// This is for code that is known to be good. Its launches can be queued at once, and wait for the load.
-    pub fn load_without_waiting(self: &Rc<Self>, source: Source) -> Result<Module> {
-        let image = source.into_image(self.info())?;
+    pub fn load_without_waiting(self: &Rc<Self>, image: Image) -> Result<Module> {
         if !self.may_load_in_background(0) {
             return self.finish_load(Loaded::new(self.device.clone(), image));
         }

@@ -2,13 +2,14 @@
 //!
 //! Reading a value through Node-API costs 20 to 200 ns and can run a getter. A frame is plain bytes, so a
 //! call is cheap and no user code runs while it is checked. It holds one value, the list of the call's
-//! arguments. Every value has this layout, in little-endian order:
+//! arguments. Every value has this layout, in little-endian order. Its head is a double too, so that JavaScript
+//! writes both through one typed array:
 //!
 //! ```text
-//! 0         4                8                   16
-//! ┌─────────┬────────────────┬───────────────────┬──────────────────────────────────┐
-//! │ tag u32 │ body bytes u32 │ payload f64 / u64 │ body, padded to a multiple of 16 │
-//! └─────────┴────────────────┴───────────────────┴──────────────────────────────────┘
+//! 0                              8                   16
+//! ┌──────────────────────────────┬───────────────────┬─────────────────────────────────┐
+//! │ tag + 16 × body bytes, a f64 │ payload f64 / u64 │ body, padded to a multiple of 8 │
+//! └──────────────────────────────┴───────────────────┴─────────────────────────────────┘
 //!
 //! tag                       payload           body
 //! NUMBER, BOOLEAN, HANDLE   the number
@@ -25,7 +26,8 @@ use std::fmt;
 
 use super::{Error, Handle, HostData, Result};
 
-const HEADER: usize = 16;
+const TAG_BITS: u32 = 4;
+const ALIGNMENT: usize = 8;
 
 macro_rules! tags {
     ($($name:ident)*) => {
@@ -101,17 +103,17 @@ impl<'a> Values<'a> {
 
     #[inline(always)]
     pub fn take_number(&mut self) -> Option<f64> {
-        self.take_if(tag::NUMBER).map(|(number, _)| number)
+        self.take_plain(tag::NUMBER)
     }
 
     #[inline(always)]
     pub fn take_handle(&mut self) -> Option<Handle> {
-        self.take_if(tag::HANDLE).map(|(number, _)| Handle::from_number(number))
+        self.take_plain(tag::HANDLE).map(Handle::from_number)
     }
 
     #[inline(always)]
     pub fn take_undefined(&mut self) -> bool {
-        self.take_if(tag::UNDEFINED).is_some()
+        self.take_plain(tag::UNDEFINED).is_some()
     }
 
     #[inline(always)]
@@ -124,25 +126,37 @@ impl<'a> Values<'a> {
         self.take_if(tag::BUFFER).map(|(length, body)| HostData::new("Buffer", length as i64 as usize, body))
     }
 
+    /// The payload of a value that has no body.
+    #[inline(always)]
+    fn take_plain(&mut self, wanted: u32) -> Option<f64> {
+        let (head, rest) = self.bytes.split_first_chunk()?;
+        let (payload, rest) = rest.split_first_chunk()?;
+        if self.remaining == 0 || *head != f64::from(wanted).to_le_bytes() {
+            return None;
+        }
+        *self = Self::new(rest, self.remaining - 1);
+        Some(f64::from_le_bytes(*payload))
+    }
+
     /// The payload and the body.
     #[inline(always)]
     fn take_if(&mut self, wanted: u32) -> Option<(f64, &'a [u8])> {
-        if self.remaining == 0 || *self.bytes.first_chunk()? != wanted.to_le_bytes() {
-            return None;
-        }
-        self.take_parts().map(|(_, bits, body)| (f64::from_bits(bits), body))
+        let mut rest = *self;
+        let (_, bits, body) = rest.take_parts().filter(|parts| parts.0 == wanted)?;
+        *self = rest;
+        Some((f64::from_bits(bits), body))
     }
 
     #[inline(always)]
     fn take_parts(&mut self) -> Option<(u32, u64, &'a [u8])> {
         self.remaining = self.remaining.checked_sub(1)?;
-        let (tag, rest) = self.bytes.split_first_chunk()?;
-        let (length, rest) = rest.split_first_chunk()?;
+        let (head, rest) = self.bytes.split_first_chunk()?;
         let (bits, rest) = rest.split_first_chunk()?;
-        let length = u32::from_le_bytes(*length) as usize;
-        let (body, rest) = rest.split_at_checked(length.next_multiple_of(HEADER))?;
+        let head = f64::from_le_bytes(*head) as u32;
+        let (tag, length) = (head % (1 << TAG_BITS), (head >> TAG_BITS) as usize);
+        let (body, rest) = rest.split_at_checked(length.next_multiple_of(ALIGNMENT))?;
         self.bytes = rest;
-        Some((u32::from_le_bytes(*tag), u64::from_le_bytes(*bits), &body[..length]))
+        Some((tag, u64::from_le_bytes(*bits), &body[..length]))
     }
 
     /// An object's names and values.
