@@ -2,7 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::{DType, Dim3, Error, Result, Value, Values};
+use super::{DType, Error, Result, Value, Values};
+
+/// The extent of a grid or a block: x, y, z.
+pub type Dim3 = [u32; 3];
 
 const MAX_RANK: usize = 32;
 

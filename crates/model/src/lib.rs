@@ -1,5 +1,6 @@
 //! Plain data and the rules about it. Nothing here touches a device or Node.
 
+mod access;
 pub mod backend;
 pub mod collective;
 mod dimensions;
@@ -17,7 +18,8 @@ mod signature;
 pub mod texture;
 mod value;
 
-pub use dimensions::{Layout, Shape, parse_dim3, parse_shape, parse_shape_of_length, take_dim3};
+pub use access::{Access, Address};
+pub use dimensions::{Dim3, Layout, Shape, parse_dim3, parse_shape, parse_shape_of_length, take_dim3};
 pub use dtype::{DType, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use handle::{Handle, HandleKind};
@@ -26,22 +28,3 @@ pub use image::{CodeFormat, Constant, GlobalInfo, Image, KernelInfo, Requirement
 pub use limits::Limit;
 pub use signature::{Field, Kind, Param, Pointee};
 pub use value::{TAGS, Value, Values, safe_integer};
-
-/// A device address. Pinned host memory has one too.
-pub type Address = u64;
-
-/// The extent of a grid or a block: x, y, z.
-pub type Dim3 = [u32; 3];
-
-/// What queued work does to memory. Writing includes reading.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
-    Read,
-    Write,
-}
-
-impl Access {
-    pub fn through_pointer(is_const: bool) -> Self {
-        if is_const { Self::Read } else { Self::Write }
-    }
-}

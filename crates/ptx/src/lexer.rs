@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-use super::{MAX_DEPTH, Name, invalid};
+use super::{Name, invalid};
 use model::{Error, Result};
+
+/// Blocks, initialisers and expressions may nest this deep.
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
