@@ -1,44 +1,19 @@
 //! A kernel's code: routines, made of basic blocks.
 //!
 //! The decoder and the passes fill these with `Instruction`s. The last step gives each instruction its
-//! handler, which makes it an `Op`.
+//! handler, which makes it an `exec::Op`.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::exec::{Machine, Step};
 use super::instruction::{Access, Instruction};
 use super::origins::{Origin, Origins};
 use super::slot::Slot;
+use model::Param;
 use ptx::Name;
 
-pub use super::slot::LANES;
-
-/// Carries out an instruction for the running lanes.
-///
-/// # Safety
-/// The op must be one that this handler was chosen for, and the machine must be in the op's routine. A
-/// handler then reaches the rows of its operands without checks.
-pub type Handler = unsafe fn(&mut Machine, &Op) -> Step;
-
-/// An instruction with its handler.
-#[derive(Clone)]
-pub struct Op {
-    pub run: Handler,
-    /// The first operands and the access are repeated here, where a handler gets them with one load less.
-    pub args: [Slot; 6],
-    pub access: Access,
-    pub instruction: Box<Instruction>,
-}
-
-impl Op {
-    pub fn new(run: Handler, instruction: Instruction) -> Self {
-        let args = std::array::from_fn(|index| *instruction.operands.get(index).unwrap_or(&Slot::EXCHANGE));
-        Self { run, args, access: instruction.access.unwrap_or_default(), instruction: Box::new(instruction) }
-    }
-}
-
 /// Lanes leave a basic block together, and only here can they diverge, wait or reconverge.
-pub enum Exit<I = Op> {
+pub enum Exit<I = Instruction> {
     Next,
     Branch {
         predicate: Slot,
@@ -74,7 +49,7 @@ pub struct Barrier {
     pub waits: bool,
 }
 
-pub struct BasicBlock<I = Op> {
+pub struct BasicBlock<I = Instruction> {
     pub ops: Vec<I>,
     pub exit: Exit<I>,
     /// Lanes go on there, unless they branch or leave.
@@ -83,13 +58,13 @@ pub struct BasicBlock<I = Op> {
     pub origin: Origin,
 }
 
-impl Default for BasicBlock<Instruction> {
+impl Default for BasicBlock {
     fn default() -> Self {
         Self { ops: Vec::new(), exit: Exit::Quit, next: 0, origin: Origin::default() }
     }
 }
 
-impl BasicBlock<Instruction> {
+impl BasicBlock {
     pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Slot, bool)) {
         self.ops.iter_mut().for_each(|op| op.visit(visit));
         self.exit.visit(visit);
@@ -102,7 +77,7 @@ impl BasicBlock<Instruction> {
     }
 }
 
-impl Exit<Instruction> {
+impl Exit {
     /// Visits each slot, and says whether it is written.
     pub fn visit(&mut self, visit: &mut dyn FnMut(&mut Slot, bool)) {
         match self {
@@ -121,7 +96,7 @@ impl Exit<Instruction> {
 }
 
 /// A kernel's body, or a function that it calls.
-pub struct Routine<I = Op> {
+pub struct Routine<I = Instruction> {
     /// They are in the order of flow, with each loop in one piece, so that the lanes furthest behind run first.
     pub blocks: Vec<BasicBlock<I>>,
     /// A warp's registers take this much.
@@ -161,18 +136,22 @@ pub struct SharedVariable {
     pub bytes: Option<u32>,
 }
 
-#[derive(Default)]
-pub struct Code {
+pub struct Code<I> {
     /// The kernel comes first.
-    pub routines: Vec<Routine>,
-    /// The routine at each function's address, sorted.
+    pub routines: Vec<Routine<I>>,
+    /// What depends on uniform values alone is worked out once for a launch, or once for a block.
+    pub launch_prologue: Vec<I>,
+    pub block_prologue: Vec<I>,
+}
+
+/// All that decoding learns of a kernel, besides its instructions.
+#[derive(Default)]
+pub struct Metadata {
+    /// It has the routine at each function's address, sorted by address.
     pub functions: Vec<(u64, usize)>,
     pub block_bytes: u32,
     pub uniforms: Vec<(Slot, Uniform)>,
     pub block_index: Vec<Slot>,
-    /// What depends on uniform values alone is worked out once for a launch, or once for a block.
-    pub launch_prologue: Vec<Op>,
-    pub block_prologue: Vec<Op>,
     pub shared: Vec<SharedVariable>,
     pub param_bytes: usize,
     pub sites: Vec<Access>,
@@ -181,9 +160,11 @@ pub struct Code {
     /// Whether the kernel has neither loops nor calls.
     pub is_straight: bool,
     pub origins: Origins,
+    /// These are the source files to which the origins refer, by number.
+    pub files: Vec<(u32, String)>,
 }
 
-impl Code {
+impl Metadata {
     pub fn static_shared_bytes(&self) -> u32 {
         self.shared
             .iter()
@@ -191,4 +172,11 @@ impl Code {
             .filter_map(|variable| variable.bytes)
             .sum()
     }
+}
+
+/// What a launch needs to know of its kernel, also to name it and its arguments in a fault.
+pub struct KernelDescription {
+    pub name: String,
+    pub params: Vec<Param>,
+    pub metadata: Arc<Metadata>,
 }

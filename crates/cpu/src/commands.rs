@@ -4,31 +4,11 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rayon::ThreadPool;
-
-use super::heap::Heap;
-use super::limits::Limits;
-use super::malloc::MallocHeap;
-use super::texture::TextureTable;
-use super::{exec, without_panic};
+use super::engine::Engine;
+use super::errors::without_panic;
+use super::exec;
 use model::backend::{Command, Graph};
 use model::{Address, Result};
-
-/// What all queues share.
-pub struct Engine {
-    pub heap: Arc<Heap>,
-    pub state: Arc<DeviceState>,
-    /// Threads that join a queue's own in running blocks. A single core has none.
-    pub helpers: Option<ThreadPool>,
-}
-
-/// What kernels use besides their arguments, and what lasts from one launch to the next.
-#[derive(Default)]
-pub struct DeviceState {
-    pub malloc: MallocHeap,
-    pub textures: TextureTable,
-    pub limits: Limits,
-}
 
 pub struct CpuGraph(pub Vec<Command<'static>>);
 

@@ -4,10 +4,9 @@
 
 use smallvec::SmallVec;
 
-use super::code::Handler;
 use super::fragment::{Fragment, Product};
 use super::origins::Origin;
-use super::slot::{Slot, Width};
+use super::slot::Slot;
 use ptx::{Space, Type};
 
 #[derive(Clone)]
@@ -25,8 +24,9 @@ pub struct Instruction {
 pub enum Opcode {
     /// The passes understand these, so that they can follow an address back to its parts.
     Integer(Integer),
-    /// The passes know only that the one output depends on the inputs alone.
-    Compute(Formula),
+    /// The passes know only that the one output depends on the inputs alone. The number is the place of its
+    /// `Formula` among the kernel's.
+    Compute(usize),
     /// Each output gets an element of this many bytes, with zeros above it.
     Load {
         bytes: u32,
@@ -111,15 +111,6 @@ pub enum Integer {
     Xor,
     /// A predicate chooses between the next two inputs.
     Select,
-}
-
-/// A function of each lane's inputs, as `lanewise!` and `each_lane!` make it from an expression.
-#[derive(Clone, Copy)]
-pub struct Formula {
-    pub inputs: &'static [Width],
-    pub output: Width,
-    /// Gives the handler that suits this processor.
-    pub handler: fn() -> Handler,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

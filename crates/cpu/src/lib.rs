@@ -10,6 +10,8 @@ mod check;
 mod code;
 mod commands;
 mod decode;
+mod engine;
+mod errors;
 mod event;
 mod exec;
 mod fft;
@@ -26,19 +28,21 @@ mod program;
 mod queue;
 mod slot;
 mod texture;
+mod texture_table;
 mod windows;
 mod written;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use self::commands::{CpuGraph, Engine};
+use self::commands::CpuGraph;
+use self::engine::Engine;
+use self::errors::cannot_start_thread;
 use self::heap::{Heap, Role};
 use model::backend::{
     Backend, Command, DeviceInfo, DeviceModule, Fft, FftPlan, Graph, Memory, MemoryInfo, Queue,
 };
 use model::texture::{DeviceTexture, TextureFormat};
-use model::{Address, Error, Image, Limit, Result};
+use model::{Address, Image, Limit, Result};
 
 struct Cpu {
     info: DeviceInfo,
@@ -124,21 +128,4 @@ impl Backend for Cpu {
     fn plan_fft(&self, transform: &Fft) -> Result<Arc<dyn FftPlan>> {
         Ok(fft::plan(&self.engine.heap, transform))
     }
-}
-
-fn cannot_start_thread(cause: impl std::fmt::Display) -> Error {
-    Error::cuda("CUDA_ERROR_OPERATING_SYSTEM", format!("the CPU device cannot start a thread: {cause}"))
-}
-
-/// Turns a panic into a fault, so that the thread lives on and nobody waits for it for ever.
-fn without_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let cause = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
-        Err(Error::cuda("CUDA_ERROR_UNKNOWN", format!("a bug in the CPU device: {cause}")))
-    })
-}
-
-fn unsupported(message: impl Into<String>) -> Error {
-    Error::cuda("UNSUPPORTED_PTX", message)
 }

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::errors::unsupported;
 use super::heap::{Heap, Lease, Role};
-use super::{unsupported, windows};
+use super::windows;
 use model::{Address, Result};
 use ptx::{self, Class, Name, Operand, Space, Type, Variable, invalid};
 

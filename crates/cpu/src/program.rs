@@ -5,34 +5,38 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::code::{Code, LANES};
+use super::code::{Code, KernelDescription, Metadata};
+use super::decode;
+use super::errors::unsupported;
+use super::exec::Op;
 use super::heap::{Heap, Lease};
 use super::info::{MAX_RESIDENT_BLOCKS, MAX_SHARED_BYTES, MAX_THREADS};
 use super::module::LoadedModule;
-use super::{decode, unsupported};
+use super::slot::LANES;
 use model::backend::{DeviceModule, Kernel, KernelAttributes};
-use model::{Address, CodeFormat, Error, Image, KernelInfo, Param, Result};
+use model::{Address, CodeFormat, Error, Image, KernelInfo, Result};
 use ptx::{self, Function, Space};
 
 pub struct CpuProgram {
-    pub module: LoadedModule,
+    module: LoadedModule,
     heap: Arc<Heap>,
     signatures: Vec<KernelInfo>,
-    /// By their places among the module's functions.
+    /// Kernels are listed by their places among the module's functions.
     decoded: Mutex<HashMap<usize, Arc<Decoded>>>,
 }
 
 pub struct Decoded {
-    pub code: Code,
-    /// Of the global and constant variables that are declared inside functions.
+    pub code: Code<Op>,
+    metadata: Arc<Metadata>,
+    /// This is the memory of the global and constant variables that are declared inside functions.
     _memory: Vec<Lease>,
 }
 
 pub struct CpuKernel {
-    pub program: Arc<CpuProgram>,
+    /// It keeps the module's variables alive.
+    _program: Arc<CpuProgram>,
     pub decoded: Arc<Decoded>,
-    pub name: String,
-    pub params: Vec<Param>,
+    pub description: Arc<KernelDescription>,
     attributes: KernelAttributes,
 }
 
@@ -50,18 +54,21 @@ impl CpuProgram {
         if let Some(found) = decoded.get(&index) {
             return Ok(found.clone());
         }
-        let (code, _memory) = decode::kernel(&self.module, &self.heap, index)?;
-        Ok(decoded.entry(index).or_insert(Arc::new(Decoded { code, _memory })).clone())
+        let (code, metadata, _memory) = decode::kernel(&self.module, &self.heap, index)?;
+        Ok(decoded
+            .entry(index)
+            .or_insert(Arc::new(Decoded { code, metadata: Arc::new(metadata), _memory }))
+            .clone())
     }
 
-    fn attributes(&self, function: &Function, code: &Code) -> KernelAttributes {
+    fn attributes(&self, function: &Function, Decoded { code, metadata, .. }: &Decoded) -> KernelAttributes {
         let bounds =
             function.directives.iter().filter(|bound| bound.name == "maxntid" || bound.name == "reqntid");
         let threads = bounds.map(|bound| bound.values.iter().copied().fold(1, u32::saturating_mul));
         let constants = self.module.syntax.variables.iter().filter(|variable| variable.space == Space::Const);
         KernelAttributes {
             max_threads_per_block: threads.fold(MAX_THREADS, u32::min),
-            shared_size_bytes: code.static_shared_bytes(),
+            shared_size_bytes: metadata.static_shared_bytes(),
             const_size_bytes: constants.map(|variable| variable.size() as u32).fold(0, u32::saturating_add),
             local_size_bytes: code.routines[0].local_bytes as u32,
             num_regs: code.routines[0].frame_bytes.div_ceil(4 * LANES as u32),
@@ -79,8 +86,9 @@ impl DeviceModule for CpuProgram {
         let name = signature.map_or(symbol, |signature| &signature.name).to_owned();
         let params = signature.map(|signature| signature.params.clone()).unwrap_or_default();
         let decoded = self.decode(index).map_err(|error| error.during(&name))?;
-        let attributes = self.attributes(&functions[index], &decoded.code);
-        Ok(Arc::new(CpuKernel { program: self, decoded, name, params, attributes }))
+        let attributes = self.attributes(&functions[index], &decoded);
+        let description = Arc::new(KernelDescription { name, params, metadata: decoded.metadata.clone() });
+        Ok(Arc::new(CpuKernel { _program: self, decoded, description, attributes }))
     }
 
     fn global(&self, symbol: &str) -> Result<(Address, u64)> {
@@ -94,7 +102,7 @@ impl Kernel for CpuKernel {
         &self.attributes
     }
 
-    /// Small enough for a block's registers to stay in a core's cache.
+    /// It is small enough for a block's registers to stay in a core's cache.
     fn best_block_size(&self, _shared_bytes: u32) -> Result<u32> {
         Ok(self.attributes.max_threads_per_block.min(256))
     }

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::commands::Engine;
+use super::engine::Engine;
+use super::errors::cannot_start_thread;
 use super::event::CpuEvent;
 use model::Result;
 use model::backend::{Command, Event, Fault, Precision, QUEUE_BYTES, Queue};
@@ -67,7 +68,7 @@ impl CpuQueue {
         if !state.has_thread {
             let shared = self.0.clone();
             let builder = std::thread::Builder::new().name("cuda-cpu-queue".into());
-            builder.spawn(move || shared.serve()).map_err(super::cannot_start_thread)?;
+            builder.spawn(move || shared.serve()).map_err(cannot_start_thread)?;
             state.has_thread = true;
         }
         state.pending_bytes += work.bytes();

@@ -1,6 +1,17 @@
 //! Registers are stored as rows, which hold one value for each lane of a warp. A slot names a row.
 
 pub const LANES: usize = 32;
+pub const ALL_LANES: u32 = u32::MAX;
+
+/// The lanes in a mask, from the lowest.
+#[inline(always)]
+pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
 
 /// What a row holds for each lane. Values under 32 bits take a word, whose upper bits mean nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,9 +17,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::stamp::{Layout, Stamp};
 use super::vector_clock::{Entry, VectorClock};
-use crate::exec::lanes;
 use crate::instruction::{Access, AccessKind, MemoryOrder, MemoryScope};
-use crate::slot::LANES;
+use crate::slot::{LANES, lanes};
 use model::Address;
 
 /// What has been released at each word of memory.

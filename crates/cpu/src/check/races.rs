@@ -5,9 +5,8 @@ use std::ops::Range;
 use super::order::Order;
 use super::shadow::{Class, Plane, Run, Shadow};
 use super::stamp::{Distance, Stamp};
-use crate::exec::lanes;
 use crate::instruction::{Access, AccessKind};
-use crate::slot::LANES;
+use crate::slot::{LANES, lanes};
 
 /// An access by some lanes of a warp.
 pub struct Touch<'a> {

@@ -12,9 +12,8 @@
 
 use super::order::Order;
 use super::stamp::Stamp;
-use crate::exec::lanes;
 use crate::instruction::MemoryScope;
-use crate::slot::LANES;
+use crate::slot::{LANES, lanes};
 
 /// This bit marks the number of a table, where there could be a stamp.
 const TABLE: u64 = 1 << 63;

@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use crate::exec::lanes;
+use crate::slot::lanes;
 
 const BRANCHES: usize = 32;
 const BITS: u32 = BRANCHES.ilog2();

@@ -8,21 +8,6 @@ use model::Result;
 use ptx::{Class, Type};
 
 impl Decoder<'_, '_> {
-    /// `and`, `or` or `xor`, on rows of any one width.
-    pub fn bitwise(&mut self, name: &str, a: Slot, b: Slot) -> Slot {
-        let operation = match name {
-            "and" => Integer::And,
-            "or" => Integer::Or,
-            _ => Integer::Xor,
-        };
-        self.calculate(operation, &[a, b])
-    }
-
-    pub fn not(&mut self, a: Slot) -> Slot {
-        let ones = self.constant(a.width(), u64::MAX);
-        self.bitwise("xor", a, ones)
-    }
-
     pub fn logic(&mut self, name: &str) -> Result<()> {
         let ty = self.take_type(|ty| ty.is_integer() || ty.class == Class::Predicate)?;
         let value = match name {
@@ -62,15 +47,6 @@ impl Decoder<'_, '_> {
             self.shift_right(a, distance, ty)
         };
         self.result(value, ty)
-    }
-
-    pub fn shift_right(&mut self, a: Slot, distance: Slot, ty: Type) -> Slot {
-        let shift = for_type!(
-            integer_index(ty),
-            [u32, i32, u64, i64],
-            lanewise!(|a: T, b: u32| -> T { a.unbounded_shr(b) })
-        );
-        self.apply(shift, &[a, distance])
     }
 
     pub fn count_bits(&mut self, name: &str) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use super::decoder::Decoder;
 use super::types::{F32, PRED, integer_index, is_float, is_long, width_of};
-use crate::instruction::Integer;
 use crate::slot::{Slot, Width};
 use model::Result;
 use ptx::{Class, Operand, Type};
@@ -12,10 +11,6 @@ impl Decoder<'_, '_> {
         let equal =
             for_type!(a.width() == Width::Long, [u32, u64], lanewise!(|a: T, b: T| -> bool { a == b }));
         self.apply(equal, &[a, b])
-    }
-
-    pub fn choose(&mut self, condition: Slot, yes: Slot, no: Slot) -> Slot {
-        self.calculate(Integer::Select, &[condition, yes, no])
     }
 
     /// `setp` gives predicates, and `set` a number.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use super::bindings::Binding;
 use super::decoder::Decoder;
-use super::scopes::Binding;
 use super::types::{U32, U64};
 use crate::code::{Call, Exit};
 use crate::instruction::{AccessKind, Opcode};
@@ -88,7 +88,7 @@ impl Decoder<'_, '_> {
             None => self.linker.require_address_taken(),
         }
         let target = self.read_name(name, U64)?;
-        self.linker.code.is_straight = false;
+        self.linker.metadata.is_straight = false;
         self.end_block(Exit::Call(Box::new(Call { target, arguments, results })));
         Ok(())
     }

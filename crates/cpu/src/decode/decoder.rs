@@ -1,39 +1,35 @@
-//! Walks one function, hands each instruction to its family, and collects what they emit.
+//! The state of one function as it is decoded, with the steps that take modifiers and emit instructions.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 
 use smallvec::SmallVec;
 
-use super::linker::{Linker, MAX_REGISTERS};
-use super::scopes::Scope;
-use super::types::{PRED, is_float};
+use super::bindings::Scope;
+use super::linker::Linker;
 use crate::code::{BasicBlock, Exit, Routine, Uniform};
-use crate::instruction::{Formula, Instruction, Integer, Opcode};
+use crate::errors::unsupported;
+use crate::handlers::Formula;
+use crate::instruction::{Instruction, Integer, Opcode};
 use crate::origins::Origin;
 use crate::slot::{Slot, Width};
-use crate::unsupported;
 use model::{Error, Result};
-use ptx::{Class, Function, Name, Operand, Statement, Type, invalid};
-
-/// No instruction has so many. The rest stays in one piece, which no step takes.
-const MAX_OPCODE_PARTS: usize = 16;
+use ptx::{Class, Function, Operand, Type, invalid};
 
 pub struct Decoder<'l, 'm> {
     pub linker: &'l mut Linker<'m>,
     pub function: &'m Function,
-    pub routine: Routine<Instruction>,
+    pub routine: Routine,
     pub scopes: Vec<Scope<'m>>,
-    /// The basic block that instructions go to.
+    /// Instructions go to this basic block.
     current: usize,
-    registers: u32,
-    /// The flag that `add.cc` sets.
+    pub registers: u32,
+    /// This is the flag that `add.cc` sets.
     pub carry: Slot,
-    /// The end of the `.param` variables that are in scope.
+    /// The `.param` variables that are in scope end here.
     pub param_top: usize,
     pub origin: Origin,
     pub line: u32,
-    opcode: &'m str,
+    pub opcode: &'m str,
     /// No step has taken these modifiers of the instruction yet.
     pub modifiers: SmallVec<[&'m str; 8]>,
     pub operands: &'m [Operand],
@@ -41,9 +37,9 @@ pub struct Decoder<'l, 'm> {
 
 impl<'l, 'm> Decoder<'l, 'm> {
     pub fn new(linker: &'l mut Linker<'m>, function: &'m Function) -> Self {
-        linker.code.origins.start_function();
+        linker.metadata.origins.start_function();
         Self {
-            origin: linker.code.origins.add(function.line),
+            origin: linker.metadata.origins.add(function.line),
             linker,
             function,
             routine: Routine {
@@ -64,125 +60,6 @@ impl<'l, 'm> Decoder<'l, 'm> {
             opcode: "",
             modifiers: SmallVec::new(),
             operands: &[],
-        }
-    }
-
-    /// Also gives the number of virtual registers.
-    pub fn routine(mut self) -> Result<(Routine<Instruction>, usize)> {
-        let body = self.function.body.as_deref().unwrap_or_default();
-        let mut scopes = self.find_labels(body)?.into_iter();
-        self.open_scope(scopes.next().unwrap_or_default());
-        self.declare_params()?;
-        for statement in body {
-            match statement {
-                Statement::Open => self.open_scope(scopes.next().unwrap_or_default()),
-                Statement::Close => self.close_scope(),
-                Statement::Declare(variable) => self.declare(variable)?,
-                Statement::Label(name) => self.continue_at(self.label(name)?),
-                Statement::BranchTargets(name, labels) => self.declare_table(name, labels),
-                &Statement::Source { at, inlined_at } => self.linker.code.origins.move_to(at, inlined_at),
-                Statement::Instruction(instruction) => self.instruction(instruction)?,
-            }
-        }
-        self.end_block(Exit::Return);
-        Ok((self.routine, self.registers as usize))
-    }
-
-    /// Gives each label its basic block, for each scope in the order of opening, since a branch may come first.
-    fn find_labels(&mut self, body: &'m [Statement]) -> Result<Vec<HashMap<&'m Name, u32>>> {
-        let (mut scopes, mut open) = (vec![HashMap::new()], vec![0]);
-        for statement in body {
-            match statement {
-                Statement::Open => {
-                    open.push(scopes.len());
-                    scopes.push(HashMap::new());
-                }
-                Statement::Close => drop(open.pop()),
-                Statement::Label(name)
-                    if scopes[open[open.len() - 1]].insert(name, self.new_block()).is_some() =>
-                {
-                    return Err(invalid(self.line, format_args!("the label {name} is defined twice")));
-                }
-                _ => {}
-            }
-        }
-        Ok(scopes)
-    }
-
-    fn instruction(&mut self, instruction: &'m ptx::Instruction) -> Result<()> {
-        (self.line, self.opcode, self.operands) =
-            (instruction.line, &instruction.opcode, &instruction.operands);
-        self.origin = self.linker.code.origins.add(self.line);
-        self.modifiers = self.opcode.splitn(MAX_OPCODE_PARTS, '.').collect();
-        let name = self.modifiers.remove(0);
-        let guard = instruction.guard.as_ref();
-        let guard = guard.map(|(name, wanted)| Ok((self.read_name(name, PRED)?, *wanted))).transpose()?;
-        match guard {
-            _ if name == "bra" => self.branch(guard)?,
-            None => self.dispatch(name)?,
-            Some((predicate, wanted)) => {
-                let after = self.new_block();
-                self.branch_if(predicate, !wanted, after);
-                self.dispatch(name)?;
-                self.continue_at(after);
-            }
-        }
-        if self.registers > MAX_REGISTERS {
-            return Err(self.invalid("makes the function too long"));
-        }
-        if self.modifiers.is_empty() { Ok(()) } else { Err(self.unsupported()) }
-    }
-
-    fn dispatch(&mut self, name: &str) -> Result<()> {
-        let is_float = self.modifiers.iter().filter_map(|it| Type::from_name(it)).any(is_float);
-        self.skip_cache_policy()?;
-        match name {
-            "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" if is_float => {
-                self.float(name)
-            }
-            "fma" | "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" | "copysign" => {
-                self.float(name)
-            }
-            "add" | "addc" | "sub" | "subc" | "mul" | "mad" | "madc" | "mul24" | "mad24" => self.sum(name),
-            "div" | "rem" | "abs" | "neg" | "min" | "max" | "sad" => self.integer(name),
-            "vabsdiff2" | "vabsdiff4" => self.differences(if name == "vabsdiff2" { 2 } else { 4 }),
-            "dp2a" | "dp4a" => self.dot_product(name == "dp2a"),
-            "and" | "or" | "xor" | "not" | "cnot" | "lop3" => self.logic(name),
-            "shl" | "shr" => self.shift(name == "shl"),
-            "popc" | "clz" | "brev" | "bfind" => self.count_bits(name),
-            "bfe" | "bfi" => self.bit_field(name == "bfi"),
-            "shf" | "prmt" | "fns" | "bmsk" | "szext" => self.rearrange(name),
-            "setp" | "set" => self.compare(name == "set"),
-            "selp" | "slct" => self.select(name == "slct"),
-            "testp" => self.classify(),
-            "mov" => self.mov(),
-            "cvt" => self.convert(),
-            "cvta" => self.convert_address(),
-            "isspacep" => self.test_space(),
-            "ld" | "ldu" => self.load(),
-            "st" => self.store(),
-            "atom" | "red" => self.atomic(name == "atom"),
-            "membar" | "fence" => self.fence(),
-            "prefetch" | "prefetchu" => self.prefetch(),
-            "bar" | "barrier" => self.barrier(),
-            "shfl" | "vote" | "match" => self.collective(name),
-            "redux" => self.reduce_lanes(),
-            "cp" => self.copy_async(),
-            "mbarrier" => self.mbarrier(),
-            "createpolicy" => self.create_policy(),
-            "applypriority" | "discard" => self.advise_cache(),
-            "mma" => self.mma(),
-            "wmma" => self.wmma(),
-            "ldmatrix" | "stmatrix" => self.shared_matrices(name == "stmatrix"),
-            "movmatrix" => self.transpose_matrix(),
-            "tex" | "tld4" => self.sample(name == "tld4"),
-            "suld" | "sust" => self.surface(name == "sust"),
-            "griddepcontrol" => self.grid_dependency(),
-            "activemask" => self.active_mask(),
-            "brx" => self.branch_table(),
-            "call" => self.call(),
-            "ret" | "exit" | "trap" | "brkpt" | "nanosleep" => self.stop(name),
-            _ => Err(self.unsupported()),
         }
     }
 
@@ -262,7 +139,9 @@ impl<'l, 'm> Decoder<'l, 'm> {
     }
 
     pub fn apply(&mut self, formula: Formula, inputs: &[Slot]) -> Slot {
-        self.produce(Opcode::Compute(formula), formula.output, inputs)
+        let opcode = Opcode::Compute(self.linker.formulas.len());
+        self.linker.formulas.push(formula);
+        self.produce(opcode, formula.output, inputs)
     }
 
     pub fn calculate(&mut self, operation: Integer, inputs: &[Slot]) -> Slot {
@@ -285,7 +164,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
     }
 
     /// Ends the basic block, and goes on in a new one.
-    pub fn end_block(&mut self, exit: Exit<Instruction>) {
+    pub fn end_block(&mut self, exit: Exit) {
         let next = self.new_block();
         self.close_block(exit, next, next);
     }
@@ -295,7 +174,7 @@ impl<'l, 'm> Decoder<'l, 'm> {
         self.close_block(Exit::Next, block, block);
     }
 
-    pub fn close_block(&mut self, exit: Exit<Instruction>, next: u32, go_on_in: u32) {
+    pub fn close_block(&mut self, exit: Exit, next: u32, go_on_in: u32) {
         let block = &mut self.routine.blocks[self.current];
         (block.exit, block.next, block.origin) = (exit, next, self.origin);
         self.current = go_on_in as usize;

@@ -3,11 +3,11 @@
 //! Halves are worked out as singles, and singles with a directed rounding as doubles. Either has more than
 //! twice the digits, so rounding twice changes nothing, except in sums, which `sum_to_odd` takes care of.
 
-use super::convert::low_word;
 use super::decoder::Decoder;
+use super::precision::low_word;
 use super::types::{is_bfloat, is_float, is_half, is_long, width_of};
+use crate::handlers::Formula;
 use crate::handlers::rounding::{self, Rounding, canonical};
-use crate::instruction::Formula;
 use crate::slot::{Slot, Width};
 use model::Result;
 use ptx::Type;

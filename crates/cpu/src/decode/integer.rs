@@ -1,18 +1,14 @@
 //! Integer arithmetic. Narrow types are extended, and worked out in words.
 
-use super::convert::low_word;
 use super::decoder::Decoder;
-use super::types::{U32, integer_index, is_long, is_signed, is_word, width_of};
+use super::precision::low_word;
+use super::types::{U32, is_long, is_signed, is_word, width_of};
 use crate::instruction::Integer;
 use crate::slot::{Slot, Width};
 use model::Result;
 use ptx::{Class, Operand, Type};
 
 impl Decoder<'_, '_> {
-    pub fn add(&mut self, a: Slot, b: Slot) -> Slot {
-        self.calculate(Integer::Add, &[a, b])
-    }
-
     fn subtract(&mut self, a: Slot, b: Slot) -> Slot {
         self.calculate(Integer::Subtract, &[a, b])
     }
@@ -141,15 +137,6 @@ impl Decoder<'_, '_> {
             }
         };
         self.result(value, ty)
-    }
-
-    pub fn extreme(&mut self, is_max: bool, a: Slot, b: Slot, ty: Type) -> Slot {
-        let [min, max] = for_type!(
-            integer_index(ty),
-            [u32, i32, u64, i64],
-            [lanewise!(|a: T, b: T| -> T { a.min(b) }), lanewise!(|a: T, b: T| -> T { a.max(b) })]
-        );
-        self.apply(if is_max { max } else { min }, &[a, b])
     }
 
     fn distance(&mut self, a: Slot, b: Slot, ty: Type) -> Slot {

@@ -3,77 +3,53 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::decoder::Decoder;
-use crate::code::{Code, RESERVED_SYMBOL, SharedVariable};
-use crate::handlers;
+use crate::code::{Metadata, RESERVED_SYMBOL, SharedVariable};
+use crate::handlers::Formula;
 use crate::heap::{Heap, Lease};
 use crate::info::MAX_STATIC_SHARED_BYTES;
 use crate::module::{self, LoadedModule};
-use crate::passes::{self, BlockArea, MAX_AREA_BYTES};
-use crate::slot::Width;
+use crate::passes::BlockArea;
 use crate::windows::{self, SHARED};
 use model::{Address, Result};
 use ptx::{Operand, Space, Statement, Variable, invalid};
 
-/// Bounds the time and memory that decoding takes.
-pub const MAX_REGISTERS: u32 = 1 << 20;
 const RESERVED_BYTES: u32 = 1024;
 
 pub struct Linker<'m> {
     pub module: &'m LoadedModule,
     heap: &'m Arc<Heap>,
-    pub code: Code,
-    memory: Vec<Lease>,
+    pub metadata: Metadata,
+    pub formulas: Vec<Formula>,
+    pub memory: Vec<Lease>,
     pub area: BlockArea,
     /// The key is where the declaration is, since two scopes may use one name. Dynamic memory has no declaration.
     shared: HashMap<Option<*const Variable>, Address>,
-    /// The module's functions, in the order of their routines.
-    queue: Vec<usize>,
+    /// These are the module's functions, in the order of their routines.
+    pub queue: Vec<usize>,
     queued: HashSet<usize>,
     has_indirect_calls: bool,
 }
 
-/// Also gives the memory of the variables that are declared inside functions.
-pub fn kernel(module: &LoadedModule, heap: &Arc<Heap>, entry: usize) -> Result<(Code, Vec<Lease>)> {
-    let mut linker = Linker {
-        module,
-        heap,
-        code: Code { is_straight: true, ..Code::default() },
-        memory: Vec::new(),
-        area: BlockArea::new(),
-        shared: HashMap::new(),
-        queue: vec![entry],
-        queued: HashSet::new(),
-        has_indirect_calls: false,
-    };
-    let mut routines = Vec::new();
-    while let Some(&index) = linker.queue.get(routines.len()) {
-        let function = &module.syntax.functions[index];
-        let (mut routine, registers) = Decoder::new(&mut linker, function).routine()?;
-        let has_loops = passes::run(&mut linker.area, &mut routine, registers);
-        linker.code.is_straight &= !has_loops;
-        if linker.area.bytes.max(routine.frame_bytes) > MAX_AREA_BYTES {
-            return Err(invalid(function.line, "the function has too many live values"));
+impl<'m> Linker<'m> {
+    pub fn new(module: &'m LoadedModule, heap: &'m Arc<Heap>, entry: usize) -> Self {
+        Self {
+            module,
+            heap,
+            metadata: Metadata {
+                is_straight: true,
+                files: module.syntax.files.clone(),
+                ..Metadata::default()
+            },
+            formulas: Vec::new(),
+            memory: Vec::new(),
+            area: BlockArea::new(),
+            shared: HashMap::new(),
+            queue: vec![entry],
+            queued: HashSet::new(),
+            has_indirect_calls: false,
         }
-        routines.push(routine);
     }
-    let Linker { mut code, area, memory, .. } = linker;
-    code.functions.sort_unstable();
-    passes::demote_data(&mut routines);
-    for op in routines.iter().flat_map(|routine| &routine.blocks).flat_map(|block| &block.ops) {
-        let Some(access) = op.access else { continue };
-        code.sites[access.site as usize] = access;
-        code.may_load_pointers |= !matches!(access.space, Some(Space::Param | Space::Local))
-            && op.outputs().iter().any(|output| output.width() == Width::Long);
-    }
-    code.routines = routines.into_iter().map(handlers::bind_routine).collect();
-    code.launch_prologue = area.launch_prologue.into_iter().map(handlers::bind).collect();
-    code.block_prologue = area.block_prologue.into_iter().map(handlers::bind).collect();
-    (code.block_bytes, code.uniforms, code.block_index) = (area.bytes, area.uniforms, area.block_index);
-    Ok((code, memory))
-}
 
-impl Linker<'_> {
     /// The address of a variable in shared, global or constant memory. A kernel pays only for the shared
     /// variables that it names, and all dynamic ones start at one address.
     pub fn place(&mut self, variable: &Variable) -> Result<Address> {
@@ -88,20 +64,20 @@ impl Linker<'_> {
         if let Some(&address) = self.shared.get(&key) {
             return Ok(address);
         }
-        let (bytes, cell) = (key.map(|_| variable.size()), self.code.shared.len());
-        let total = u64::from(self.code.static_shared_bytes()) + bytes.unwrap_or(0);
+        let (bytes, cell) = (key.map(|_| variable.size()), self.metadata.shared.len());
+        let total = u64::from(self.metadata.static_shared_bytes()) + bytes.unwrap_or(0);
         if total > MAX_STATIC_SHARED_BYTES.into() || cell >= SHARED.cells {
             let limits = format!("{MAX_STATIC_SHARED_BYTES} bytes and {} variables", SHARED.cells);
             return Err(invalid(variable.line, format_args!("static shared memory is limited to {limits}")));
         }
         let bytes = bytes.map(|bytes| bytes as u32);
-        self.code.shared.push(SharedVariable { symbol: variable.name.clone(), bytes });
+        self.metadata.shared.push(SharedVariable { symbol: variable.name.clone(), bytes });
         Ok(*self.shared.entry(key).or_insert(SHARED.address(cell)))
     }
 
     /// The shared memory that a GPU sets aside in each block, where tiles of several warps synchronise.
     pub fn place_reserved(&mut self) -> Address {
-        let shared = &mut self.code.shared;
+        let shared = &mut self.metadata.shared;
         let cell =
             shared.iter().position(|variable| variable.symbol == RESERVED_SYMBOL).unwrap_or_else(|| {
                 shared.push(SharedVariable { symbol: RESERVED_SYMBOL.into(), bytes: Some(RESERVED_BYTES) });
@@ -115,7 +91,7 @@ impl Linker<'_> {
         let function = &self.module.syntax.functions[index];
         let is_callable = !function.is_entry && function.body.is_some();
         if is_callable && self.queued.insert(index) {
-            self.code.functions.push((windows::function(index), self.queue.len()));
+            self.metadata.functions.push((windows::function(index), self.queue.len()));
             self.queue.push(index);
         }
         is_callable

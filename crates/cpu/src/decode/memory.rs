@@ -83,7 +83,7 @@ impl Decoder<'_, '_> {
         let is_volatile_data = self.modifiers.contains(&"volatile");
         let (space, (order, scope)) = (self.take(Space::from_name), self.ordering());
         let usual = if kind == AccessKind::Update { MemoryOrder::Relaxed } else { MemoryOrder::Weak };
-        let (site, order) = (self.linker.code.sites.len() as u32, order.unwrap_or(usual));
+        let (site, order) = (self.linker.metadata.sites.len() as u32, order.unwrap_or(usual));
         let provenance = Provenance::UNKNOWN;
         let access = Access {
             site,
@@ -96,7 +96,7 @@ impl Decoder<'_, '_> {
             provenance,
             ..Access::default()
         };
-        self.linker.code.sites.push(access);
+        self.linker.metadata.sites.push(access);
         access
     }
 
@@ -151,7 +151,7 @@ impl Decoder<'_, '_> {
     /// The offset of a load that lies within the launch's parameters, and so is the same for all threads.
     fn kernel_param(&mut self, (base, address): (Option<Slot>, u64), bytes: usize) -> Option<usize> {
         let offset = usize::try_from(address.checked_sub(KERNEL_PARAMS.address(0))?).ok()?;
-        let is_within = base.is_none() && offset.saturating_add(bytes) <= self.linker.code.param_bytes;
+        let is_within = base.is_none() && offset.saturating_add(bytes) <= self.linker.metadata.param_bytes;
         (is_within && self.choice(&["param", "param::entry"]).is_some()).then_some(offset)
     }
 

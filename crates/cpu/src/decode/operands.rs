@@ -1,9 +1,8 @@
 //! Reads operands into rows of the width that a type has, and writes results back.
 
+use super::bindings::Binding;
 use super::decoder::Decoder;
-use super::scopes::Binding;
-use super::types::{U32, U64, is_long, is_signed, width_of};
-use crate::instruction::Integer;
+use super::types::{is_signed, width_of};
 use crate::module::literal;
 use crate::slot::{Slot, Width};
 use crate::windows::KERNEL_PARAMS;
@@ -119,31 +118,6 @@ impl<'m> Decoder<'_, 'm> {
         Ok(if let Operand::Vector(parts) = operand { parts.clone() } else { vec![operand.clone()] })
     }
 
-    /// Fills the word above a narrow integer with its sign or with zeros.
-    pub fn extend(&mut self, value: Slot, ty: Type) -> Slot {
-        if !ty.is_integer() || ty.bits >= 32 {
-            value
-        } else if is_signed(ty) {
-            let unused = self.word(32 - ty.bits);
-            self.apply(
-                lanewise!(|a: i32, unused: u32| -> i32 { a.wrapping_shl(unused).wrapping_shr(unused) }),
-                &[value, unused],
-            )
-        } else {
-            let mask = self.word((1 << ty.bits) - 1);
-            self.bitwise("and", value, mask)
-        }
-    }
-
-    /// From a word to a long, or back.
-    pub fn resize(&mut self, value: Slot, width: Width, is_signed: bool) -> Slot {
-        match (value.width(), width) {
-            (Width::Word, Width::Long) => self.calculate(Integer::Widen { is_signed }, &[value]),
-            (Width::Long, Width::Word) => self.calculate(Integer::Narrow, &[value]),
-            _ => value,
-        }
-    }
-
     /// `mov`, which also packs a vector into a register and unpacks it.
     pub fn mov(&mut self) -> Result<()> {
         let is_vector = self.choice(&["v2", "v4"]).is_some();
@@ -176,36 +150,5 @@ impl<'m> Decoder<'_, 'm> {
             }
             _ => Err(self.invalid("has vectors of the wrong length")),
         }
-    }
-
-    /// Joins words that each hold an equal share of the type's bits, from the lowest.
-    pub fn pack(&mut self, parts: &[Slot], ty: Type) -> Slot {
-        if let [only] = parts {
-            return *only;
-        }
-        let (half, (low, high)) = (Type::new(Class::Bits, ty.bits / 2), parts.split_at(parts.len() / 2));
-        let (low, high) = (self.pack(low, half), self.pack(high, half));
-        if is_long(ty) {
-            return self.apply(
-                lanewise!(|a: u32, b: u32| -> u64 { u64::from(a) | u64::from(b) << 32 }),
-                &[low, high],
-            );
-        }
-        let (low, bits) = (self.extend(low, half), self.word(half.bits));
-        self.apply(
-            lanewise!(|a: u32, b: u32, bits: u32| -> u32 { a | b.wrapping_shl(bits) }),
-            &[low, high, bits],
-        )
-    }
-
-    pub fn unpack(&mut self, whole: Slot, ty: Type, count: u32) -> Vec<Slot> {
-        let unsigned = if is_long(ty) { U64 } else { U32 };
-        let part = |index| {
-            let distance = self.word(index * ty.bits / count);
-            let shifted =
-                if index == 0 && is_long(ty) { whole } else { self.shift_right(whole, distance, unsigned) };
-            self.resize(shifted, Width::Word, false)
-        };
-        (0..count).map(part).collect()
     }
 }

@@ -3,40 +3,15 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::bindings::{Binding, Scope};
 use super::decoder::Decoder;
 use super::types::width_of;
-use crate::slot::Slot;
 use crate::windows::MAX_CELL_BYTES;
-use model::{Address, Result};
-use ptx::{Name, Space, Type, Variable, invalid};
+use model::Result;
+use ptx::{Name, Space, Variable, invalid};
 
 /// The driver's own limit.
 const MAX_KERNEL_PARAM_BYTES: u64 = 32764;
-
-#[derive(Clone)]
-pub enum Binding<'m> {
-    Register(Slot, Type),
-    /// A register declared with `.v2` or `.v4`.
-    Vector(Vec<Slot>, Type),
-    Address(Address),
-    /// Placed when it is first named.
-    Shared(&'m Variable),
-    /// An offset among the frame's `.local` bytes.
-    Local(usize),
-    /// Among the frame's `.param` bytes.
-    Param(Range<usize>),
-    /// An offset among the launch's parameters.
-    KernelParam(usize),
-    Table(&'m [Name]),
-}
-
-pub struct Scope<'m> {
-    labels: HashMap<&'m Name, u32>,
-    names: HashMap<Name, Binding<'m>>,
-    /// `%r<100>`, by its prefix. Its registers are made when they are first named.
-    runs: HashMap<&'m str, &'m Variable>,
-    param_top: usize,
-}
 
 impl<'m> Decoder<'_, 'm> {
     pub fn open_scope(&mut self, labels: HashMap<&'m Name, u32>) {
@@ -60,7 +35,7 @@ impl<'m> Decoder<'_, 'm> {
         let function = self.function;
         if function.is_entry {
             for param in &function.params {
-                let bytes = reserve(&mut self.linker.code.param_bytes, param, MAX_KERNEL_PARAM_BYTES)?;
+                let bytes = reserve(&mut self.linker.metadata.param_bytes, param, MAX_KERNEL_PARAM_BYTES)?;
                 self.innermost().names.insert(param.name.clone(), Binding::KernelParam(bytes.start));
             }
             return Ok(());

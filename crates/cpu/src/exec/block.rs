@@ -1,13 +1,13 @@
 //! Takes the warps of a block in turn, and keeps its barriers.
 
-use super::grid::Job;
-use super::machine::Machine;
-use super::rows::{ALL_LANES, Storage, lanes};
-use super::strict::BlockChecker;
+use super::checkers::BlockChecker;
+use super::job::{Job, coordinates};
+use super::machine::{Machine, Op};
+use super::rows::Storage;
 use super::time_slice::{Pause, TimeSlice};
-use super::warp::{Arrival, BARRIERS, Warp, coordinates};
-use crate::code::{Code, Op, Uniform};
-use crate::slot::{Area, LANES};
+use super::warp::{Arrival, BARRIERS, Warp};
+use crate::code::{Code, Uniform};
+use crate::slot::{ALL_LANES, Area, LANES, lanes};
 use model::Result;
 
 #[derive(Clone, Copy, Default)]
@@ -15,14 +15,14 @@ struct BarrierState {
     arrived: u32,
     /// This counts warps. Without a count, all live warps are expected.
     expected: Option<u32>,
-    /// A bit for each warp.
+    /// Each waiting warp has a bit here.
     waiting: u32,
     votes: u32,
 }
 
 /// It is made once for a launch, and used for one block after another.
 pub struct Block<'a> {
-    /// Its place in the grid.
+    /// This is its place in the grid.
     pub index: u64,
     vm: Machine<'a>,
     _rows: Storage,
@@ -35,11 +35,12 @@ pub struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    pub fn new(job: &'a Job, checker: Option<Box<BlockChecker>>) -> Self {
-        let (mut vm, mut rows) = (Machine::new(job, checker), Storage::new(job.code().block_bytes as usize));
+    pub fn new(job: &'a Job, code: &'a Code<Op>, checker: Option<Box<BlockChecker>>) -> Self {
+        let (mut vm, mut rows) =
+            (Machine::new(job, code, checker), Storage::new(job.metadata().block_bytes as usize));
         // SAFETY: the storage has the area's size, and the block keeps it.
         unsafe { vm.rows.attach(Area::Block, &mut rows) };
-        for &(slot, uniform) in &job.code().uniforms {
+        for &(slot, uniform) in &job.metadata().uniforms {
             let value = match uniform {
                 Uniform::Constant(value) => value,
                 Uniform::Param { offset, bytes } => job.param(offset, bytes),
@@ -79,7 +80,7 @@ impl<'a> Block<'a> {
         if let Some(checker) = &mut vm.checker {
             checker.start(index);
         }
-        for (&slot, value) in job.code().block_index.iter().zip(coordinates(index, job.grid)) {
+        for (&slot, value) in job.metadata().block_index.iter().zip(coordinates(index, job.grid)) {
             // SAFETY: the slot is in the block's area.
             unsafe { vm.rows.fill(slot, value.into()) };
         }
@@ -87,7 +88,7 @@ impl<'a> Block<'a> {
         if std::mem::replace(&mut self.has_run, true) {
             vm.regions.poison_shared();
             vm.copies.clear();
-            vm.frames.reset(self.warps.len(), &job.code().routines[0]);
+            vm.frames.reset(self.warps.len(), &vm.code.routines[0]);
         }
         vm.regions.clear_reserved(job);
         self.warps.iter_mut().for_each(Warp::start);
@@ -170,8 +171,8 @@ impl<'a> Block<'a> {
 }
 
 /// Runs one of the prologues of the machine's kernel.
-fn run_prologue(vm: &mut Machine, prologue: fn(&Code) -> &[Op]) {
-    for op in prologue(vm.job.code()) {
+fn run_prologue(vm: &mut Machine, prologue: fn(&Code<Op>) -> &[Op]) {
+    for op in prologue(vm.code) {
         // SAFETY: a prologue uses only the block's area, which is always attached.
         assert!(unsafe { vm.run(op) }.is_ok(), "a pure instruction cannot fault");
     }

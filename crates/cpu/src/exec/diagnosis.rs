@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::grid::Job;
-use super::machine::{Fault, Machine};
-use super::warp::coordinates;
+use super::fault::{Fault, Step};
+use super::job::{Job, coordinates};
+use super::machine::Machine;
+use super::regions::Region;
 use crate::heap::{Allocation, Role, distance};
 use crate::instruction::Access;
 use crate::origins::Origin;
@@ -32,8 +33,8 @@ struct Target {
 impl Job {
     /// The source lines of an instruction and of its callers.
     pub(super) fn describe_places(&self, origins: impl IntoIterator<Item = Origin>) -> String {
-        let files = &self.kernel.program.module.syntax.files;
-        let places = origins.into_iter().flat_map(|at| self.code().origins.describe(at, files));
+        let files = &self.metadata().files;
+        let places = origins.into_iter().flat_map(|at| self.metadata().origins.describe(at, files));
         let mut places: Vec<_> = places.collect();
         // The outermost places are the user's own, below which a library may have many.
         if places.len() > MAX_PLACES {
@@ -55,7 +56,7 @@ impl Machine<'_> {
     pub(super) fn report(&self, fault: &Fault) -> Error {
         let (job, frames) = (self.job, &self.frames);
         let calls = frames.stack().zip(frames.stack().skip(1)).filter_map(|(callee, caller)| {
-            Some(job.code().routines[caller.routine].blocks[callee.caller?.1 as usize].origin)
+            Some(self.code.routines[caller.routine].blocks[callee.caller?.1 as usize].origin)
         });
         let places = job.describe_places([fault.origin].into_iter().chain(calls));
         let thread = job.describe_thread(self.block, self.warp * LANES + fault.lane);
@@ -71,14 +72,20 @@ impl Machine<'_> {
         format!("{name}, element {} of {} (byte {offset})", offset / each, (range.end - range.start) / each)
     }
 
-    #[cold]
-    pub(super) fn diagnose(
+    /// Checks the bounds and the alignment of one lane's access.
+    #[inline(always)]
+    pub(super) fn checked_region(
         &mut self,
         access: &Access,
         lane: usize,
         address: Address,
         bytes: u64,
-    ) -> Box<Fault> {
+    ) -> Step<Region> {
+        self.region(access, address, bytes).ok_or_else(|| self.diagnose(access, lane, address, bytes))
+    }
+
+    #[cold]
+    fn diagnose(&mut self, access: &Access, lane: usize, address: Address, bytes: u64) -> Box<Fault> {
         let verb = if access.writes() { "write" } else { "read" };
         let mut code = "CUDA_ERROR_ILLEGAL_ADDRESS";
         // An unsigned index that wrapped around leaves the low half of the address by its variable.
@@ -120,7 +127,7 @@ impl Machine<'_> {
         let name = match space {
             Space::Local => "the thread's local memory".into(),
             Space::Param => "the kernel's parameters".into(),
-            _ => match &self.job.code().shared[SHARED.cell(address)?] {
+            _ => match &self.job.metadata().shared[SHARED.cell(address)?] {
                 variable if variable.bytes.is_some() => format!("__shared__ {}", demangle(&variable.symbol)),
                 _ => "the dynamic shared memory (the sharedMemory option)".into(),
             },

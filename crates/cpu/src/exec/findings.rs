@@ -1,6 +1,7 @@
 //! The text of what strict checks find: who, where, which element, and the usual cure.
 
-use super::machine::{Fault, Machine};
+use super::fault::Fault;
+use super::machine::Machine;
 use crate::check::{Distance, Layout, Race};
 use crate::instruction::{Access, AccessKind, MemoryOrder};
 use crate::slot::LANES;
@@ -17,7 +18,7 @@ impl Machine<'_> {
         race: &Race,
         layout: Layout,
     ) -> Box<Fault> {
-        let earlier = &self.job.code().sites[layout.site(race.earlier)];
+        let earlier = &self.job.metadata().sites[layout.site(race.earlier)];
         let now = layout.base(self.block) + (self.warp * LANES + race.lane) as u64;
         let problem = format!(
             "data race on {}. This {} is not ordered with the {} at {}, {}. {}",

@@ -1,46 +1,37 @@
 //! Each call by a group of lanes gets a frame, with its registers and each lane's local memory.
 
-use std::ops::Range;
+use super::rows::Storage;
+use crate::code::Routine;
+use crate::slot::LANES;
 
-use super::machine::{Fault, Machine, Step};
-use super::regions::Region;
-use super::rows::{Storage, lanes};
-use crate::code::{BasicBlock, Call, Exit, Routine};
-use crate::slot::{Area, LANES, Slot};
-use crate::windows::{LOCAL, MAX_CELL_BYTES};
-
-const MAX_DEPTH: usize = LOCAL.cells / 2;
-/// This bounds one thread's frames, with their registers.
-const MAX_STACK_BYTES: usize = 2 * MAX_CELL_BYTES as usize;
-const RETURN_ADDRESS_BYTES: usize = 8;
-
+/// `Blocks` refers to the basic blocks of the frame's routine.
 #[derive(Default)]
-pub struct Frame<'a> {
-    blocks: &'a [BasicBlock],
+pub struct Frame<Blocks> {
+    pub blocks: Blocks,
     pub routine: usize,
     pub depth: usize,
-    /// The frame and the basic block that made the call.
+    /// This frame and basic block made the call.
     pub caller: Option<(usize, u32)>,
     /// These lanes have not returned.
-    lanes: u32,
-    stack_bytes: usize,
-    registers: Storage,
-    /// For each lane in turn, its `.local` and then its `.param` bytes.
-    memory: Storage,
+    pub lanes: u32,
+    pub stack_bytes: usize,
+    pub registers: Storage,
+    /// Each lane in turn has its `.local` and then its `.param` bytes.
+    pub memory: Storage,
 }
 
 /// The frames of all warps in a block, which are kept from one block to the next.
 #[derive(Default)]
-pub struct Frames<'a> {
-    all: Vec<Frame<'a>>,
-    used: usize,
-    free: Vec<usize>,
+pub struct Frames<Blocks> {
+    pub all: Vec<Frame<Blocks>>,
+    pub used: usize,
+    pub free: Vec<usize>,
     pub current: usize,
 }
 
-impl<'a> Frames<'a> {
+impl<Blocks> Frames<Blocks> {
     /// Keeps only the kernel's own frames, one for each warp, with their memory as new.
-    pub fn reset(&mut self, warps: usize, kernel: &Routine) {
+    pub fn reset<I>(&mut self, warps: usize, kernel: &Routine<I>) {
         self.used = warps;
         self.free.clear();
         if kernel.lane_bytes() != 0 {
@@ -49,167 +40,22 @@ impl<'a> Frames<'a> {
     }
 
     /// The current frame, and then its callers.
-    pub fn stack(&self) -> impl Iterator<Item = &Frame<'a>> {
+    pub fn stack(&self) -> impl Iterator<Item = &Frame<Blocks>> {
         std::iter::successors(self.all.get(self.current), |frame| Some(&self.all[frame.caller?.0]))
     }
 }
 
-impl Routine {
-    fn params_offset(&self) -> usize {
+impl<I> Routine<I> {
+    pub fn params_offset(&self) -> usize {
         self.local_bytes.next_multiple_of(16)
     }
 
-    fn lane_bytes(&self) -> usize {
+    pub fn lane_bytes(&self) -> usize {
         self.params_offset() + self.param_bytes.next_multiple_of(16)
     }
 
     /// What one thread needs for a call, with its registers.
     pub fn stack_bytes(&self) -> usize {
         self.lane_bytes() + self.frame_bytes as usize / LANES
-    }
-}
-
-impl<'a> Machine<'a> {
-    /// Makes the frame current, and gives its code.
-    #[inline(always)]
-    pub(super) fn enter(&mut self, frame: usize) -> &'a [BasicBlock] {
-        self.frames.current = frame;
-        let frame = &mut self.frames.all[frame];
-        // SAFETY: `open_frame` sized the registers for the routine, and moves them only for another call.
-        unsafe { self.rows.attach(Area::Frame, &mut frame.registers) };
-        frame.blocks
-    }
-
-    /// Opens a frame for the running lanes, and enters it.
-    pub(super) fn open_frame(&mut self, routine: usize, caller: Option<(usize, u32)>) -> usize {
-        let (frames, code) = (&mut self.frames, &self.job.code().routines[routine]);
-        let index = frames.free.pop().unwrap_or_else(|| {
-            frames.used += 1;
-            frames.used - 1
-        });
-        if index == frames.all.len() {
-            frames.all.push(Frame::default());
-        }
-        let below = caller.map(|(frame, _)| &frames.all[frame]);
-        let (depth, stack_bytes) = below.map_or((0, 0), |frame| (frame.depth + 1, frame.stack_bytes));
-        let frame = &mut frames.all[index];
-        (frame.routine, frame.blocks, frame.depth, frame.caller) = (routine, &code.blocks, depth, caller);
-        (frame.lanes, frame.stack_bytes) = (self.rows.mask, stack_bytes + code.stack_bytes());
-        frame.registers.grow(code.frame_bytes as usize);
-        self.enter(index);
-        if code.lane_bytes() != 0 {
-            let memory = &mut self.frames.all[index].memory;
-            memory.grow(code.lane_bytes() * LANES);
-            memory.poison(code.lane_bytes() * LANES);
-            // SAFETY: every frame starts with these two rows of longs.
-            unsafe {
-                self.rows.row_mut(Slot::LOCAL_BASE).fill(LOCAL.address(2 * depth));
-                self.rows.row_mut(Slot::PARAM_BASE).fill(LOCAL.address(2 * depth + 1));
-            }
-        }
-        index
-    }
-
-    /// Starts the running lanes' call at the end of a basic block, and gives the new frame.
-    pub(super) fn call(&mut self, at: u32, call: &Call, target: u64) -> Step<usize> {
-        let (code, caller) = (self.job.code(), self.frames.current);
-        let Frame { routine, depth, stack_bytes, .. } = self.frames.all[caller];
-        let (lane, origin) = (self.rows.first_lane(), code.routines[routine].blocks[at as usize].origin);
-        let fault = |problem: String| Fault::new("CUDA_ERROR_LAUNCH_FAILED", lane, origin, problem);
-        let found = code.functions.binary_search_by_key(&target, |&(address, _)| address);
-        let found = found.map_err(|_| fault(format!("a call to {target:#x}, which is no function")))?;
-        let index = code.functions[found].1;
-        let callee = &code.routines[index];
-        let fits = |ours: &[Range<usize>], theirs: &[Range<usize>]| {
-            ours.iter().map(Range::len).eq(theirs.iter().map(Range::len))
-        };
-        if !fits(&call.arguments, &callee.arguments) || !fits(&call.results, &callee.results) {
-            return Err(fault("a call whose arguments do not match the function's".into()));
-        }
-        if depth + 1 == MAX_DEPTH || stack_bytes + callee.stack_bytes() > MAX_STACK_BYTES {
-            let limits = format!("{MAX_DEPTH} calls and {MAX_STACK_BYTES} bytes");
-            return Err(fault(format!("a stack overflow: the limits are {limits}")));
-        }
-        let limit = self.job.state.limits.get(model::Limit::Stack);
-        if self.is_strict()
-            && let Some((calls, bytes)) = self.recursion(index).filter(|&(_, bytes)| bytes > limit)
-        {
-            let problem = format!(
-                "a GPU would overflow its stack: {calls} recursive calls take about {bytes} bytes, and \
-                 limits.stackSize is {limit}. Raise it with device.setLimits({{ stackSize }})"
-            );
-            return Err(Fault::new("CUDA_ERROR_ILLEGAL_ADDRESS", lane, origin, problem));
-        }
-        let frame = self.open_frame(index, Some((caller, at)));
-        self.copy_params((caller, &call.arguments), (frame, &callee.arguments));
-        Ok(frame)
-    }
-
-    /// The calls since a routine was first entered, and about what they take on a GPU's stack. The driver makes
-    /// room for any calls that do not recurse.
-    fn recursion(&self, callee: usize) -> Option<(usize, u64)> {
-        let bytes_of = |routine: usize| {
-            let Routine { saved_bytes, local_bytes, .. } = self.job.code().routines[routine];
-            (RETURN_ADDRESS_BYTES + saved_bytes + local_bytes).next_multiple_of(8) as u64
-        };
-        let (mut bytes, mut found) = (bytes_of(callee), None);
-        for (calls, frame) in (2..).zip(self.frames.stack()) {
-            bytes += bytes_of(frame.routine);
-            found = if frame.routine == callee { Some((calls, bytes)) } else { found };
-        }
-        found
-    }
-
-    /// Returns the running lanes to a frame and a basic block, unless they leave the kernel.
-    pub(super) fn leave(&mut self) -> Option<(usize, u32)> {
-        let (routines, callee) = (&self.job.code().routines, self.frames.current);
-        let (caller, at) = self.frames.all[callee].caller?;
-        let block = &routines[self.frames.all[caller].routine].blocks[at as usize];
-        if let Exit::Call(call) = &block.exit {
-            let results = &routines[self.frames.all[callee].routine].results;
-            self.copy_params((callee, results), (caller, &call.results));
-        }
-        self.frames.all[callee].lanes &= !self.rows.mask;
-        if self.frames.all[callee].lanes == 0 {
-            self.frames.free.push(callee);
-        }
-        Some((caller, block.next))
-    }
-
-    fn copy_params(&mut self, from: (usize, &[Range<usize>]), to: (usize, &[Range<usize>])) {
-        let (source, target) = (self.frame_region(from.0, true), self.frame_region(to.0, true));
-        for (from, to) in from.1.iter().zip(to.1) {
-            for lane in lanes(self.rows.mask) {
-                // SAFETY: each range lies within its own frame's `.param` bytes, and `call` found them equally long.
-                unsafe {
-                    let bytes = source.host.add(lane * source.stride + from.start);
-                    bytes
-                        .copy_to_nonoverlapping(target.host.add(lane * target.stride + to.start), from.len());
-                }
-            }
-        }
-    }
-
-    /// The memory in a cell of the local window, if that call is on the running lanes' stack.
-    pub(super) fn local_region(&mut self, cell: usize) -> Option<Region> {
-        let mut index = self.frames.current;
-        while self.frames.all[index].depth != cell / 2 {
-            index = self.frames.all[index].caller?.0;
-        }
-        Some(self.frame_region(index, cell % 2 == 1))
-    }
-
-    fn frame_region(&mut self, index: usize, is_params: bool) -> Region {
-        let frame = &mut self.frames.all[index];
-        let routine = &self.job.code().routines[frame.routine];
-        let (offset, bytes) =
-            if is_params { (routine.params_offset(), routine.param_bytes) } else { (0, routine.local_bytes) };
-        Region {
-            start: LOCAL.address(2 * frame.depth + usize::from(is_params)),
-            bytes: bytes as u64,
-            host: frame.memory.start().wrapping_add(offset),
-            stride: routine.lane_bytes(),
-            tracking: None,
-        }
     }
 }

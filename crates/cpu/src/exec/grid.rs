@@ -13,21 +13,24 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use parking_lot::{Mutex, RwLock};
 
 use super::block::Block;
-use super::strict::{BlockChecker, GridChecker};
+use super::checkers::{BlockChecker, GridChecker};
+use super::job::Job;
+use super::machine::Op;
 use super::time_slice::Pause;
-use crate::code::{Code, LANES};
-use crate::commands::{DeviceState, Engine};
-use crate::heap::{Heap, Role};
+use crate::code::Code;
+use crate::engine::Engine;
+use crate::errors::without_panic;
+use crate::heap::Role;
 use crate::program::CpuKernel;
-use crate::without_panic;
-use model::backend::{Checks, Launch};
-use model::{Address, Dim3, Error, Result};
+use crate::slot::LANES;
+use model::backend::Launch;
+use model::{Error, Result};
 
-/// Operations on a warp that take about as long as waking a helper.
+/// This many operations on a warp take about as long as waking a helper.
 const WORTH_SHARING: u64 = 10_000;
-/// For the blocks that one thread keeps going, unless the launch is cooperative.
+/// This bounds the blocks that one thread keeps going, unless the launch is cooperative.
 const RESIDENT_BYTES: usize = 256 << 20;
-/// Rounds in which all blocks poll, before the thread lets another have its core.
+/// After this many rounds in which all blocks poll, the thread lets another have its core.
 const POLLS_BEFORE_YIELD: u32 = 16;
 /// Poison can make a loop endless. So a launch that has read some is given this many more polls, or a sixteenth as
 /// many time slices.
@@ -35,19 +38,11 @@ const PATIENCE: u32 = 1024;
 /// Cooperative groups keep a size and a counter there.
 const WORKSPACE_BYTES: u64 = 256;
 
-pub struct Job {
-    pub kernel: Arc<CpuKernel>,
-    pub heap: Arc<Heap>,
-    pub state: Arc<DeviceState>,
-    pub grid: Dim3,
-    pub block: Dim3,
-    pub shared_bytes: u32,
-    pub params: Vec<u8>,
-    pub workspace: Address,
-    pub blocks: u64,
-    /// A strict launch has these.
-    pub checks: Option<Arc<Checks>>,
-    /// How many blocks a thread claims at once.
+/// A launch, with how far the threads have got through its blocks.
+struct Grid {
+    job: Job,
+    kernel: Arc<CpuKernel>,
+    /// A thread claims this many blocks at once.
     batch: u64,
     unclaimed: AtomicU64,
     cancelled: Arc<AtomicBool>,
@@ -66,9 +61,9 @@ pub fn run_grid(engine: &Engine, launch: &Launch, cancelled: &Arc<AtomicBool>) -
     let helpers = engine.helpers.as_ref().map_or(0, |pool| pool.current_num_threads() as u64);
     let blocks = launch.grid.iter().map(|&length| u64::from(length)).product();
     let mut params = launch.params.to_vec();
-    params.resize(kernel.decoded.code.param_bytes, 0);
-    let job = Arc::new(Job {
-        kernel,
+    params.resize(kernel.description.metadata.param_bytes, 0);
+    let job = Job {
+        kernel: kernel.description.clone(),
         heap: engine.heap.clone(),
         state: engine.state.clone(),
         grid: launch.grid,
@@ -78,6 +73,10 @@ pub fn run_grid(engine: &Engine, launch: &Launch, cancelled: &Arc<AtomicBool>) -
         workspace: workspace.as_ref().map_or(0, |lease| lease.allocation.start),
         blocks,
         checks: launch.checks.clone(),
+    };
+    let grid = Arc::new(Grid {
+        job,
+        kernel,
         batch: (blocks / (16 * (helpers + 1))).clamp(1, 64),
         unclaimed: AtomicU64::new(0),
         cancelled: cancelled.clone(),
@@ -85,60 +84,48 @@ pub fn run_grid(engine: &Engine, launch: &Launch, cancelled: &Arc<AtomicBool>) -
         fault: Mutex::new(None),
         helping: RwLock::new(()),
     });
-    if let Some(pool) = engine.helpers.as_ref().filter(|_| job.checks.is_none() && job.is_worth_sharing()) {
+    if let Some(pool) = engine.helpers.as_ref().filter(|_| launch.checks.is_none() && grid.is_worth_sharing())
+    {
         for _ in 0..helpers.min(blocks - 1) {
             // Another queue's kernel may hold the helpers for long, so nothing waits for them to begin.
-            let job = Arc::downgrade(&job);
+            let grid = Arc::downgrade(&grid);
             pool.spawn(move || {
-                if let Some(job) = job.upgrade() {
-                    let _helping = job.helping.read();
-                    job.work();
+                if let Some(grid) = grid.upgrade() {
+                    let _helping = grid.helping.read();
+                    grid.work();
                 }
             });
         }
     }
-    job.work();
-    job.unclaimed.store(blocks, Ordering::Relaxed);
-    drop(job.helping.write());
-    job.fault.lock().take().map_or(Ok(()), Err)
+    grid.work();
+    grid.unclaimed.store(blocks, Ordering::Relaxed);
+    drop(grid.helping.write());
+    grid.fault.lock().take().map_or(Ok(()), Err)
 }
 
-impl Job {
-    #[inline(always)]
-    pub fn code(&self) -> &Code {
+impl Grid {
+    fn code(&self) -> &Code<Op> {
         &self.kernel.decoded.code
-    }
-
-    pub fn warps(&self) -> usize {
-        (self.block.iter().product::<u32>() as usize).div_ceil(LANES)
-    }
-
-    /// The bytes of each shared variable.
-    pub fn shared_sizes(&self) -> impl Iterator<Item = usize> {
-        self.code().shared.iter().map(|variable| variable.bytes.unwrap_or(self.shared_bytes) as usize)
-    }
-
-    /// Up to 8 bytes of the parameters.
-    pub fn param(&self, offset: usize, bytes: usize) -> u64 {
-        self.params[offset..][..bytes].iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
     }
 
     fn is_worth_sharing(&self) -> bool {
         let ops = || self.code().routines[0].blocks.iter().map(|block| block.ops.len() + 1).sum::<usize>();
-        !self.code().is_straight || self.blocks.saturating_mul((self.warps() * ops()) as u64) > WORTH_SHARING
+        !self.job.metadata().is_straight
+            || self.job.blocks.saturating_mul((self.job.warps() * ops()) as u64) > WORTH_SHARING
     }
 
     fn max_resident(&self) -> usize {
-        let code = self.code();
-        let warps = self.warps() * LANES * code.routines[0].stack_bytes();
-        let bytes = warps + (code.block_bytes + code.static_shared_bytes() + self.shared_bytes) as usize;
-        if self.workspace == 0 { (RESIDENT_BYTES / (bytes + 4096)).max(1) } else { usize::MAX }
+        let (job, metadata) = (&self.job, self.job.metadata());
+        let warps = job.warps() * LANES * self.code().routines[0].stack_bytes();
+        let bytes =
+            warps + (metadata.block_bytes + metadata.static_shared_bytes() + job.shared_bytes) as usize;
+        if job.workspace == 0 { (RESIDENT_BYTES / (bytes + 4096)).max(1) } else { usize::MAX }
     }
 
     fn claim(&self, claimed: &mut Range<u64>) -> Option<u64> {
         if claimed.is_empty() {
             let start = self.unclaimed.fetch_add(self.batch, Ordering::Relaxed);
-            *claimed = start..self.blocks.min(start + self.batch);
+            *claimed = start..self.job.blocks.min(start + self.batch);
         }
         let is_wanted = |&index: &u64| index < self.first_faulty.load(Ordering::Relaxed);
         claimed.next().filter(|index| is_wanted(index) && !self.cancelled.load(Ordering::Relaxed))
@@ -146,7 +133,7 @@ impl Job {
 
     fn work(&self) {
         let mut running = 0;
-        let checker = self.checks.is_some().then(Rc::<RefCell<GridChecker>>::default);
+        let checker = self.job.checks.is_some().then(Rc::<RefCell<GridChecker>>::default);
         let result = without_panic(|| self.run_blocks(checker.as_ref(), &mut running));
         if let Some(error) = result.err().or_else(|| checker?.take().uninitialized_read) {
             let mut fault = self.fault.lock();
@@ -165,8 +152,8 @@ impl Job {
             while resident.len() < wanted
                 && let Some(index) = self.claim(&mut claimed)
             {
-                let mut block =
-                    Block::new(self, checker.map(|grid| Box::new(BlockChecker::new(self, grid.clone()))));
+                let checker = checker.map(|shared| Box::new(BlockChecker::new(&self.job, shared.clone())));
+                let mut block = Block::new(&self.job, self.code(), checker);
                 block.start(index);
                 resident.push(block);
             }

@@ -7,42 +7,13 @@
 
 use std::ops::BitOr;
 
-use super::machine::{Machine, Step};
-use super::rows::{ALL_LANES, Lane, Rows, lanes, to_bits};
-use crate::code::Op;
+use super::fault::Step;
+use super::machine::{Machine, Op};
+use super::place::{Place, Pointers, Window};
+use super::rows::{Lane, Rows, to_bits};
 use crate::instruction::Access;
-use crate::slot::{LANES, Slot, Width};
+use crate::slot::{ALL_LANES, LANES, Slot, Width, lanes};
 use model::Address;
-
-/// Where the running lanes' bytes are. They are aligned, and valid until the block's time slice ends.
-#[derive(Clone, Copy)]
-pub enum Place {
-    /// They lie one after another from lane 0's, and those of the other lanes could be read too.
-    Run(*mut u8),
-    Same(*mut u8),
-    /// They are at `Machine::pointers`, within one region.
-    Scattered,
-    /// They are at `Machine::pointers`, in several regions.
-    Mixed,
-}
-
-/// Where each lane's bytes are. Sums of integers vectorise, where sums of pointers do not.
-#[derive(Default)]
-pub struct Pointers(pub(super) [usize; LANES]);
-
-impl Pointers {
-    #[inline(always)]
-    pub fn get<T>(&self, lane: usize) -> *mut T {
-        std::ptr::with_exposed_provenance_mut(self.0[lane])
-    }
-
-    /// Spells out a run.
-    #[inline(always)]
-    pub fn fill(&mut self, start: *mut u8, step: usize) {
-        let start = start.expose_provenance();
-        self.0.iter_mut().enumerate().for_each(|(lane, pointer)| *pointer = start + lane * step);
-    }
-}
 
 /// What a row of addresses or indices holds.
 trait Index: Lane + Default + Eq + Into<u64> + BitOr<Output = Self> {
@@ -74,22 +45,6 @@ indices!(u32, u64);
 
 /// A window reaches this many indices to each side, so that distances within it leave their top bit clear.
 const REACH: u64 = (1 << 30) - 16;
-
-/// The indices from `least` up to `span` more. Those that are aligned are valid.
-#[derive(Clone, Copy)]
-pub struct Window {
-    /// The window holds while the access has this base, which may change from block to block.
-    base: Address,
-    least: u64,
-    /// An empty window has -1.
-    span: i64,
-    /// The host's address for `least`.
-    start: usize,
-}
-
-impl Window {
-    pub const EMPTY: Self = Self { base: 0, least: 0, span: -1, start: 0 };
-}
 
 /// Turns what a row holds into addresses.
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@
 //! Addresses here already include the access's offset, and sizes are 1, 2, 4, 8 or 16 aligned bytes.
 
 use super::element::Element;
-use super::locate::Place;
-use super::machine::{Machine, Step};
+use super::fault::Step;
+use super::machine::Machine;
+use super::place::Place;
 use super::regions::Region;
 use super::strict::{Request, Values};
 use crate::instruction::{Access, AccessKind, MemoryOrder, MemoryScope};
@@ -100,17 +101,5 @@ impl Machine<'_> {
     #[inline(never)]
     fn check_lane(&mut self, region: &Region, request: Request) -> Step {
         self.check(region, request)
-    }
-
-    /// Checks the bounds and the alignment of one lane's access.
-    #[inline(always)]
-    pub(super) fn checked_region(
-        &mut self,
-        access: &Access,
-        lane: usize,
-        address: Address,
-        bytes: u64,
-    ) -> Step<Region> {
-        self.region(access, address, bytes).ok_or_else(|| self.diagnose(access, lane, address, bytes))
     }
 }

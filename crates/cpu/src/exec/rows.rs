@@ -6,19 +6,8 @@
 #![allow(unsafe_op_in_unsafe_fn, reason = "each function passes that contract on to the next")]
 
 use crate::heap::POISON;
+use crate::slot::{ALL_LANES, lanes};
 use crate::slot::{Area, LANES, Slot, Width};
-
-pub const ALL_LANES: u32 = u32::MAX;
-
-/// The lanes in a mask, from the lowest.
-#[inline(always)]
-pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then_some(mask.trailing_zeros() as usize % LANES);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
 
 /// Visits the lanes in a mask. A whole warp is common enough to deserve straight code.
 #[inline(always)]

@@ -3,42 +3,23 @@
 //!
 //! A strict launch runs on one thread, so the checker needs no locks and its findings can be repeated.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
 
+use super::checkers::BlockChecker;
 use super::element::Element;
-use super::grid::Job;
-use super::locate::{Place, lane_address};
-use super::machine::{Fault, Machine, Step};
+use super::fault::{Fault, Step};
+use super::locate::lane_address;
+use super::machine::{Machine, Op};
+use super::place::Place;
 use super::regions::{Region, Tracking};
-use super::rows::{ALL_LANES, Rows, lanes};
-use crate::check::{Class, Layout, Order, Shadow, Signals, Touch};
-use crate::code::Op;
-use crate::heap::{Allocation, POISON};
+use super::rows::Rows;
+use crate::check::{Class, Shadow, Touch};
+use crate::heap::POISON;
 use crate::instruction::{Access, AccessKind, MemoryOrder, MemoryScope, Opcode};
-use crate::slot::{LANES, Slot};
+use crate::slot::{ALL_LANES, LANES, Slot, lanes};
 use crate::windows::GLOBAL;
 use crate::written::Written;
-use model::{Address, Error};
-
-/// What the blocks of a strict launch share.
-#[derive(Default)]
-pub struct GridChecker {
-    /// An array has no shadow while it is only read.
-    shadows: Vec<(usize, Option<Shadow>)>,
-    by_address: HashMap<Address, usize>,
-    signals: Signals,
-    /// The launch goes on after the first such read, since a later write would show it to be a race.
-    pub uninitialized_read: Option<Error>,
-}
-
-pub struct BlockChecker {
-    grid: Rc<RefCell<GridChecker>>,
-    pub order: Order,
-    shared: Vec<Shadow>,
-}
+use model::Address;
 
 /// Gives the bytes that a lane stores, from the lowest.
 pub type Values<'a> = &'a dyn Fn(&Rows, usize) -> u128;
@@ -53,34 +34,6 @@ pub(super) struct Request<'a> {
     pub values: Option<Values<'a>>,
     /// A write that is only announced is checked, but leaves no trace.
     pub is_pending: bool,
-}
-
-impl BlockChecker {
-    pub fn new(job: &Job, grid: Rc<RefCell<GridChecker>>) -> Self {
-        let order = Order::new(Layout::new(job.blocks, job.code().sites.len()), job.warps());
-        Self { grid, order, shared: job.shared_sizes().map(Shadow::new).collect() }
-    }
-
-    pub fn start(&mut self, block: u64) {
-        self.order.start(block);
-        self.shared.iter_mut().for_each(Shadow::clear);
-    }
-
-    /// No later access to shared memory can race with one before a barrier for the whole block.
-    pub fn sync_block(&mut self) {
-        self.order.sync_block();
-        self.shared.iter_mut().for_each(Shadow::clear);
-    }
-
-    /// The number of an array's shadow.
-    pub fn track(&self, job: &Job, array: &Allocation) -> usize {
-        let GridChecker { shadows, by_address, .. } = &mut *self.grid.borrow_mut();
-        *by_address.entry(array.start).or_insert_with(|| {
-            let bytes = array.bytes as usize;
-            shadows.push((bytes, job.may_write(array).then(|| Shadow::new(bytes))));
-            shadows.len() - 1
-        })
-    }
 }
 
 impl Machine<'_> {
@@ -194,7 +147,7 @@ impl Machine<'_> {
         let scope = if tracking.is_shared { MemoryScope::Device } else { access.scope };
         let touch = Touch {
             order,
-            sites: &self.job.code().sites,
+            sites: &self.job.metadata().sites,
             now: order.now(self.warp, access.site),
             class: Class {
                 writes: access.writes(),
@@ -242,10 +195,10 @@ impl Machine<'_> {
         });
         let (Some((lane, offset)), Some(checker)) = (found, &self.checker) else { return };
         // CUB's scans and sorts load the padding of their shared memory on purpose, and then ignore it.
-        let files = &self.job.kernel.program.module.syntax.files;
+        let files = &self.job.metadata().files;
         let is_in_cub = || {
             self.job
-                .code()
+                .metadata()
                 .origins
                 .paths(request.access.origin, files)
                 .any(|(path, _)| path.split(['/', '\\']).any(|it| it == "cub"))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::grid::Job;
+use super::job::Job;
 use crate::heap::{Allocation, Role};
 use crate::instruction::{Access, Provenance};
 use model::Address;
@@ -19,7 +19,8 @@ impl Job {
     /// access may use the whole array.
     pub(super) fn views(&self, access: &Access, array: &Allocation) -> Vec<(usize, Range<Address>)> {
         let is_known = !access.provenance.overlaps(Provenance::UNKNOWN);
-        let Some(checks) = self.checks.as_ref().filter(|_| is_known || !self.code().may_load_pointers) else {
+        let Some(checks) = self.checks.as_ref().filter(|_| is_known || !self.metadata().may_load_pointers)
+        else {
             return Vec::new();
         };
         let sources = self.pointers_into(array);
@@ -37,7 +38,7 @@ impl Job {
 
     /// Reads need no records unless the kernel may write the array.
     pub(super) fn may_write(&self, array: &Allocation) -> bool {
-        let sites = self.code().sites.iter();
+        let sites = self.metadata().sites.iter();
         let writes =
             sites.filter(|site| site.writes() && site.space.is_none_or(|space| space == Space::Global));
         let targets = Provenance(writes.fold(0, |all, site| all | site.provenance.0));

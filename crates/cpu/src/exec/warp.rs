@@ -10,12 +10,14 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use super::machine::{Fault, Machine, Step};
-use super::rows::{ALL_LANES, Lane, Storage, lanes};
+use super::fault::{Fault, Step};
+use super::job::coordinates;
+use super::machine::{Machine, Op};
+use super::rows::{Lane, Storage};
 use super::time_slice::Pause;
-use crate::code::{Barrier, BasicBlock, Call, Exit, Op};
+use crate::code::{Barrier, BasicBlock, Call, Exit};
 use crate::origins::Origin;
-use crate::slot::{Area, LANES, Slot};
+use crate::slot::{ALL_LANES, Area, LANES, Slot, lanes};
 use model::Dim3;
 
 pub const BARRIERS: usize = 16;
@@ -157,7 +159,7 @@ impl<'a> Warp<'a> {
     unsafe fn follow(
         &mut self,
         vm: &mut Machine<'a>,
-        blocks: &'a [BasicBlock],
+        blocks: &'a [BasicBlock<Op>],
         mut group: Group,
     ) -> Step<Option<Pause>> {
         loop {
@@ -223,7 +225,7 @@ impl<'a> Warp<'a> {
         vm: &mut Machine<'a>,
         group: Group,
         from: u32,
-        exit: &'a Exit,
+        exit: &'a Exit<Op>,
     ) -> Step<ControlFlow<Option<Pause>>> {
         match exit {
             Exit::Collective { members, op } if group.mask == self.live || !self.must_wait(vm, *members) => {
@@ -298,7 +300,13 @@ impl<'a> Warp<'a> {
     }
 
     #[inline(always)]
-    unsafe fn arrive(&mut self, vm: &Machine, group: Group, barrier: &Barrier, block: &BasicBlock) -> Step {
+    unsafe fn arrive(
+        &mut self,
+        vm: &Machine,
+        group: Group,
+        barrier: &Barrier,
+        block: &BasicBlock<Op>,
+    ) -> Step {
         let lane = vm.rows.first_lane();
         let id = u32::get(&vm.rows, barrier.id, lane) as usize;
         if id >= BARRIERS {
@@ -409,13 +417,4 @@ impl<'a> Warp<'a> {
         vm.enter(group.frame as usize);
         Fault::new("BARRIER_DEADLOCK", group.mask.trailing_zeros() as usize, origin, problem)
     }
-}
-
-/// The coordinates of a thread in its block, or of a block in its grid.
-pub fn coordinates(linear: impl Into<u64>, size: Dim3) -> Dim3 {
-    let (linear, [width, height, _]) = (linear.into(), size.map(u64::from));
-    if linear < width {
-        return [linear as u32, 0, 0];
-    }
-    [linear % width, linear / width % height, linear / width / height].map(|index| index as u32)
 }

@@ -3,34 +3,14 @@
 
 use smallvec::SmallVec;
 
-use crate::code::{LANES, Op};
-use crate::exec::{Fault, Lane, Machine, Step, lanes};
-use crate::instruction::{Access, Opcode};
+use super::address::address_of;
+use crate::exec::{Fault, Lane, Machine, Op, PendingCopy, Step, WarpCopies};
+use crate::instruction::Opcode;
+use crate::slot::lanes;
 use model::Address;
 
 /// No shared memory has room for so many, so this only stops a loop without a wait from filling the host's.
 const MAX_PENDING: usize = 1 << 16;
-
-/// The copies that a block has started, by warp.
-#[derive(Default)]
-pub struct PendingCopies(Vec<WarpCopies>);
-
-#[derive(Default)]
-struct WarpCopies {
-    copies: Vec<PendingCopy>,
-    /// How many groups each lane has committed.
-    committed: [u64; LANES],
-}
-
-struct PendingCopy {
-    access: Access,
-    lane: usize,
-    address: Address,
-    bytes: SmallVec<[u8; 16]>,
-    group: u64,
-    /// A wait for one of these phases lands the copy.
-    barriers: SmallVec<[(Address, u32); 1]>,
-}
 
 impl PendingCopy {
     /// The bytes that the copy replaces, which are reached here without the race checker's knowledge.
@@ -38,19 +18,6 @@ impl PendingCopy {
         let (region, _) = vm.region_near(self.address).expect("the target was checked when the copy started");
         // SAFETY: so the bytes lie in the block's shared memory, which only this thread uses.
         unsafe { std::slice::from_raw_parts_mut(region.pointer(self.address, 0), self.bytes.len()) }
-    }
-}
-
-impl PendingCopies {
-    pub fn clear(&mut self) {
-        self.0.iter_mut().for_each(|warp| warp.copies.clear());
-    }
-
-    fn of(&mut self, warp: usize) -> &mut WarpCopies {
-        if self.0.len() <= warp {
-            self.0.resize_with(warp + 1, WarpCopies::default);
-        }
-        &mut self.0[warp]
     }
 }
 
@@ -78,7 +45,7 @@ pub unsafe fn start(vm: &mut Machine, op: &Op) -> Step {
                 *byte = vm.read(&source, lane, from + index as u64)?;
             }
         }
-        let address = super::address_of(vm, op, to, lane);
+        let address = address_of(vm, op, to, lane);
         vm.begin_write(&op.access, lane, address, size.into())?;
         let WarpCopies { copies, committed } = vm.copies.of(warp);
         let (group, barriers) = (committed[lane], SmallVec::new());

@@ -4,9 +4,9 @@
 use half::{bf16, f16};
 
 use super::rounding::canonical;
-use crate::code::{Handler, LANES, Op};
-use crate::exec::{Element, Machine, Place, Step, for_lanes, lane_address, lanes, locate};
+use crate::exec::{Element, Handler, Machine, Op, Place, Step, for_lanes, lane_address, locate};
 use crate::instruction::Atomic;
+use crate::slot::{LANES, lanes};
 use crate::windows::GLOBAL;
 use ptx::{Class, Type};
 

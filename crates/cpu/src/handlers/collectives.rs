@@ -1,9 +1,9 @@
 //! What the lanes of a warp work out together. The first input is the row that they exchange, and the
 //! last is the mask of members.
 
-use crate::code::{Handler, LANES, Op};
-use crate::exec::{Lane, Machine, Step, lanes};
+use crate::exec::{Handler, Lane, Machine, Op, Step};
 use crate::instruction::{Opcode, Reduction, Shuffle};
+use crate::slot::{LANES, lanes};
 
 /// Outputs: the value, and whether its lane was in range. Inputs: the value, the lane or the distance, and
 /// the segment's mask and bound.

@@ -1,6 +1,7 @@
 //! The meaning of each `Integer` opcode.
 
-use crate::instruction::{Formula, Integer};
+use super::formula::Formula;
+use crate::instruction::Integer;
 use crate::slot::Width;
 
 /// `width` is that of the output.

@@ -14,8 +14,7 @@ pub fn has_avx2() -> bool {
 /// runs. Whatever it calls must be `#[inline(always)]` to gain from that.
 macro_rules! handler {
     (|$vm:ident, $op:ident| $body:expr) => {{
-        use $crate::code::{Handler, Op};
-        use $crate::exec::{Machine, Step};
+        use $crate::exec::{Handler, Machine, Op, Step};
         #[allow(unsafe_op_in_unsafe_fn)]
         unsafe fn portable($vm: &mut Machine, $op: &Op) -> Step {
             const AVX2: bool = false;
@@ -40,8 +39,8 @@ macro_rules! handler {
 /// the expression must not panic on any.
 macro_rules! lanewise {
     (|$($input:ident: $type:ty),+| -> $output:ty $body:block) => {{
-        use $crate::code::LANES;
-        use $crate::instruction::Formula;
+        use $crate::slot::LANES;
+        use $crate::handlers::Formula;
         use $crate::exec::Lane;
         #[inline(always)]
         fn compute($($input: $type),+) -> $output $body
@@ -61,9 +60,9 @@ macro_rules! lanewise {
 /// A `Formula` that works out the active lanes one by one: for what is rare, or gains nothing from vectors.
 macro_rules! each_lane {
     (|$($input:ident: $type:ty),+| -> $output:ty $body:block) => {{
-        use $crate::code::Op;
-        use $crate::instruction::Formula;
-        use $crate::exec::{Machine, Lane, Step, lanes};
+        use $crate::handlers::Formula;
+        use $crate::exec::{Lane, Machine, Op, Step};
+        use $crate::slot::lanes;
         fn compute($($input: $type),+) -> $output $body
         #[allow(unsafe_op_in_unsafe_fn)]
         unsafe fn run(vm: &mut Machine, op: &Op) -> Step {
@@ -80,10 +79,9 @@ macro_rules! each_lane {
 /// A `Formula` on whole predicates, each a `u32` with a bit for each lane.
 macro_rules! on_predicates {
     (|$($input:ident),+| $body:expr) => {{
-        use $crate::code::Op;
-        use $crate::instruction::Formula;
+        use $crate::handlers::Formula;
         use $crate::slot::Width;
-        use $crate::exec::{Machine, Step};
+        use $crate::exec::{Machine, Op, Step};
         #[allow(unsafe_op_in_unsafe_fn)]
         unsafe fn run(vm: &mut Machine, op: &Op) -> Step {
             let [output, $($input,)+ ..] = op.args;

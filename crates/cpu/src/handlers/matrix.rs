@@ -1,9 +1,9 @@
 //! Moves matrices between memory and the registers of a whole warp.
 
-use super::address_of;
-use crate::code::{LANES, Op};
-use crate::exec::{Fault, Lane, Machine, Step};
+use super::address::address_of;
+use crate::exec::{Fault, Lane, Machine, Op, Step};
 use crate::instruction::Opcode;
+use crate::slot::LANES;
 
 pub fn require_whole_warp(vm: &Machine, op: &Op) -> Step {
     if vm.rows.mask == u32::MAX {

@@ -7,10 +7,11 @@
 //! | VALID   | phase   | expected   | pending   |
 //! ```
 
-use super::{address_of, async_copy};
-use crate::code::Op;
-use crate::exec::{Fault, Lane, Machine, Step, lanes};
+use super::address::address_of;
+use super::async_copy;
+use crate::exec::{Fault, Lane, Machine, Op, Step};
 use crate::instruction::{MemoryBarrier, Opcode};
+use crate::slot::lanes;
 
 const MAX_COUNT: u32 = (1 << 20) - 1;
 /// This tells a barrier from fresh memory and from zeros.

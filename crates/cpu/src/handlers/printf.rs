@@ -4,8 +4,8 @@ use std::ffi::{CString, c_char, c_int, c_long};
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
-use crate::code::Op;
-use crate::exec::{Element, Fault, Lane, Machine, Step, lanes};
+use crate::exec::{Element, Fault, Lane, Machine, Op, Step};
+use crate::slot::lanes;
 use model::Address;
 
 /// Bounds a width or a precision, and with them the text of one conversion.

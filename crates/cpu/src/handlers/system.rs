@@ -4,9 +4,10 @@ use std::sync::LazyLock;
 use std::sync::atomic::{self, Ordering};
 use std::time::{Instant, SystemTime};
 
-use crate::code::{Op, Uniform};
-use crate::exec::{Fault, Lane, Machine, Step, lanes};
+use crate::code::Uniform;
+use crate::exec::{Fault, Lane, Machine, Op, Step};
 use crate::instruction::Opcode;
+use crate::slot::lanes;
 
 /// Nanoseconds since 1970 that never go back. The device's clock ticks at 1 GHz.
 pub unsafe fn read_clock(vm: &mut Machine, op: &Op) -> Step {
@@ -29,7 +30,7 @@ pub unsafe fn sleep(vm: &mut Machine, _: &Op) -> Step {
 
 pub unsafe fn trap(vm: &mut Machine, op: &Op) -> Step {
     let needs_workspace =
-        vm.job.code().uniforms.iter().any(|&(_, uniform)| uniform == Uniform::GridWorkspace);
+        vm.job.metadata().uniforms.iter().any(|&(_, uniform)| uniform == Uniform::GridWorkspace);
     let hint = if needs_workspace && vm.job.workspace == 0 {
         ": a grid's sync() needs { cooperative: true }"
     } else {

@@ -9,11 +9,10 @@ use half::{bf16, f16};
 
 use super::matrix::require_whole_warp;
 use super::rounding::{self, Rounding, canonical};
-use crate::code::{Handler, LANES, Op};
-use crate::exec::{Machine, Step};
+use crate::exec::{Handler, Machine, Op, Step};
 use crate::fragment::{Fragment, Scalar, Summation};
 use crate::instruction::Opcode;
-use crate::slot::Slot;
+use crate::slot::{LANES, Slot};
 
 /// Every product has a multiple of this many columns, which are worked out side by side.
 const COLUMNS: usize = 8;

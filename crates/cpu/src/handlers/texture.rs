@@ -2,10 +2,10 @@
 //! coordinates.
 
 use super::filtering::{self, Footprint};
-use crate::code::{Handler, Op};
-use crate::exec::{Fault, Lane, Machine, Step, lanes};
+use crate::exec::{Fault, Handler, Lane, Machine, Op, Step};
 use crate::instruction::{Boundary, Lookup, Opcode};
-use crate::texture::{ObjectKind, Texels};
+use crate::slot::lanes;
+use crate::texture_table::{ObjectKind, Texels};
 use model::texture::Filter;
 use model::{Address, DType};
 

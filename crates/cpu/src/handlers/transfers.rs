@@ -2,10 +2,9 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use crate::code::{Handler, LANES, Op};
-use crate::exec::{Element, Machine, Place, Rows, Step, for_lanes, locate};
+use crate::exec::{Element, Handler, Machine, Op, Place, Rows, Step, for_lanes, locate};
 use crate::instruction::MemoryOrder;
-use crate::slot::Slot;
+use crate::slot::{LANES, Slot};
 
 /// The handler for `count` elements of `bytes` each.
 pub fn handler(writes: bool, bytes: u32, count: usize) -> Handler {

@@ -3,8 +3,9 @@
 //! A compiler widens the index, scales it and adds the array, all in rows of longs. An access that takes the
 //! index instead saves those instructions, and checks a row of half the size.
 
-use super::{BasicBlock, BlockArea, Usage, count_usages};
-use crate::code::Uniform;
+use super::block_area::BlockArea;
+use super::usage::{Usage, count_usages};
+use crate::code::{BasicBlock, Uniform};
 use crate::instruction::{Indexing, Instruction, Integer, Opcode};
 use crate::slot::{Slot, Width};
 

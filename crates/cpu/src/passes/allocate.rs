@@ -4,9 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use super::{BasicBlock, BlockArea, MAX_AREA_BYTES};
-use crate::code::{Exit, Routine};
-use crate::instruction::Instruction;
+use super::block_area::{BlockArea, MAX_AREA_BYTES};
+use crate::code::{BasicBlock, Exit, Routine};
 use crate::slot::{Area, Slot};
 
 /// Where a register is named, counting instructions and exits in order.
@@ -21,7 +20,7 @@ struct Life {
 }
 
 /// Tells whether the routine has loops.
-pub fn run(area: &mut BlockArea, routine: &mut Routine<Instruction>, registers: usize) -> bool {
+pub fn run(area: &mut BlockArea, routine: &mut Routine, registers: usize) -> bool {
     let (mut lives, loops) = find_lives(&mut routine.blocks, registers);
     routine.saved_bytes = saved_across_call(&routine.blocks, &lives);
     // A value may flow round a loop, so one that is live in a loop keeps its row through all of it.

@@ -1,6 +1,7 @@
 //! Removes the arithmetic whose results nothing reads, and marks the atomic operations whose results nothing reads.
 
-use super::{BasicBlock, count_usages};
+use super::usage::count_usages;
+use crate::code::BasicBlock;
 use crate::instruction::{AccessKind, Atomic, Opcode};
 
 /// One sweep from the end finds whole chains, except those that go round a loop.

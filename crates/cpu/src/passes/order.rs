@@ -3,8 +3,7 @@
 //! Lanes at the lowest block run first. With each block after all that lead to it, and each loop in one
 //! piece, lanes that parted meet again at the first place where they can.
 
-use super::BasicBlock;
-use crate::code::Exit;
+use crate::code::{BasicBlock, Exit};
 
 /// Bounds the search through empty blocks, which may form a cycle.
 const MAX_SKIPS: usize = 8;

@@ -3,8 +3,8 @@
 //! Strict checks use this to hold an access to the view that it was meant for, and to keep no records for an
 //! array that the kernel only reads. A register has the provenance of all that is ever written to it.
 
-use super::{BasicBlock, BlockArea};
-use crate::code::{Exit, Uniform};
+use super::block_area::BlockArea;
+use crate::code::{BasicBlock, Exit, Uniform};
 use crate::instruction::{Instruction, Integer, Opcode, Provenance};
 use crate::slot::{Slot, Width};
 

@@ -3,7 +3,7 @@
 //! NVIDIA's guide and headers build other atomic operations so. The load is only a first guess, which the
 //! compare-and-swap then tests, so it is no race. In debug code the two lie in different functions.
 
-use super::BasicBlock;
+use crate::code::BasicBlock;
 use crate::instruction::{Atomic, Integer, MemoryOrder, Opcode};
 use ptx::Space;
 

@@ -2,7 +2,9 @@
 
 use smallvec::smallvec;
 
-use super::{BasicBlock, BlockArea, Usage, count_usages};
+use super::block_area::BlockArea;
+use super::usage::{Usage, count_usages};
+use crate::code::BasicBlock;
 use crate::instruction::{Instruction, Integer, Opcode};
 use crate::slot::{Area, Slot};
 

@@ -4,9 +4,8 @@
 //! branches on what it reads. Without one, `volatile` hides a real race, as in the reductions that rely on a warp's
 //! lanes running in lockstep. Such accesses become plain ones here.
 
-use super::BasicBlock;
-use crate::code::{Exit, Routine};
-use crate::instruction::{Access, Instruction, MemoryOrder, Opcode};
+use crate::code::{BasicBlock, Exit, Routine};
+use crate::instruction::{Access, MemoryOrder, Opcode};
 use ptx::Space;
 
 /// Clears `is_volatile_data` on each load that a branch may depend on.
@@ -50,7 +49,7 @@ pub fn find_polls(blocks: &mut [BasicBlock], registers: usize) {
 }
 
 /// Makes the volatile accesses plain in each state space where all of a kernel's are data, and some are loads.
-pub fn demote_data(routines: &mut [Routine<Instruction>]) {
+pub fn demote_data(routines: &mut [Routine]) {
     let ops = || routines.iter().flat_map(|routine| &routine.blocks).flat_map(|block| &block.ops);
     if ops().any(|op| matches!(op.opcode, Opcode::Fence(..))) {
         return;
