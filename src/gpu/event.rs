@@ -8,33 +8,42 @@ use model::Result;
 use model::backend::{Event, Precision};
 use parking_lot::Mutex;
 
-use super::driver::{NOT_READY, Shared, call, check, get, raw};
+use super::downcast::own;
+use super::driver::{NOT_READY, PrimaryContext, Shared, call, check, get, raw};
 use super::stream::{DriverStream, has_ended};
-use super::{Gpu, own, submission};
+use super::submission;
 
 const EVENTS_KEPT: usize = 4096;
 
-/// The spare events without timing, and those with it.
-#[derive(Default)]
-pub struct EventPool([Mutex<Vec<Shared<CUevent>>>; 2]);
+pub struct EventPool {
+    context: PrimaryContext,
+    /// The first list has the events without timing, and the second those with it.
+    spare: [Mutex<Vec<Shared<CUevent>>>; 2],
+}
+
+impl EventPool {
+    pub fn new(context: PrimaryContext) -> Self {
+        Self { context, spare: Default::default() }
+    }
+}
 
 /// One of the driver's events, which has been recorded.
 pub struct DriverEvent {
-    gpu: &'static Gpu,
+    pool: &'static EventPool,
     handle: Shared<CUevent>,
     is_timed: bool,
 }
 
 impl DriverEvent {
     /// The context must be current.
-    pub fn record(gpu: &'static Gpu, stream: &DriverStream, is_timed: bool) -> Result<Self> {
+    pub fn record(pool: &'static EventPool, stream: &DriverStream, is_timed: bool) -> Result<Self> {
         let flags =
             if is_timed { CUevent_flags::CU_EVENT_DEFAULT } else { CUevent_flags::CU_EVENT_DISABLE_TIMING };
-        let spare = gpu.events.0[usize::from(is_timed)].lock().pop();
+        let spare = pool.spare[usize::from(is_timed)].lock().pop();
         // SAFETY: the stream is alive. Waits that were queued for a spare event keep the point that they saw.
         unsafe {
             let handle = spare.map_or_else(|| get!(cuEventCreate(flags as u32)).map(Shared), Ok)?;
-            let event = Self { gpu, handle, is_timed };
+            let event = Self { pool, handle, is_timed };
             call!(cuEventRecord(handle.0, stream.handle())).map(|()| event)
         }
     }
@@ -57,12 +66,12 @@ impl DriverEvent {
 
 impl Drop for DriverEvent {
     fn drop(&mut self) {
-        let mut spare = self.gpu.events.0[usize::from(self.is_timed)].lock();
+        let mut spare = self.pool.spare[usize::from(self.is_timed)].lock();
         if spare.len() < EVENTS_KEPT {
             return spare.push(self.handle);
         }
         drop(spare);
-        let _current = self.gpu.context.enter();
+        let _current = self.pool.context.enter();
         // SAFETY: nothing uses the handle again. The driver lets a pending record finish.
         unsafe { raw!(cuEventDestroy_v2(self.handle.0)) };
     }
@@ -113,7 +122,7 @@ impl Event for GpuEvent {
         let is_done = self.is_known_done.load(Relaxed)
             || match self.sent() {
                 Some(Ok(event)) => {
-                    let (_current, handle) = (event.gpu.context.enter(), event.handle.0);
+                    let (_current, handle) = (event.pool.context.enter(), event.handle.0);
                     // SAFETY: the event is alive.
                     unsafe { has_ended(raw!(cuEventQuery(handle)), || raw!(cuEventSynchronize(handle))) }
                 }

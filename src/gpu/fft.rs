@@ -16,7 +16,8 @@ use model::{Address, DType, Error, Result};
 use parking_lot::Mutex;
 
 use super::background::Background;
-use super::{Gpu, exit};
+use super::device::Gpu;
+use super::exit;
 
 /// A file that is no library fails to load within this, so the call that needs it can say so.
 const LOAD_PATIENCE: Duration = Duration::from_millis(2);
@@ -113,7 +114,7 @@ fn kind(transform: &Fft) -> c_int {
 pub fn plan(gpu: &'static Gpu, transform: &Fft) -> Result<Arc<dyn FftPlan>> {
     let path = LIBRARY.get().is_none().then(|| find_library(&CUFFT, &Target::of(&gpu.info))).transpose()?;
     let (plan, transform, must_load) = (Background::new(None), transform.clone(), path.is_some());
-    plan.start(gpu, move || {
+    plan.start(&gpu.preparer, &gpu.activity, move || {
         path.as_deref().map_or(Ok(()), Cufft::load)?;
         gpu.when_idle(|| true, |_| CufftPlan::new(gpu, &transform))
     });

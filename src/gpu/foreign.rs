@@ -8,7 +8,7 @@ use cudarc::driver::sys::CUpointer_attribute::{
 };
 use model::{Address, Error, Result};
 
-use super::Gpu;
+use super::device::Gpu;
 use super::driver::{call, get};
 
 impl Gpu {

@@ -6,7 +6,7 @@ use cudarc::driver::sys;
 use model::backend::{Event, Memory};
 use model::{Address, Result};
 
-use super::Gpu;
+use super::device::Gpu;
 use super::driver::{Shared, call, get, raw};
 
 pub const HUGE_PAGE: usize = 2 << 20;

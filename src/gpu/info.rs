@@ -33,7 +33,7 @@ pub fn query(device: CUdevice) -> Result<DeviceInfo> {
             limit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
             limit(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         ),
-        driver_version: super::driver_version(),
+        driver_version: driver_version(),
         max_grid: limits([
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
             CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
@@ -75,4 +75,10 @@ fn attributes_are_named_in_camel_case() {
     for name in ["multiprocessorCount", "maxBlockDimX", "l2CacheSize", "maxSharedMemoryPerBlockOptin"] {
         assert!(names.contains(name), "{name}");
     }
+}
+
+/// The driver writes CUDA 13.0 as 13000.
+pub fn driver_version() -> Option<u32> {
+    // SAFETY: this takes no handles, and works before `cuInit`.
+    unsafe { get!(cuDriverGetVersion()) }.ok().map(|version| version as u32)
 }

@@ -1,19 +1,13 @@
 //! The context's limits. The driver changes one only on an idle device.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use cudarc::driver::sys::CUlimit;
 use model::{Error, Limit, Result};
 
-use super::Gpu;
+use super::device::Gpu;
 use super::driver::{call, get, raw};
 use super::submission::Sender;
-
-/// The `printf` buffer gets its default size only when code that prints is loaded, to spare other programs the memory.
-#[derive(Default)]
-pub struct PrintfBuffer {
-    is_sized: AtomicBool,
-}
 
 fn in_driver(limit: Limit) -> CUlimit {
     match limit {
@@ -28,7 +22,7 @@ impl Gpu {
         let _current = self.context.enter();
         // SAFETY: this takes no handles.
         let bytes = unsafe { get!(cuCtxGetLimit(in_driver(limit))) }? as u64;
-        let is_pending = limit == Limit::Printf && !self.printf_buffer.is_sized.load(Relaxed);
+        let is_pending = limit == Limit::Printf && !self.is_printf_buffer_sized.load(Relaxed);
         Ok(if is_pending { bytes.max(limit.default_bytes()) } else { bytes })
     }
 
@@ -38,7 +32,7 @@ impl Gpu {
             sender.forget_kernels(0..u64::MAX);
             // SAFETY: this takes no handles.
             unsafe { call!(cuCtxSetLimit(in_driver(limit), bytes as usize)) }?;
-            self.printf_buffer.is_sized.fetch_or(limit == Limit::Printf, Relaxed);
+            self.is_printf_buffer_sized.fetch_or(limit == Limit::Printf, Relaxed);
             Ok(())
         };
         self.when_idle(|| true, write).map_err(|error: Error| {
@@ -54,12 +48,12 @@ impl Gpu {
 
     /// Comes before the load of code that prints, with the context current and the device idle.
     pub fn size_printf_buffer(&self) {
-        if !self.printf_buffer.is_sized.load(Relaxed)
+        if !self.is_printf_buffer_sized.load(Relaxed)
             && let Ok(bytes) = self.read_limit(Limit::Printf)
         {
             // SAFETY: this takes no handles. The driver refuses once another library's kernel has printed.
             unsafe { raw!(cuCtxSetLimit(in_driver(Limit::Printf), bytes as usize)) };
-            self.printf_buffer.is_sized.store(true, Relaxed);
+            self.is_printf_buffer_sized.store(true, Relaxed);
         }
     }
 }

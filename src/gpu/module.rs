@@ -4,112 +4,156 @@
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use cudarc::driver::sys::{CUjit_option, CUmodule};
-use model::backend::{DeviceModule, Kernel};
+use model::backend::{DeviceModule, Kernel, KernelAttributes};
 use model::{Address, Error, Image, Result};
 
-use super::background::Background;
-use super::driver::{Shared, get, raw};
-use super::kernel::{DriverFunction, GpuKernel};
-use super::{Gpu, printf};
+use super::device::Gpu;
+use super::driver::{Shared, call, get, raw};
+use super::function::DriverFunction;
+use super::kernels::{DriverModule, Kernels};
+use super::launch::{KernelLaunch, Setup};
+use super::printf;
 
 pub struct GpuModule {
     gpu: &'static Gpu,
-    /// Each kernel's name and symbol.
-    names: Vec<(String, String)>,
-    pub loaded: Arc<Background<DriverModule>>,
+    kernels: Kernels,
     /// A load in the background that fails is tried again at the next launch.
     image: Option<Arc<Image>>,
 }
 
-pub struct DriverModule {
+/// It has the driver's handle of a module, which it unloads when it is dropped.
+struct Unloader {
     gpu: &'static Gpu,
     handle: Shared<CUmodule>,
-    /// The kernels' numbers, which are never used again.
+    /// These are the kernels' numbers, which are never used again.
     numbers: Range<u64>,
-    pub functions: Vec<Result<DriverFunction>>,
-    globals: HashMap<String, Result<(Address, u64)>>,
+    globals_bytes: u64,
 }
 
 impl GpuModule {
     pub fn load(gpu: &'static Gpu, image: &Image) -> Result<Arc<Self>> {
-        let loaded = Background::new(Some(DriverModule::load(gpu, image)?));
-        Ok(Arc::new(Self { gpu, names: names(image), loaded, image: None }))
+        let kernels = Kernels::new(image, Some(load_module(gpu, image)?));
+        Ok(Arc::new(Self { gpu, kernels, image: None }))
     }
 
     pub fn load_in_background(gpu: &'static Gpu, image: Image) -> Arc<Self> {
-        let module =
-            Self { gpu, names: names(&image), loaded: Background::new(None), image: Some(image.into()) };
+        let module = Self { gpu, kernels: Kernels::new(&image, None), image: Some(image.into()) };
         module.keep_loading();
         Arc::new(module)
     }
 
     #[inline]
-    pub fn keep_loading(&self) {
-        if let (None, Some(image)) = (self.loaded.get(), &self.image) {
+    fn keep_loading(&self) {
+        if let (None, Some(image)) = (self.kernels.loaded.get(), &self.image) {
             let (gpu, image) = (self.gpu, image.clone());
-            self.loaded.start(gpu, move || DriverModule::load(gpu, &image));
+            self.kernels.loaded.start(&gpu.preparer, &gpu.activity, move || load_module(gpu, &image));
         }
     }
 
-    pub fn kernel_name(&self, index: usize) -> &str {
-        &self.names[index].0
+    /// # Safety
+    /// The module, and the memory that the parameters point to, must live until the launch is done.
+    #[inline(always)]
+    pub unsafe fn launch(&self, index: usize, setup: Setup) -> KernelLaunch {
+        self.keep_loading();
+        // SAFETY: the caller's promise is passed on.
+        unsafe { KernelLaunch::new(&self.kernels, index, setup) }
     }
-}
-
-fn names(image: &Image) -> Vec<(String, String)> {
-    image.kernels.iter().map(|kernel| (kernel.name.clone(), kernel.symbol.clone())).collect()
 }
 
 impl DeviceModule for GpuModule {
     fn kernel(self: Arc<Self>, symbol: &str) -> Result<Arc<dyn Kernel>> {
-        let index = self.names.iter().position(|names| names.1 == symbol).expect("a kernel of this image");
-        if let Some(DriverModule { functions, .. }) = self.loaded.get() {
+        let index =
+            self.kernels.names.iter().position(|names| names.1 == symbol).expect("a kernel of this image");
+        if let Some(DriverModule { functions, .. }) = self.kernels.loaded.get() {
             functions[index].as_ref().map_err(Clone::clone)?;
         }
         Ok(Arc::new(GpuKernel { module: self, index }))
     }
 
     fn global(&self, symbol: &str) -> Result<(Address, u64)> {
-        self.loaded.wait()?.globals[symbol].clone()
+        self.kernels.loaded.wait()?.globals[symbol].clone()
     }
 }
 
-impl DriverModule {
-    fn load(gpu: &'static Gpu, image: &Image) -> Result<Self> {
-        static KERNELS_LOADED: AtomicU64 = AtomicU64::new(0);
-        let count = image.kernels.len() as u64;
-        let first = KERNELS_LOADED.fetch_add(count, Relaxed);
-        let may_print = printf::is_in(image);
-        let load = |_: &mut _| {
-            if may_print {
-                gpu.size_printf_buffer();
-                printf::prepare();
-            }
-            let handle = load_code(&image.code)?;
-            let function = |(kernel, number): (&model::KernelInfo, u64)| {
-                // SAFETY: the module is loaded.
-                let function =
-                    unsafe { get!(cuModuleGetFunction(handle.0, c_string(&kernel.symbol).as_ptr())) }?;
-                DriverFunction::new(gpu, Shared(function), kernel, number, may_print)
-            };
-            let functions = image.kernels.iter().zip(first..).map(function).collect();
-            let globals = image
-                .globals
-                .iter()
-                .map(|global| (global.symbol.clone(), find_global(handle, &global.symbol)));
-            Ok(Self { gpu, handle, numbers: first..first + count, functions, globals: globals.collect() })
-        };
-        let module: Self = gpu.when_idle(|| true, load)?;
-        // The caller may be able to make room, so this failure is the whole module's.
-        let failures = module.functions.iter().filter_map(|function| function.as_ref().err());
-        let mut failures = failures.chain(module.globals.values().filter_map(|global| global.as_ref().err()));
-        let failure = failures.find(|error| error.has_code("CUDA_ERROR_OUT_OF_MEMORY")).cloned();
-        failure.map_or(Ok(module), Err)
+/// A kernel as the runtime holds it. Its module may still be loading.
+pub struct GpuKernel {
+    pub module: Arc<GpuModule>,
+    pub index: usize,
+}
+
+impl GpuKernel {
+    fn function(&self) -> Result<&DriverFunction> {
+        self.module.kernels.loaded.wait()?.functions[self.index].as_ref().map_err(Clone::clone)
     }
+}
+
+impl Kernel for GpuKernel {
+    fn is_loaded(&self) -> bool {
+        self.module.kernels.loaded.get().is_some()
+    }
+
+    fn attributes(&self) -> &KernelAttributes {
+        static OF_A_FAILED_LOAD: LazyLock<KernelAttributes> = LazyLock::new(KernelAttributes::default);
+        self.function().map_or(&OF_A_FAILED_LOAD, |function| &function.attributes)
+    }
+
+    fn best_block_size(&self, shared_bytes: u32) -> Result<u32> {
+        let function = self.function()?;
+        let _current = function.context.enter();
+        function.allow_shared(shared_bytes)?;
+        let (handle, shared, mut block) = (function.handle.0, shared_bytes as usize, 0);
+        // SAFETY: the function is loaded.
+        unsafe { call!(cuOccupancyMaxPotentialBlockSize(&mut 0, &mut block, handle, None, shared, 0)) }?;
+        Ok(block as u32)
+    }
+
+    fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {
+        let function = self.function()?;
+        let _current = function.context.enter();
+        function.allow_shared(shared_bytes)?;
+        let (handle, threads, shared) = (function.handle.0, threads as i32, shared_bytes as usize);
+        // SAFETY: the function is loaded.
+        let blocks = unsafe { get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(handle, threads, shared)) }?;
+        Ok(blocks as u32)
+    }
+}
+
+fn load_module(gpu: &'static Gpu, image: &Image) -> Result<DriverModule> {
+    static KERNELS_LOADED: AtomicU64 = AtomicU64::new(0);
+    let count = image.kernels.len() as u64;
+    let first = KERNELS_LOADED.fetch_add(count, Relaxed);
+    let may_print = printf::is_in(image);
+    let load = |_: &mut _| {
+        if may_print {
+            gpu.size_printf_buffer();
+            printf::prepare();
+        }
+        let handle = load_code(&image.code)?;
+        let function = |(kernel, number): (&model::KernelInfo, u64)| {
+            // SAFETY: the module is loaded.
+            let function = unsafe { get!(cuModuleGetFunction(handle.0, c_string(&kernel.symbol).as_ptr())) }?;
+            DriverFunction::new(gpu.context, &gpu.info, Shared(function), kernel, number, may_print)
+        };
+        let functions = image.kernels.iter().zip(first..).map(function).collect();
+        let globals: HashMap<_, _> = image
+            .globals
+            .iter()
+            .map(|global| (global.symbol.clone(), find_global(handle, &global.symbol)))
+            .collect();
+        let globals_bytes = globals.values().flatten().map(|global| global.1).sum();
+        let unloader = Unloader { gpu, handle, numbers: first..first + count, globals_bytes };
+        Ok(DriverModule { functions, globals, _unloader: Box::new(unloader) })
+    };
+    let module: DriverModule = gpu.when_idle(|| true, load)?;
+    // The caller may be able to make room, so this failure is the whole module's.
+    let failures = module.functions.iter().filter_map(|function| function.as_ref().err());
+    let mut failures = failures.chain(module.globals.values().filter_map(|global| global.as_ref().err()));
+    let failure = failures.find(|error| error.has_code("CUDA_ERROR_OUT_OF_MEMORY")).cloned();
+    failure.map_or(Ok(module), Err)
 }
 
 /// The context must be current.
@@ -140,11 +184,10 @@ fn c_string(symbol: &str) -> CString {
     CString::new(symbol).unwrap_or_default()
 }
 
-impl Drop for DriverModule {
+impl Drop for Unloader {
     fn drop(&mut self) {
         let (handle, numbers) = (self.handle, self.numbers.clone());
-        let bytes = self.globals.values().flatten().map(|global| global.1).sum();
-        self.gpu.release_later(bytes, move |sender| {
+        self.gpu.release_later(self.globals_bytes, move |sender| {
             sender.forget_kernels(numbers);
             // SAFETY: no work uses the module, and nothing uses the handle again.
             unsafe { raw!(cuModuleUnload(handle.get())) };

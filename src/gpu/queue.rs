@@ -7,21 +7,25 @@ use std::sync::Arc;
 use model::Result;
 use model::backend::{Command, Event, Fault, Precision, Queue};
 
-use super::Gpu;
+use super::commands::work_for;
+use super::device::Gpu;
 use super::event::GpuEvent;
+use super::fill::Fills;
 use super::stream::FAULT;
 use super::submission::{self, Producer, Sender, StreamState, Work};
 
 pub struct GpuQueue {
     gpu: &'static Gpu,
+    fills: &'static Fills,
     producer: Producer<Sender>,
     /// How many callbacks of other libraries have the stream.
     loans: Cell<u32>,
 }
 
 impl GpuQueue {
-    pub fn new(gpu: &'static Gpu) -> Self {
-        Self { gpu, producer: gpu.submission.ring.open(StreamState::new(gpu)), loans: Cell::new(0) }
+    pub fn new(gpu: &'static Gpu, fills: &'static Fills) -> Self {
+        let producer = gpu.ring.open(StreamState::new(gpu.context, &gpu.events, &gpu.activity));
+        Self { gpu, fills, producer, loans: Cell::new(0) }
     }
 
     #[inline(always)]
@@ -37,7 +41,7 @@ impl GpuQueue {
 impl Queue for GpuQueue {
     unsafe fn submit(&self, command: &Command) -> Result<()> {
         // SAFETY: the caller keeps all that the command names alive and in range.
-        let work = unsafe { Work::new(self.gpu, command) };
+        let work = unsafe { work_for(command, self.fills) };
         let sequel = work.sequel();
         self.push(work)?;
         sequel.map_or(Ok(()), |sequel| self.push(sequel))
@@ -81,14 +85,14 @@ impl Queue for GpuQueue {
         let _current = self.gpu.context.enter();
         let driver = self.producer.stream().driver()?;
         self.loans.set(self.loans.get() + 1);
-        self.gpu.submission.set_lent(driver, true);
+        self.gpu.activity.set_lent(driver, true);
         Ok(driver.handle() as u64)
     }
 
     fn take_back(&self) {
         self.loans.set(self.loans.get() - 1);
         let driver = self.producer.stream().driver().expect("lending it made it");
-        self.gpu.submission.set_lent(driver, self.loans.get() > 0);
+        self.gpu.activity.set_lent(driver, self.loans.get() > 0);
     }
 
     fn take_fault(&self) -> Option<Fault> {

@@ -12,8 +12,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use super::Gpu;
 use super::copy_threads::{Job, is_back_to_back, with_helpers};
+use super::device::Gpu;
 use super::driver::Shared;
 use super::event::DriverEvent;
 use super::host_memory::{HUGE_PAGE, HostMemory, ask_for_huge_pages};
@@ -47,14 +47,14 @@ pub struct Staging {
 
 impl Staging {
     /// # Safety
-    /// As `Backend::upload`.
+    /// The contract is that of `Backend::upload`.
     pub unsafe fn upload(&self, gpu: &'static Gpu, to: Address, from: &[u8]) -> Result<()> {
         // SAFETY: an upload only reads the host's bytes, and the caller vouches for the device's.
         unsafe { self.copy(gpu, Direction::ToDevice, to, from.as_ptr().cast_mut(), from.len()) }
     }
 
     /// # Safety
-    /// As `Backend::download`.
+    /// The contract is that of `Backend::download`.
     pub unsafe fn download(&self, gpu: &'static Gpu, from: Address, to: &mut [u8]) -> Result<()> {
         if to.len() >= LARGE_COPY {
             ask_for_huge_pages(to.as_mut_ptr(), to.len());
@@ -183,7 +183,7 @@ impl Chunks {
 /// Leaves the bytes in memory rather than in this core's cache, where the bus would fetch them slowly.
 ///
 /// # Safety
-/// As `copy_nonoverlapping`.
+/// The contract is that of `copy_nonoverlapping`.
 unsafe fn copy_past_cache(from: *const u8, to: *mut u8, bytes: usize) {
     const LINE: usize = 64;
     let head = if cfg!(target_arch = "x86_64") { to.align_offset(LINE).min(bytes) } else { bytes };
@@ -269,7 +269,7 @@ impl Bus {
                     if chunks.direction == Direction::ToDevice { (slot, device) } else { (device, slot) };
                 // SAFETY: the host is done with these slots, and the caller vouches for the device's range.
                 unsafe { self.stream.copy(to, from, bytes.len()) }?;
-                on_bus.push_back((DriverEvent::record(self.gpu, &self.stream, false)?, end));
+                on_bus.push_back((DriverEvent::record(&self.gpu.events, &self.stream, false)?, end));
                 queued = end;
             } else if let Some(&(ref event, end)) = on_bus.front()
                 && event.has_passed()?

@@ -8,7 +8,7 @@ use cudarc::driver::sys::{
     self, CUDA_ARRAY3D_DESCRIPTOR, CUDA_MEMCPY3D, CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC, CUaddress_mode,
     CUarray, CUarray_format, CUfilter_mode, CUmemorytype, CUresourcetype,
 };
-use model::backend::{Backend, Command, LibraryCall, Memory};
+use model::backend::{Command, LibraryCall, Memory};
 use model::texture::{
     AddressMode, DeviceTexture, Filter, Sampling, TexelCopy, TextureFormat, TextureObjects,
 };
@@ -16,8 +16,9 @@ use model::{Address, DType, Result};
 use parking_lot::Mutex;
 use smallvec::smallvec;
 
-use super::Gpu;
+use super::device::Gpu;
 use super::driver::{Shared, call, get, raw};
+use super::memory;
 
 /// A texture on contiguous memory must start at a multiple of this.
 const ALIGNMENT: u64 = 512;
@@ -61,23 +62,26 @@ impl SpareTextures {
 }
 
 /// It has its texture until it is dropped, and then gives that to the spares.
-pub struct GpuTexture(Option<DriverTexture>);
+pub struct GpuTexture {
+    texture: Option<DriverTexture>,
+    spares: &'static SpareTextures,
+}
 
 impl GpuTexture {
-    pub fn new(gpu: &'static Gpu, format: &TextureFormat) -> Result<Self> {
-        let texture = gpu.spare_textures.take(format).map_or_else(|| DriverTexture::new(gpu, format), Ok)?;
-        Ok(Self(Some(texture)))
+    pub fn new(gpu: &'static Gpu, spares: &'static SpareTextures, format: &TextureFormat) -> Result<Self> {
+        let texture = spares.take(format).map_or_else(|| DriverTexture::new(gpu, format), Ok)?;
+        Ok(Self { texture: Some(texture), spares })
     }
 
     fn get(&self) -> &DriverTexture {
-        self.0.as_ref().expect("it has not been dropped")
+        self.texture.as_ref().expect("it has not been dropped")
     }
 }
 
 impl Drop for GpuTexture {
     fn drop(&mut self) {
-        if let Some(texture) = self.0.take() {
-            texture.gpu.spare_textures.put(texture);
+        if let Some(texture) = self.texture.take() {
+            self.spares.put(texture);
         }
     }
 }
@@ -97,7 +101,7 @@ struct DriverTexture {
 impl DriverTexture {
     fn new(gpu: &'static Gpu, &format: &TextureFormat) -> Result<Self> {
         let row =
-            (format.rank == 1).then(|| Backend::allocate(&gpu, format.bytes() + ALIGNMENT)).transpose()?;
+            (format.rank == 1).then(|| memory::allocate(gpu, format.bytes() + ALIGNMENT)).transpose()?;
         let row_address = row.as_ref().map(|row| row.address().next_multiple_of(ALIGNMENT));
         let (_current, description) = (gpu.context.enter(), describe_array(&format));
         // SAFETY: the driver checks the description.

@@ -18,9 +18,10 @@ use model::{Address, Error, Result};
 use parking_lot::{Condvar, Mutex};
 
 use self::library::{Comm, Config, IN_PROGRESS, Nccl, UniqueId};
+use super::activity::Pause;
+use super::device::Gpu;
 use super::driver::Shared;
-use super::submission::Pause;
-use super::{Gpu, exit};
+use super::exit;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 const JOIN_POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -40,7 +41,7 @@ pub fn unique_id(target: &Target) -> Result<[u8; ID_BYTES]> {
 pub(super) fn join(gpu: &'static Gpu, membership: Membership) -> Result<Arc<dyn Communicator>> {
     let nccl = Nccl::get(&Target::of(&gpu.info))?;
     let Membership { id, rank, size, .. } = membership;
-    let (mut comm, detour) = (std::ptr::null_mut(), (gpu.submission.detour(), Instant::now()));
+    let (mut comm, detour) = (std::ptr::null_mut(), (gpu.activity.detour(), Instant::now()));
     let (running, current) = (exit::hold_off(), gpu.context.enter());
     // SAFETY: the context is current, and the configuration has the size that it states.
     nccl.check(unsafe {
@@ -102,7 +103,7 @@ impl Rank {
             state.detour = None;
             return false;
         }
-        let (_, began) = state.detour.get_or_insert_with(|| (self.gpu.submission.detour(), Instant::now()));
+        let (_, began) = state.detour.get_or_insert_with(|| (self.gpu.activity.detour(), Instant::now()));
         self.time_out_since(*began, state);
         true
     }
@@ -159,7 +160,7 @@ impl Rank {
 
     fn leave(&self, comm: Comm, is_sound: bool) {
         let (_detour, _running, _current) =
-            (self.gpu.submission.detour(), exit::hold_off(), self.gpu.context.enter());
+            (self.gpu.activity.detour(), exit::hold_off(), self.gpu.context.enter());
         // SAFETY: no other thread has the communicator any more.
         unsafe {
             if is_sound {

@@ -7,7 +7,7 @@ use model::Result;
 
 use crate::gpu::driver::{PrimaryContext, Shared, call, get};
 use crate::gpu::graph::{Executable, Template};
-use crate::gpu::kernel::{KernelLaunch, Setup};
+use crate::gpu::launch::{KernelLaunch, Setup};
 use crate::gpu::stream::DriverStream;
 
 pub struct Chain {

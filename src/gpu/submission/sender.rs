@@ -6,6 +6,10 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use crate::gpu::activity::Activity;
+use crate::gpu::driver::PrimaryContext;
+use crate::gpu::event::EventPool;
+use crate::gpu::stream::{DriverStream, FAULT};
 use model::{Error, Result};
 use parking_lot::Mutex;
 
@@ -14,8 +18,6 @@ use super::ring::Sink;
 use super::runs::{Run, RunCache, SHORT_RUN};
 use super::throttle::{DIRECT_LIMIT, THREAD_LIMIT, Throttle};
 use super::work::{Work, record};
-use crate::gpu::Gpu;
-use crate::gpu::stream::{DriverStream, FAULT};
 
 #[derive(Default)]
 pub struct Sender {
@@ -24,7 +26,9 @@ pub struct Sender {
 
 /// The sender's side of a stream.
 pub struct StreamState {
-    gpu: &'static Gpu,
+    context: PrimaryContext,
+    events: &'static EventPool,
+    activity: &'static Activity,
     number: u64,
     /// It is made at the first work, since making it can block too.
     driver: OnceLock<Arc<DriverStream>>,
@@ -34,10 +38,18 @@ pub struct StreamState {
 }
 
 impl StreamState {
-    pub fn new(gpu: &'static Gpu) -> Self {
+    pub fn new(context: PrimaryContext, events: &'static EventPool, activity: &'static Activity) -> Self {
         static CREATED: AtomicU64 = AtomicU64::new(0);
         let number = CREATED.fetch_add(1, Relaxed);
-        Self { gpu, number, driver: OnceLock::new(), throttle: Mutex::default(), refusal: Mutex::default() }
+        Self {
+            context,
+            events,
+            activity,
+            number,
+            driver: OnceLock::new(),
+            throttle: Mutex::default(),
+            refusal: Mutex::default(),
+        }
     }
 
     /// Whether all that has been sent has ended.
@@ -55,23 +67,23 @@ impl StreamState {
         if let Some(driver) = self.driver.get() {
             return Ok(driver);
         }
-        let driver = Arc::new(DriverStream::new(self.gpu.context)?);
-        self.gpu.submission.add_stream(Arc::downgrade(&driver));
+        let driver = Arc::new(DriverStream::new(self.context)?);
+        self.activity.add_stream(Arc::downgrade(&driver));
         Ok(self.driver.get_or_init(|| driver))
     }
 
     #[inline]
     fn can_take(&self, work: &Work, limit: u64) -> bool {
         work.is_ready()
-            && !(work.runs_kernels() && self.gpu.submission.is_paused())
+            && !(work.runs_kernels() && self.activity.is_paused())
             && self.driver.get().is_none_or(|driver| self.throttle.lock().has_room(driver, limit))
     }
 
     #[inline]
     fn send(&self, work: &Work) -> Result<()> {
         let (driver, weight) = (self.driver()?, work.weight());
-        work.send(self.gpu, driver)?;
-        self.throttle.lock().count(self.gpu, driver, weight)
+        work.send(self.events, driver)?;
+        self.throttle.lock().count(self.events, driver, weight)
     }
 
     /// Nobody is there to take an error, so it is kept, and those who wait for the work are let go.
@@ -99,7 +111,7 @@ impl StreamState {
 
 impl Drop for StreamState {
     fn drop(&mut self) {
-        self.gpu.submission.keep_while_busy(self.driver.take());
+        self.activity.keep_while_busy(self.driver.take());
     }
 }
 
@@ -131,20 +143,20 @@ impl Sender {
 
     /// Gives false if none of the run has been sent.
     fn send_as_graph(&mut self, stream: &StreamState, run: &Run, backlog: Iter<Work>) -> bool {
-        let (gpu, pieces) = (stream.gpu, || backlog.clone().take(run.pieces));
+        let pieces = || backlog.clone().take(run.pieces);
         let launches = || pieces().filter_map(Work::as_launch);
-        let (Ok(driver), _current) = (stream.driver(), gpu.context.enter()) else { return false };
-        let Some(chain) = self.chains.graph(run, || Chain::build(gpu.context, launches()).ok()) else {
+        let (Ok(driver), _current) = (stream.driver(), stream.context.enter()) else { return false };
+        let Some(chain) = self.chains.graph(run, || Chain::build(stream.context, launches()).ok()) else {
             return false;
         };
         // SAFETY: the cache keeps a chain under the kernels that it was built with.
         if unsafe { chain.launch(driver, launches()) }.is_err() {
             return false;
         }
-        let counted = stream.throttle.lock().count(gpu, driver, pieces().map(Work::weight).sum());
+        let counted = stream.throttle.lock().count(stream.events, driver, pieces().map(Work::weight).sum());
         let events =
             pieces().filter_map(|work| if let Work::Record(event) = work { Some(&**event) } else { None });
-        record(gpu, driver, events).and(counted).unwrap_or_else(|error| stream.keep(error));
+        record(stream.events, driver, events).and(counted).unwrap_or_else(|error| stream.keep(error));
         true
     }
 }
@@ -160,7 +172,7 @@ impl Sink for Sender {
 
     #[inline]
     fn send_now(&mut self, stream: &StreamState, work: &Work) -> Result<bool> {
-        if work.may_block() || stream.gpu.submission.is_detoured() || !stream.can_take(work, DIRECT_LIMIT) {
+        if work.may_block() || stream.activity.is_detoured() || !stream.can_take(work, DIRECT_LIMIT) {
             return Ok(false);
         }
         stream.send(work).map(|()| true)
@@ -175,7 +187,7 @@ impl Sink for Sender {
         if !stream.can_take(&backlog[0], THREAD_LIMIT) {
             return 0;
         }
-        let room = if stream.gpu.submission.is_paused() { 1 } else { Run::room_at(position) };
+        let room = if stream.activity.is_paused() { 1 } else { Run::room_at(position) };
         self.send_run(stream, backlog.iter(), room)
     }
 }

@@ -3,11 +3,9 @@
 
 use std::collections::VecDeque;
 
-use model::Result;
-
-use crate::gpu::Gpu;
-use crate::gpu::event::DriverEvent;
+use crate::gpu::event::{DriverEvent, EventPool};
 use crate::gpu::stream::DriverStream;
+use model::Result;
 
 /// These count launches. A JavaScript thread stops first, as streams can share one of the driver's queues.
 pub const DIRECT_LIMIT: u64 = 256;
@@ -39,12 +37,12 @@ impl Throttle {
     }
 
     #[inline]
-    pub fn count(&mut self, gpu: &'static Gpu, stream: &DriverStream, weight: u64) -> Result<()> {
+    pub fn count(&mut self, events: &'static EventPool, stream: &DriverStream, weight: u64) -> Result<()> {
         self.sent += weight;
         if self.sent - self.last_checkpoint >= BETWEEN_CHECKPOINTS {
             let _current = stream.context.enter();
             self.last_checkpoint = self.sent;
-            self.checkpoints.push_back((self.sent, DriverEvent::record(gpu, stream, false)?));
+            self.checkpoints.push_back((self.sent, DriverEvent::record(events, stream, false)?));
         }
         Ok(())
     }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use model::backend::{Command, Graph, LibraryCall};
+use crate::gpu::downcast::own;
+use crate::gpu::event::{DriverEvent, EventPool, GpuEvent};
+use crate::gpu::graph::GpuGraph;
+use crate::gpu::launch::KernelLaunch;
+use crate::gpu::memset::Memset;
+use crate::gpu::stream::{DriverStream, FAULT};
+use model::backend::{Graph, LibraryCall};
 use model::{Address, Result};
 use smallvec::SmallVec;
 
 use super::runs::Piece;
-use crate::gpu::event::{DriverEvent, GpuEvent};
-use crate::gpu::fill::{self, Memset};
-use crate::gpu::graph::GpuGraph;
-use crate::gpu::kernel::KernelLaunch;
-use crate::gpu::stream::{DriverStream, FAULT};
-use crate::gpu::{Gpu, own};
 
 pub enum Work {
     Launch(KernelLaunch),
@@ -25,25 +25,6 @@ pub enum Work {
 }
 
 impl Work {
-    /// # Safety
-    /// As `Queue::submit`.
-    #[inline(always)]
-    pub unsafe fn new(gpu: &'static Gpu, command: &Command) -> Self {
-        match *command {
-            // SAFETY: the caller keeps the module and the memory.
-            Command::Launch(ref launch) => Self::Launch(unsafe { KernelLaunch::of(launch) }),
-            Command::Copy { to, from, bytes } => Self::Copy { to, from, bytes },
-            // SAFETY: the caller vouches for the range.
-            Command::Fill { to, pattern, width, count } => unsafe {
-                fill::work(gpu, to, &pattern[..width], count)
-            },
-            Command::Library { ref call, ref operands } => {
-                Self::Library { call: call.clone(), operands: operands.clone() }
-            }
-            Command::Graph(ref graph) => Self::Graph(graph.clone()),
-        }
-    }
-
     /// The work that must come right after this.
     #[inline]
     pub fn sequel(&self) -> Option<Self> {
@@ -112,13 +93,13 @@ impl Work {
 
     /// It must be ready.
     #[inline(always)]
-    pub fn send(&self, gpu: &'static Gpu, stream: &DriverStream) -> Result<()> {
-        if let Self::Launch(launch) = self { launch.send(stream) } else { self.send_other(gpu, stream) }
+    pub fn send(&self, pool: &'static EventPool, stream: &DriverStream) -> Result<()> {
+        if let Self::Launch(launch) = self { launch.send(stream) } else { self.send_other(pool, stream) }
     }
 
-    fn send_other(&self, gpu: &'static Gpu, stream: &DriverStream) -> Result<()> {
+    fn send_other(&self, pool: &'static EventPool, stream: &DriverStream) -> Result<()> {
         let _current = stream.context.enter();
-        // SAFETY: the caller of `new` keeps all that the work names alive and in range.
+        // SAFETY: whoever made the work keeps all that the work names alive and in range.
         unsafe {
             match self {
                 Self::Launch(launch) => launch.send(stream),
@@ -126,7 +107,7 @@ impl Work {
                 Self::Memset(memset) => memset.send(stream),
                 Self::Library { call, operands } => call.run(stream.handle() as usize, operands),
                 Self::Graph(graph) => own::<GpuGraph>(&**graph).launch(stream),
-                Self::Record(event) => record(gpu, stream, [&**event]),
+                Self::Record(event) => record(pool, stream, [&**event]),
                 Self::WaitFor(event) => match event.sent().expect("the work is ready") {
                     Ok(recorded) => recorded.hold_back(stream),
                     Err(fault) => Err(fault.clone()),
@@ -138,14 +119,14 @@ impl Work {
 
 /// Gives these events one of the driver's. The context must be current.
 pub fn record<'a>(
-    gpu: &'static Gpu,
+    pool: &'static EventPool,
     stream: &DriverStream,
     events: impl IntoIterator<Item = &'a GpuEvent>,
 ) -> Result<()> {
     let mut events = events.into_iter().peekable();
     let Some(first) = events.peek() else { return Ok(()) };
     // Nothing could be waited for without events, so a failure ends the use of the GPU.
-    let recorded = DriverEvent::record(gpu, stream, first.is_timed())
+    let recorded = DriverEvent::record(pool, stream, first.is_timed())
         .map(Arc::new)
         .map_err(|error| FAULT.get_or_init(|| error.into_fatal()).clone());
     events.for_each(|event| event.note_sent(recorded.clone()));
