@@ -22,6 +22,7 @@ const PTX = '.version 8.0\n.target sm_52\n.address_size 64\n.visible .entry empt
 const makers = {
   module: (f) => f.device.compileSync(SOURCE, COMPILE_OPTIONS),
   kernel: (f) => f.module.getFunction('note'),
+  limits: (f) => f.device.limits,
   sampler: (f) => f.module.getFunction('sample'),
   struct: (f) => f.module.getStruct('Settings'),
   host: () => Float32Array.from({ length: LENGTH }, (_, i) => 100 + i),
@@ -65,6 +66,16 @@ function createFixture(device, kept = {}) {
   return fixture;
 }
 
+const compileOptions = () => ({
+  ...structuredClone(COMPILE_OPTIONS),
+  compiler: 'nvrtc',
+  instantiate: [],
+  defines: { A: 1 },
+  includeDirs: [],
+  headers: { a: '' },
+  flags: [],
+  filename: 'note.cu',
+});
 const kernelValues = (f) => [f.array, f.other, 3, { count: 1, scale: [1, 2], weights: f.array }, 5n];
 const hostImage = (f) => ({ data: new Uint8Array(f.host.buffer), width: 4, height: 2, format: 'bgra' });
 const paddedImage = (f) => ({ data: f.host, width: 1, height: 2, channels: 2, stride: 16 });
@@ -77,6 +88,9 @@ const lineSteps = { rho: 1, theta: 0.5, minTheta: 0, maxTheta: 3 };
 const radii = { minRadius: 1, maxRadius: 3, minDistance: 1, threshold: 1, edgeThreshold: 9, dp: 1 };
 const detector = () => ({ field: 2, sigmaXY: 0.01, sigmaZ: 0.1, minHits: 6, search: { d0: 1 }, budget: 100 });
 const space = () => ({ min: [0, 0, -1, -1, -1], max: [1, 1, 1, 1, 1], level: 1 });
+const resized = (length, out) => ({ axes: [0], shape: [length], norm: 'forward', out });
+const parents = () => ({ parentMasks: Uint32Array.of(3), parentIndex: Uint32Array.of(0) });
+const placed = ({ device, stream }, options) => ({ device, stream, ...options });
 const onStream = ({ stream }, options) => ({ stream, ...options });
 
 /** A lone rank can only send to itself, in a group with the opposite call on an array of the same size. */
@@ -94,10 +108,10 @@ const exchange = (f) => () => {
   f.communicator.receive(f.other, 0);
 };
 
-/** Later calls need the usual stack, whatever size a test has put into this one. */
-function restoringStack(f, _, call) {
+/** Later calls need the usual limits, whatever sizes a test has put into this one. */
+function restoringLimits(f, _, call) {
   call();
-  f.device.setLimits({ stackSize: 1024 });
+  f.device.setLimits(f.limits);
 }
 
 function toCall([receiver, method, kind, args, around]) {
@@ -114,12 +128,7 @@ const onAnyDevice = [
   ['device', 'memoryInfo', 'host', () => []],
   ['device', 'ready', 'host', () => []],
   ['device', 'compile', 'host', () => [SOURCE, structuredClone(COMPILE_OPTIONS)]],
-  [
-    'device',
-    'compileSync',
-    'host',
-    () => [SOURCE, { defines: { A: 1 }, headers: { a: '' }, flags: [], compiler: 'nvrtc' }],
-  ],
+  ['device', 'compileSync', 'host', () => [SOURCE, compileOptions()]],
   ['device', 'loadModule', 'host', () => [Buffer.from(PTX)]],
   ['device', 'loadModuleSync', 'host', () => [Buffer.from(PTX)]],
   ['device', 'alloc', 'host', () => [[2, 0, 3], 'int16']],
@@ -129,7 +138,7 @@ const onAnyDevice = [
   ['device', 'createTexture', 'queues', (f) => [f.image, onStream(f, sampling)]],
   ['device', 'createTexture', 'queues', (f) => [f.array.reshape([2, 2, 2]), onStream(f, repeating)]],
   ['device', 'setLimits', 'syncs', () => [{}]],
-  ['device', 'setLimits', 'syncs', () => [{ stackSize: 1280 }], restoringStack],
+  ['device', 'setLimits', 'syncs', (f) => [{ ...f.limits, stackSize: 1280 }], restoringLimits],
   ['device', 'createStream', 'host', () => []],
   ['device', 'createEvent', 'host', () => []],
   ['device', 'capture', 'syncs', (f) => [() => f.array.fill(0)]],
@@ -197,42 +206,52 @@ const onAnyDevice = [
   ['event', 'synchronizeSync', 'syncs', () => []],
   ['graph', 'launch', 'queues', (f) => [onStream(f)]],
   ['fft', 'fftshift', 'queues', (f) => [f.array, onStream(f, { axes: [0], out: f.other })]],
-  ['fft', 'ifftshift', 'queues', (f) => [f.array, onStream(f, { out: f.array })]],
+  ['fft', 'ifftshift', 'queues', (f) => [f.array, onStream(f, { axes: 0, out: f.array })]],
   ['fft', 'swapQuadrants', 'queues', (f) => [f.image, onStream(f, { inverse: true, out: f.canvas })]],
   ['fft', 'fft', 'queues', (f) => [f.image, onStream(f, { axes: [0, 1], norm: 'ortho' })]],
   ['fft', 'ifft', 'queues', (f) => [f.array, onStream(f)]],
   ['fft', 'rfft', 'queues', (f) => [f.array, onStream(f, { axes: -1 })]],
   ['fft', 'irfft', 'queues', (f) => [f.array, onStream(f, { length: 2 * LENGTH - 1 })]],
   ['fft', 'rfft', 'queues', (f) => [f.image, onStream(f, { axes: [1, 0], shape: [6, 5] })]],
+  ['fft', 'fft', 'queues', (f) => [f.array, onStream(f, { shape: 4, out: f.other.view('complex64') })]],
+  ['fft', 'ifft', 'queues', (f) => [f.array, onStream(f, resized(4, f.other.view('complex64')))]],
+  ['fft', 'rfft', 'queues', (f) => [f.array, onStream(f, resized(6, f.other.view('complex64')))]],
+  ['fft', 'irfft', 'queues', (f) => [f.array, onStream(f, resized(LENGTH, f.other))]],
+  [
+    'fft',
+    'spectrum',
+    'queues',
+    (f) => [f.array.reshape([2, 4]), onStream(f, { out: f.other.reshape([2, 4]) })],
+  ],
   ['fft', 'fftfreq', 'host', () => [5, { spacing: 0.1 }]],
   ['fft', 'rfftfreq', 'host', () => [6, { spacing: 2 }]],
   ['fft', 'spectrum', 'queues', (f) => [f.image, onStream(f, { scale: 'power' })]],
   ['hough', 'grey', 'queues', (f) => [f.image, onStream(f, { blur: 1, out: f.canvas })]],
-  ['hough', 'grey', 'syncs', (f) => [hostImage(f), onStream(f, { device: f.device })]],
+  ['hough', 'grey', 'syncs', (f) => [hostImage(f), placed(f)]],
   ['hough', 'grey', 'queues', (f) => [f.array.reshape([2, 4]), onStream(f, { range: 'auto' })]],
-  ['hough', 'grey', 'syncs', (f) => [paddedImage(f), onStream(f, { range: [100, 108], device: f.device })]],
-  ['hough', 'canny', 'queues', (f) => [f.image, onStream(f, { low: 9, high: 30, l2: true, out: f.canvas })]],
-  ['hough', 'accumulator', 'queues', (f) => [f.image, onStream(f, lineSteps)]],
+  ['hough', 'grey', 'syncs', (f) => [paddedImage(f), placed(f, { range: [100, 108] })]],
+  ['hough', 'canny', 'queues', (f) => [f.image, placed(f, { low: 9, high: 30, l2: true, out: f.canvas })]],
+  ['hough', 'accumulator', 'queues', (f) => [f.image, placed(f, lineSteps)]],
   ['hough', 'lines', 'syncs', (f) => [f.image, onStream(f, { ...lineSteps, threshold: 2, maxLines: 5 })]],
-  ['hough', 'lines', 'syncs', (f) => [f.image, onStream(f, distinct)]],
-  ['hough', 'segments', 'syncs', (f) => [f.image, onStream(f, { threshold: 2, minLength: 2, maxGap: 1 })]],
-  ['hough', 'circles', 'syncs', (f) => [f.image, onStream(f, radii)]],
-  ['hough', 'circles', 'syncs', (f) => [f.image, onStream(f, { method: 'fitted', minCoverage: 0.5 })]],
+  ['hough', 'lines', 'syncs', (f) => [f.image, placed(f, distinct)]],
   [
     'hough',
-    'tracks',
+    'segments',
     'syncs',
-    (f) => [{ ...hits(f), eventOffsets: [0, 1, LENGTH] }, onStream(f, detector())],
+    (f) => [f.image, placed(f, { ...lineSteps, threshold: 2, minLength: 2, maxGap: 1 })],
   ],
+  ['hough', 'circles', 'syncs', (f) => [f.image, placed(f, radii)]],
+  ['hough', 'circles', 'syncs', (f) => [f.image, onStream(f, { method: 'fitted', minCoverage: 0.5 })]],
+  ['hough', 'tracks', 'syncs', (f) => [{ ...hits(f), eventOffsets: [0, 1, LENGTH] }, placed(f, detector())]],
   ['hough', 'tracks', 'syncs', (f) => [hits(f), onStream(f, { ...detector(), ...scattering() })]],
-  ['hough', 'riemannTransform', 'syncs', (f) => [hits(f), onStream(f, { scale: 40 })]],
+  ['hough', 'riemannTransform', 'syncs', (f) => [hits(f), placed(f, { scale: 40 })]],
   [
     'hough',
     'intersect',
     'syncs',
-    (f) => [new Float32Array(10), new Float32Array(5), onStream(f, { ...space(), device: f.device })],
+    (f) => [new Float32Array(10), new Float32Array(5), placed(f, { ...space(), ...parents() })],
   ],
-  ['hough', 'cutoff', 'syncs', (f) => [new Uint32Array(32), 0.5, onStream(f, { device: f.device })]],
+  ['hough', 'cutoff', 'syncs', (f) => [new Uint32Array(32), 0.5, placed(f)]],
 ].map(toCall);
 
 const countArrays = ({ reads, writes }) => [reads.length, writes.length];

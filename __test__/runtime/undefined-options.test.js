@@ -46,6 +46,20 @@ test.each(withOptions)('$name takes an undefined option as left out', (call) =>
   expectUndefinedLeftOut(call, (options) => options),
 );
 
+test('each option of each function is given by one of its calls, for the hostile values to replace', async () => {
+  const given = new Set(
+    withOptions.flatMap((call) =>
+      Object.keys(call.args(sample).at(-1)).map((name) => `${call.method} ${name}`),
+    ),
+  );
+  const missing = new Set();
+  for (const call of withOptions) {
+    const names = (await namesOf(call, (options) => options)).map((name) => `${call.method} ${name}`);
+    names.filter((name) => !given.has(name)).forEach((name) => missing.add(name));
+  }
+  expect([...missing]).toEqual([]);
+});
+
 test('so does the search of hough.tracks', () =>
   expectUndefinedLeftOut(
     calls.find(({ method }) => method === 'tracks'),
