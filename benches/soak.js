@@ -61,7 +61,8 @@ const activities = [
   },
   async function loadModule({ value }) {
     const array = cuda.zeros(1, 'int32');
-    (await cuda.compile(SOURCE)).getFunction('add').launchKernel(1, 1, [array, value]);
+    const add = (await cuda.compile(SOURCE)).getFunction('add', { signature: ['int*', 'int'] });
+    add.launchKernel(1, 1, [array, value]);
     return array;
   },
   function transform({ value }) {
@@ -139,6 +140,17 @@ const activities = [
     const grey = cuda.hough.grey(image, { range: 'auto', blur: 1 });
     const [circle] = await cuda.hough.circles(grey, { method: 'fitted' });
     return cuda.toDevice(Int32Array.of(Math.round(circle.x) - 32));
+  },
+  async function findTrack({ value }) {
+    const arcs = Float32Array.from({ length: 10 + value }, (_, i) => 10 + 2 * i);
+    const hits = {
+      x: arcs.map((s) => 200 * Math.sin(s / 200)),
+      y: arcs.map((s) => 200 - 200 * Math.cos(s / 200)),
+      z: arcs.map((s) => 3 + 0.5 * s),
+    };
+    const detector = { field: 2, sigmaXY: 0.03, sigmaZ: 0.03, material: 0.01, minHits: 8 };
+    const { hitCount } = await cuda.hough.tracks(hits, { ...detector, search: { z0: [2, 4] } });
+    return cuda.toDevice(Int32Array.of(hitCount[0] - 10));
   },
   function refuseBadInput({ add, value }) {
     const array = cuda.alloc(1, 'int32').fill(value);
