@@ -16,13 +16,14 @@ const { printTable } = require('./harness');
 const SOURCE = fs.readFileSync(path.join(__dirname, 'peers/steps.cuh'), 'utf8');
 const KERNEL_MILLISECONDS = 250;
 
+/** Only the last result is awaited, since `Promise.all` of thousands would itself stall the loop. */
 async function eachTurn(count, work) {
-  const results = [];
+  let last;
   for (let i = 0; i < count; i++) {
-    results.push(work(i));
+    last = work(i);
     await nextTurn();
   }
-  await Promise.all(results);
+  await last;
 }
 
 const IN_WORKER = `
@@ -31,6 +32,22 @@ const IN_WORKER = `
   cuda.compileSync(workerData.source);
   parentPort.once('message', () => parentPort.postMessage(cuda.compileSync(workerData.source).functions));
   parentPort.postMessage('ready');`;
+
+const HITS = Object.fromEntries([...'xyz'].map((axis) => [axis, Float32Array.of(5, 10, 15)]));
+const HELPERS = {
+  astype: (image) => image.astype('float32').read(),
+  transpose: (image) => image.transpose().read(),
+  reduce: (image) => image.reduce('sum').read(),
+  fftshift: (image) => cuda.fft.fftshift(image).read(),
+  spectrum: (image) => cuda.fft.spectrum(image).read(),
+  grey: (image) => cuda.hough.grey(image, { blur: 1 }).read(),
+  canny: (image) => cuda.hough.canny(image, { low: 50, high: 150 }).read(),
+  lines: (image) => cuda.hough.lines(image, { threshold: 9 }),
+  segments: (image) => cuda.hough.segments(image, { threshold: 9 }),
+  circles: (image) => cuda.hough.circles(image),
+  'fitted circles': (image) => cuda.hough.circles(image, { method: 'fitted' }),
+  tracks: () => cuda.hough.tracks(HITS, { field: 2, sigmaXY: 0.03, sigmaZ: 0.03 }),
+};
 
 /** Each case prepares, and gives the work to watch. `hold` starts the long kernel. */
 const cases = {
@@ -64,21 +81,21 @@ const cases = {
       );
     },
   ],
-  'the first fftshift': [
-    10,
-    ({ hold, image }) =>
-      () => (hold(), cuda.fft.fftshift(image).read()),
-  ],
+  ...Object.fromEntries(
+    Object.entries(HELPERS).map(([name, call]) => [
+      `the first ${name}`,
+      [
+        10,
+        ({ hold, image }) =>
+          () => (hold(), call(image)),
+      ],
+    ]),
+  ),
   'the first fftshift, on an idle device': [
     10,
     ({ image }) =>
       () =>
-        cuda.fft.fftshift(image).read(),
-  ],
-  'the first Hough lines': [
-    10,
-    ({ hold, image }) =>
-      () => (hold(), cuda.hough.lines(image, { threshold: 9 })),
+        HELPERS.fftshift(image),
   ],
   'the first FFT, and one at a new size': [
     10,

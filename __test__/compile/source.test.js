@@ -159,6 +159,8 @@ test('log has the warnings, also from the cache', () => {
   expect(first.log).toMatch(/^kernel.cu\(2\): warning.*"idle"/);
   expect(second.log).toBe(first.log);
   expect(cuda.compileSync('extern "C" __global__ void k(int) {}').log).toBe('');
+  const withCub = '#include <math.h>\n#include <cub/block/block_reduce.cuh>\n__global__ void k() {}';
+  expect(cuda.compileSync(withCub).log).toBe('');
 });
 
 test("cuRAND's generators run", () => {

@@ -4,7 +4,7 @@ const os = require('node:os');
 const path = require('node:path');
 const { gpuTest, runNodeCleanly } = require('../support');
 
-gpuTest('without cuFFT the shifts work, and a transform says how to get it', async () => {
+async function tryTransform(library) {
   const script = (cuda) => {
     const array = cuda.toDevice(Float32Array.of(1, 2, 3, 4), { dtype: 'complex64' });
     try {
@@ -13,9 +13,16 @@ gpuTest('without cuFFT the shifts work, and a transform says how to get it', asy
       return { code, message, shifted: [...cuda.fft.fftshift(array).readSync()] };
     }
   };
-  const { result } = await runNodeCleanly(script, {
-    env: { NAPI_CUDA_CUFFT: path.join(os.tmpdir(), 'absent') },
-  });
+  return (await runNodeCleanly(script, { env: { NAPI_CUDA_CUFFT: library } })).result;
+}
+
+gpuTest('a file that is not cuFFT is refused by the transform that needs it', async () => {
+  const message = expect.stringContaining('cannot be loaded');
+  expect(await tryTransform(__filename)).toEqual({ code: 'CUFFT_NOT_FOUND', message, shifted: [3, 4, 1, 2] });
+});
+
+gpuTest('without cuFFT the shifts work, and a transform says how to get it', async () => {
+  const result = await tryTransform(path.join(os.tmpdir(), 'absent'));
   const message = expect.stringContaining('napi-cuda setup --fft');
   expect(result).toEqual({ code: 'CUFFT_NOT_FOUND', message, shifted: [3, 4, 1, 2] });
 });

@@ -1,7 +1,6 @@
 //! Loading on a thread of our own, since the driver loads only on an idle device.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use model::{Error, Result};
 use parking_lot::{Condvar, Mutex};
@@ -85,12 +84,5 @@ impl<T: Send + Sync + 'static> Background<T> {
             self.has_ended.wait_while(&mut self.attempt.lock(), |attempt| attempt.is_running);
         }
         self.outcome()
-    }
-
-    /// Gives the failure of an attempt that ends within the limit.
-    pub fn wait_at_most(&self, limit: Duration) -> Result<()> {
-        let mut attempt = self.attempt.lock();
-        self.has_ended.wait_while_for(&mut attempt, |attempt| attempt.is_running, limit);
-        attempt.failure.clone().map_or(Ok(()), Err)
     }
 }

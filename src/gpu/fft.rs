@@ -7,7 +7,6 @@ use std::path::Path;
 use std::ptr::null;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use compile::toolkit::{CUFFT, Target, find_library};
 use cudarc::driver::sys::CUstream;
@@ -19,8 +18,8 @@ use super::background::Background;
 use super::device::Gpu;
 use super::exit;
 
-/// A file that is no library fails to load within this, so the call that needs it can say so.
-const LOAD_PATIENCE: Duration = Duration::from_millis(2);
+/// cuFFT is many times this size. A smaller file loads at once, so the call that needs it can say what is wrong.
+const LOADED_IN_BACKGROUND_FROM_BYTES: u64 = 16 << 20;
 
 /// A failure is not remembered, so that installing the library helps a running program.
 static LIBRARY: OnceLock<Cufft> = OnceLock::new();
@@ -113,14 +112,14 @@ fn kind(transform: &Fft) -> c_int {
 /// Planning takes up to 700 ms and loads code, so it goes on in the background.
 pub fn plan(gpu: &'static Gpu, transform: &Fft) -> Result<Arc<dyn FftPlan>> {
     let path = LIBRARY.get().is_none().then(|| find_library(&CUFFT, &Target::of(&gpu.info))).transpose()?;
-    let (plan, transform, must_load) = (Background::new(None), transform.clone(), path.is_some());
+    let is_small =
+        |path: &&Path| path.metadata().is_ok_and(|file| file.len() < LOADED_IN_BACKGROUND_FROM_BYTES);
+    path.as_deref().filter(is_small).map_or(Ok(()), Cufft::load)?;
+    let (plan, transform) = (Background::new(None), transform.clone());
     plan.start(&gpu.preparer, &gpu.activity, move || {
         path.as_deref().map_or(Ok(()), Cufft::load)?;
         gpu.when_idle(|| true, |_| CufftPlan::new(gpu, &transform))
     });
-    if must_load {
-        plan.wait_at_most(LOAD_PATIENCE)?;
-    }
     Ok(plan)
 }
 

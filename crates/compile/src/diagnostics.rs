@@ -14,6 +14,9 @@ const USE_NVCC: &str = "compile the whole file with nvcc: give the option `compi
 const NO_LAUNCHES: &str = "A kernel cannot launch a kernel here (dynamic parallelism): launch each of them \
                            from JavaScript.";
 
+/// CCCL defines `INFINITY` and `NAN` with this, and warns if our math.h has defined them already.
+pub const CCCL_REDEFINITIONS: &str = " _CUDA_VSTD::numeric_limits<float>::";
+
 /// The headers of the host's system that CUDA programs often include. Those of C++ have no extension.
 const HOST_HEADERS: [&str; 10] = [
     "time.h",

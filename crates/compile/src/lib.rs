@@ -153,9 +153,7 @@ fn build(compiler: &mut dyn Compiler, Job { unit, options, purpose, .. }: Job) -
     let (structs, layouts) = probe.describe(&mut outline)?;
     // A constant may be there only to be exported.
     let unused = options.constants.iter().map(|(_, name)| format!("\"{name}\" was declared but never"));
-    let log = diagnostics::without_messages_about(
-        &program.log,
-        &Vec::from_iter(unused.chain([questions::MARK.into()])),
-    );
+    let not_the_users = unused.chain([questions::MARK, diagnostics::CCCL_REDEFINITIONS].map(String::from));
+    let log = diagnostics::without_messages_about(&program.log, &Vec::from_iter(not_the_users));
     Ok(Image { structs: layouts, constants, log, ..outline.into_image(format, code, &structs) })
 }

@@ -1,18 +1,18 @@
 'use strict';
 
+const { onFirstUse } = require('../../namespace');
 const { checkChoice, checkOptions } = require('../../options');
-const { fittedCircles } = require('./fitted-circles');
-const { gradientCircles } = require('./gradient-circles');
 const { Job, PLACE } = require('./job');
 const { setting } = require('./settings');
 
-const METHODS = /** @type {const} */ ({
-  gradient: { find: gradientCircles, ownOption: 'dp' },
-  fitted: { find: fittedCircles, ownOption: 'minCoverage' },
+const methods = onFirstUse({
+  gradient: () => require('./gradient-circles').gradientCircles,
+  fitted: () => require('./fitted-circles').fittedCircles,
 });
-const NAMES = /** @type {(keyof METHODS)[]} */ (Object.keys(METHODS));
+const OWN_OPTIONS = /** @type {const} */ ({ gradient: 'dp', fitted: 'minCoverage' });
+const NAMES = /** @type {(keyof OWN_OPTIONS)[]} */ (Object.keys(OWN_OPTIONS));
 const SHARED_OPTIONS = ['minRadius', 'maxRadius', 'minDistance', 'threshold', 'edgeThreshold'];
-const OPTIONS = ['method', ...SHARED_OPTIONS, ...NAMES.map((name) => METHODS[name].ownOption), ...PLACE];
+const OPTIONS = ['method', ...SHARED_OPTIONS, ...Object.values(OWN_OPTIONS), ...PLACE];
 const MAX_RADIUS = 65535;
 const RADIUS = {
   wanted: `a number from 0 to ${MAX_RADIUS}`,
@@ -32,13 +32,13 @@ function circles(image, given) {
     NAMES,
   );
   for (const other of NAMES) {
-    const { ownOption } = METHODS[other];
+    const ownOption = OWN_OPTIONS[other];
     if (other === method || options[ownOption] === undefined) continue;
     throw new TypeError(`circles: ${ownOption} is an option of method '${other}', not of '${method}'`);
   }
   const minRadius = setting('circles', options, 'minRadius', RADIUS, 0);
   const maxRadius = setting('circles', options, 'maxRadius', RADIUS, 0);
-  return METHODS[method].find(new Job('circles', image, options), options, [minRadius, maxRadius]);
+  return methods[method](new Job('circles', image, options), options, [minRadius, maxRadius]);
 }
 
 module.exports = { circles };

@@ -87,16 +87,15 @@ function lines(edges, given) {
   const minAngle = setting('lines', options, 'minAngle', numbers.nonNegative, 0);
   const isThinned = minDistance > 0 || minAngle > 0;
   const job = new Job('lines', edges, options);
-  const space = spaceOf(job, options);
   const wanted = isThinned ? Infinity : maxLines;
 
-  const decode = (/** @type {Uint32Array} */ words) => {
-    if (!isThinned) return toLines(words, space);
-    const limits = { minDistance, minAngle, maxLines };
-    return distinctLines(words.length / RECORD_WORDS, (i) => toLine(words, i, space), limits);
-  };
-
   return search(job, () => {
+    const space = spaceOf(job, options);
+    const decode = (/** @type {Uint32Array} */ words) => {
+      if (!isThinned) return toLines(words, space);
+      const limits = { minDistance, minAngle, maxLines };
+      return distinctLines(words.length / RECORD_WORDS, (i) => toLine(words, i, space), limits);
+    };
     const counts = takeCounts(job);
     const pixels = greyPixels(job);
     const name = space.plan.quickName;

@@ -2,7 +2,11 @@
 
 // Lets any number of searches be in flight. A running search holds scratch memory until its result is read,
 // so only so many run at once. The others keep a grey copy of their image, and start in order.
+//
+// A helper's first search waits too, for a turn of the event loop: its code has only just loaded, and running
+// that for the first time takes as long again.
 
+const { letLoopTurn } = require('../scratch');
 const { checkArray } = require('./input');
 const { MOST_MAILBOXES } = require('./mailboxes');
 const { copyGreyPixels } = require('./pixels');
@@ -17,6 +21,9 @@ class SearchQueue {
   #running = 0;
   #heldBytes = 0;
   #mostBytes;
+  #pauses = 0;
+  /** @type {Set<string>} */
+  #operationsSeen = new Set();
   /** @type {(() => void)[]} */
   #waiting = [];
 
@@ -25,8 +32,24 @@ class SearchQueue {
     this.#mostBytes = MEMORY_SHARE * device.totalMemory;
   }
 
-  get isFull() {
-    return this.#running >= MOST_MAILBOXES || this.#heldBytes >= this.#mostBytes;
+  get #isClosed() {
+    return this.#running >= MOST_MAILBOXES || this.#heldBytes >= this.#mostBytes || this.#pauses > 0;
+  }
+
+  #startWaiting() {
+    while (this.#waiting.length > 0 && !this.#isClosed) this.#waiting.shift()?.();
+  }
+
+  /** @param {Job} job */
+  #pause({ operation, device }) {
+    this.#operationsSeen.add(operation);
+    this.#pauses++;
+    const resume = () => {
+      this.#pauses--;
+      this.#startWaiting();
+    };
+    // The searches report a device's failure themselves.
+    letLoopTurn(device).then(resume, resume);
   }
 
   /**
@@ -34,7 +57,17 @@ class SearchQueue {
    * @param {Job} job
    * @param {() => Promise<Result>} work
    */
-  async run(job, work) {
+  add(job, work) {
+    if (!this.#operationsSeen.has(job.operation)) this.#pause(job);
+    return this.#isClosed ? this.#runLater(job, work) : this.#run(job, work);
+  }
+
+  /**
+   * @template Result
+   * @param {Job} job
+   * @param {() => Promise<Result>} work
+   */
+  async #run(job, work) {
     let bytes = 0;
     this.#running++;
     try {
@@ -45,7 +78,7 @@ class SearchQueue {
       this.#running--;
       this.#heldBytes -= bytes;
       job.free();
-      while (this.#waiting.length > 0 && !this.isFull) this.#waiting.shift()?.();
+      this.#startWaiting();
     }
   }
 
@@ -54,7 +87,7 @@ class SearchQueue {
    * @param {Job} job
    * @param {() => Promise<Result>} work
    */
-  async runLater(job, work) {
+  async #runLater(job, work) {
     const copy = job.produce(() => copyGreyPixels(job, job.output(undefined)));
     job.picture = checkArray(job.operation, copy, undefined);
     const start = () => {
@@ -62,7 +95,7 @@ class SearchQueue {
       return work();
     };
     return /** @type {Promise<Result>} */ (
-      new Promise((resolve) => this.#waiting.push(() => resolve(this.run(job, start))))
+      new Promise((resolve) => this.#waiting.push(() => resolve(this.#run(job, start))))
     );
   }
 }
@@ -79,7 +112,7 @@ const queues = new WeakMap();
 function search(job, work) {
   let queue = queues.get(job.device);
   if (!queue) queues.set(job.device, (queue = new SearchQueue(job.device)));
-  return queue.isFull ? queue.runLater(job, work) : queue.run(job, work);
+  return queue.add(job, work);
 }
 
 module.exports = { search };

@@ -111,10 +111,10 @@ function segments(image, given) {
   const minLength = Math.max(1, setting('segments', options, 'minLength', numbers.nonNegative, threshold));
   const gap = setting('segments', options, 'maxGap', numbers.nonNegative, 0);
   const job = new Job('segments', image, options);
-  const space = spaceOf(job, options);
   const limits = { threshold, minLength, maxGap: Math.min(Math.floor(gap), Math.max(job.width, job.height)) };
 
   return search(job, () => {
+    const space = spaceOf(job, options);
     const counts = takeCounts(job);
     const edges = greyPixels(job);
     const votes = castVotes(job, edges, space, counts, false);

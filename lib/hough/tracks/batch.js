@@ -140,4 +140,4 @@ function spareBytes(device) {
   return free + pooled;
 }
 
-module.exports = { Source, replaceCallersStream, runSlices };
+module.exports = { FEW_HITS, Source, replaceCallersStream, runSlices };

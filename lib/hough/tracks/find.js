@@ -1,12 +1,14 @@
 'use strict';
 
 const { checkAlive, checkStream, chooseDevice, isOnDevice } = require('../../operands');
-const { Scratch } = require('../scratch');
-const { Source, replaceCallersStream, runSlices } = require('./batch');
+const { Scratch, letLoopTurn } = require('../scratch');
+const { FEW_HITS, Source, replaceCallersStream, runSlices } = require('./batch');
 const { checkHits } = require('./inputs');
 const { DEFAULT_BUDGET, checkOffsets, checkRequest } = require('./request');
 
 /** @import * as api from '../../../types/hough-tracks' */
+
+let hasRun = false;
 
 /**
  * One dense event must not cost the batch's others their tracks, so the error holds them.
@@ -38,12 +40,17 @@ async function tracks(hits, options) {
   const scratch = new Scratch(device, checkStream('tracks', request.stream));
   try {
     const source = new Source(columns, scratch);
-    if (isOnDevice(eventOffsets)) source.copyRest(0);
+    // The code has only just loaded, and running it for the first time takes as long again. So the event loop
+    // gets a turn between the two, unless copying the hits would cost more than that saves.
+    const pauses = !hasRun && hitCount <= FEW_HITS;
+    hasRun = true;
+    if (pauses || isOnDevice(eventOffsets)) source.copyRest(0);
     const offsets = checkOffsets(
       isOnDevice(eventOffsets) ? await eventOffsets.read(scratch.onStream) : eventOffsets,
       hitCount,
     );
-    if (isOnDevice(eventOffsets)) replaceCallersStream(scratch, request);
+    if (pauses) await letLoopTurn(device);
+    if (pauses || isOnDevice(eventOffsets)) replaceCallersStream(scratch, request);
     const { found, steps } = await runSlices(source, offsets, request, scratch);
     if (!request.mayTruncate && found.truncated.includes(1)) throw outOfBudget(found, steps);
     return found;
