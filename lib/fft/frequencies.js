@@ -1,7 +1,6 @@
 'use strict';
 
 const { checkNumber, checkOptions } = require('../options');
-const { halved } = require('./transform');
 
 /** @import { FrequencyOptions } from '../../types/fft' */
 
@@ -36,7 +35,9 @@ function stepOf(operation, n, options) {
 function fftfreq(n, options) {
   const step = stepOf('fftfreq', n, options);
   const frequencies = new Float64Array(n);
-  for (let k = 0; k < n; k++) frequencies[k] = (2 * k < n ? k : k - n) * step;
+  const positive = (n + 1) >> 1;
+  for (let k = 0; k < positive; k++) frequencies[k] = k * step;
+  for (let k = positive; k < n; k++) frequencies[k] = (k - n) * step;
   return frequencies;
 }
 
@@ -46,7 +47,7 @@ function fftfreq(n, options) {
  */
 function rfftfreq(n, options) {
   const step = stepOf('rfftfreq', n, options);
-  const frequencies = new Float64Array(halved(n));
+  const frequencies = new Float64Array((n >> 1) + 1);
   for (let k = 0; k < frequencies.length; k++) frequencies[k] = k * step;
   return frequencies;
 }

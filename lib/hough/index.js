@@ -29,7 +29,7 @@ module.exports = helperNamespace(
   {
     grey: () => require('./image/grey').grey,
     canny: () => require('./image/canny').canny,
-    accumulator: () => require('./image/lines').accumulator,
+    accumulator: () => require('./image/accumulator').accumulator,
     lines: () => waiting(require('./image/lines').lines),
     segments: () => waiting(require('./image/segments').segments),
     circles: () => waiting(require('./image/circles').circles),

@@ -140,8 +140,11 @@ impl Event for GpuEvent {
 
     fn milliseconds_since(&self, start: &dyn Event) -> Result<f64> {
         let (start, end) = (own::<Self>(start).driver_event()?, self.driver_event()?);
-        // The events know their context, so it need not be current.
-        // SAFETY: both events are alive. Drivers before 12.8 have only this version of the call.
-        unsafe { get!(cuEventElapsedTime(start.handle.0, end.handle.0)) }.map(f64::from)
+        let (start, end) = (start.handle.0, end.handle.0);
+        // The events know their context, so it need not be current. The first version of the call takes five
+        // times as long, but drivers before 12.8 have no other.
+        // SAFETY: both events are alive.
+        unsafe { get!(cuEventElapsedTime_v2(start, end)).or_else(|_| get!(cuEventElapsedTime(start, end))) }
+            .map(f64::from)
     }
 }

@@ -106,7 +106,7 @@ pub fn copy_on_host(to: &mut [u8], from: &[u8], direction: Direction) {
     let chunks =
         Arc::new(Chunks::new(direction, host, length, locked.wrapping_sub(host.addr() % CHUNK), shape));
     chunks.allowed.store(chunks.count, Release);
-    let helpers = if is_back_to_back() { (length / CHUNK - 1).min(7) } else { length / BYTES_PER_HELPER };
+    let helpers = if is_back_to_back() { (length / (2 * CHUNK)).min(7) } else { length / BYTES_PER_HELPER };
     with_helpers(chunks.clone(), helpers, |_| while chunks.copy_one() {});
     chunks.close();
 }

@@ -1,14 +1,14 @@
 'use strict';
 
-const { onFirstUse } = require('../../namespace');
 const { checkChoice, checkOptions } = require('../../options');
 const { Job, PLACE } = require('./job');
+const { search } = require('./search');
 const { setting } = require('./settings');
 
-const methods = onFirstUse({
+const LOADERS = {
   gradient: () => require('./gradient-circles').gradientCircles,
   fitted: () => require('./fitted-circles').fittedCircles,
-});
+};
 const OWN_OPTIONS = /** @type {const} */ ({ gradient: 'dp', fitted: 'minCoverage' });
 const NAMES = /** @type {(keyof OWN_OPTIONS)[]} */ (Object.keys(OWN_OPTIONS));
 const SHARED_OPTIONS = ['minRadius', 'maxRadius', 'minDistance', 'threshold', 'edgeThreshold'];
@@ -38,7 +38,10 @@ function circles(image, given) {
   }
   const minRadius = setting('circles', options, 'minRadius', RADIUS, 0);
   const maxRadius = setting('circles', options, 'maxRadius', RADIUS, 0);
-  return methods[method](new Job('circles', image, options), options, [minRadius, maxRadius]);
+  return search(new Job('circles', image, options), LOADERS[method], {
+    options,
+    radii: [minRadius, maxRadius],
+  });
 }
 
 module.exports = { circles };

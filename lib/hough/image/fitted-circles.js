@@ -9,7 +9,6 @@ const { blur } = require('./grey');
 const { Neighbours } = require('./neighbours');
 const { greyPixels } = require('./pixels');
 const { RECORD_WORDS, floatOf, receive, takeCounts } = require('./records');
-const { search } = require('./search');
 const { float32, setting } = require('./settings');
 
 /** @import { CircleOptions, FittedCircle } from '../../../types/hough-images' */
@@ -169,10 +168,9 @@ function toCircles(words, { minRadius, maxRadius, minDistance, threshold }) {
 
 /**
  * @param {Job} job
- * @param {CircleOptions} options
- * @param {number[]} radii the least and the greatest, as given
+ * @param {{ options: CircleOptions, radii: number[] }} request
  */
-function fittedCircles(job, options, radii) {
+function fittedCircles(job, { options, radii }) {
   const settings = settingsOf(job, options, radii);
   const { minRadius, maxRadius, exactCoverage, roughCoverage } = settings;
   // The sides of a stroke may lie outside the range that its middle is in.
@@ -182,30 +180,28 @@ function fittedCircles(job, options, radii) {
     exactCoverage,
     roughCoverage,
   ];
-  return search(job, () => {
-    const counts = takeCounts(job);
-    const { edges, seeds, threshold } = mapEdges(job, settings, counts);
-    const candidates = job.alloc(seeds.length * RECORD_WORDS, 'uint32');
-    const records = job.alloc(candidates.length, 'uint32');
-    const slots = job.zeros(Math.ceil(seeds.length / 4), 'uint64');
-    const blocks = job.fillingGrid(16);
-    const bookmarks = job.alloc(blocks * FITTING_WARPS * BOOKMARK_BYTES, 'uint8');
-    const rims = [edges, job.width, job.height, seeds, threshold, ...demands];
-    const resume = (/** @type {number} */ pausedAt) => {
-      const args = [...rims, candidates, slots, slots.length, counts, bookmarks, pausedAt === 1];
-      job.launch(kernels, 'fitCircles', blocks, [32, FITTING_WARPS], args);
-      job.launch(kernels, 'keepBestFits', job.fillingGrid(4), 256, [
-        candidates,
-        slots,
-        slots.length,
-        records,
-        counts,
-      ]);
-    };
-    resume(0);
-    const spared = [edges, seeds, threshold, candidates, slots, bookmarks];
-    return receive(job, { counts, records, resume, spared, decode: (words) => toCircles(words, settings) });
-  });
+  const counts = takeCounts(job);
+  const { edges, seeds, threshold } = mapEdges(job, settings, counts);
+  const candidates = job.alloc(seeds.length * RECORD_WORDS, 'uint32');
+  const records = job.alloc(candidates.length, 'uint32');
+  const slots = job.zeros(Math.ceil(seeds.length / 4), 'uint64');
+  const blocks = job.fillingGrid(16);
+  const bookmarks = job.alloc(blocks * FITTING_WARPS * BOOKMARK_BYTES, 'uint8');
+  const rims = [edges, job.width, job.height, seeds, threshold, ...demands];
+  const resume = (/** @type {number} */ pausedAt) => {
+    const args = [...rims, candidates, slots, slots.length, counts, bookmarks, pausedAt === 1];
+    job.launch(kernels, 'fitCircles', blocks, [32, FITTING_WARPS], args);
+    job.launch(kernels, 'keepBestFits', job.fillingGrid(4), 256, [
+      candidates,
+      slots,
+      slots.length,
+      records,
+      counts,
+    ]);
+  };
+  resume(0);
+  const spared = [edges, seeds, threshold, candidates, slots, bookmarks];
+  return receive(job, { counts, records, resume, spared, decode: (words) => toCircles(words, settings) });
 }
 
 module.exports = { fittedCircles };

@@ -11,7 +11,6 @@ const { TILE_BLOCK, tileGrid, tilesOf } = require('./job');
 const { Neighbours } = require('./neighbours');
 const { greyPixels } = require('./pixels');
 const { RECORD_WORDS, floatOf, mostPeaks, receive, takeCounts } = require('./records');
-const { search } = require('./search');
 const { float32, roundHalfEven, setting, wholeThreshold } = require('./settings');
 
 /** @import { DeviceArray } from '../../../index' */
@@ -212,22 +211,19 @@ function toCircles(words, { dp, minDistance }) {
 
 /**
  * @param {Job} job
- * @param {CircleOptions} options
- * @param {number[]} radii the least and the greatest, as given
+ * @param {{ options: CircleOptions, radii: number[] }} request
  */
-function gradientCircles(job, options, radii) {
+function gradientCircles(job, { options, radii }) {
   const settings = settingsOf(job, options, radii);
-  return search(job, () => {
-    const steps = new GradientSearch(job, settings);
-    const { counts, records, spared } = steps;
-    steps.resume(0);
-    return receive(job, {
-      counts,
-      records,
-      spared,
-      resume: (pausedAt) => steps.resume(pausedAt),
-      decode: (words) => toCircles(words, settings),
-    });
+  const steps = new GradientSearch(job, settings);
+  const { counts, records, spared } = steps;
+  steps.resume(0);
+  return receive(job, {
+    counts,
+    records,
+    spared,
+    resume: (pausedAt) => steps.resume(pausedAt),
+    decode: (words) => toCircles(words, settings),
   });
 }
 

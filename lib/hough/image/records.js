@@ -200,4 +200,4 @@ function mostPeaks(columns, rows) {
   return Math.ceil(columns / 2) * rows;
 }
 
-module.exports = { COUNTS_WORDS, RECORD_WORDS, floatOf, mostPeaks, receive, receiveQuickly, takeCounts };
+module.exports = { RECORD_WORDS, floatOf, mostPeaks, receive, receiveQuickly, takeCounts };

@@ -3,8 +3,8 @@
 // Lets any number of searches be in flight. A running search holds scratch memory until its result is read,
 // so only so many run at once. The others keep a grey copy of their image, and start in order.
 //
-// A helper's first search waits too, for a turn of the event loop: its code has only just loaded, and running
-// that for the first time takes as long again.
+// A helper's first search waits too, while its code loads. Loading that code and running it for the first time
+// each take milliseconds, and so each has a turn of the event loop to itself.
 
 const { letLoopTurn } = require('../scratch');
 const { checkArray } = require('./input');
@@ -14,6 +14,12 @@ const { copyGreyPixels } = require('./pixels');
 /** @import { Device } from '../../../index' */
 /** @import { Job } from './job' */
 
+/**
+ * Queues a search's first launches before it returns.
+ * @template Settings, Result
+ * @typedef {(job: Job, settings: Settings) => Promise<Result>} Finder
+ */
+
 /** No search starts while the running ones hold this share of the device's memory. */
 const MEMORY_SHARE = 1 / 32;
 
@@ -22,8 +28,8 @@ class SearchQueue {
   #heldBytes = 0;
   #mostBytes;
   #pauses = 0;
-  /** @type {Set<string>} */
-  #operationsSeen = new Set();
+  /** @type {Map<Function, Finder<any, any> | undefined>} by their loaders */
+  #finders = new Map();
   /** @type {(() => void)[]} */
   #waiting = [];
 
@@ -40,26 +46,44 @@ class SearchQueue {
     while (this.#waiting.length > 0 && !this.#isClosed) this.#waiting.shift()?.();
   }
 
-  /** @param {Job} job */
-  #pause({ operation, device }) {
-    this.#operationsSeen.add(operation);
+  /**
+   * @param {Device} device
+   * @param {() => Finder<any, any>} load
+   */
+  async #loadBetweenTurns(device, load) {
+    this.#finders.set(load, undefined);
     this.#pauses++;
-    const resume = () => {
-      this.#pauses--;
-      this.#startWaiting();
-    };
-    // The searches report a device's failure themselves.
-    letLoopTurn(device).then(resume, resume);
+    try {
+      await letLoopTurn(device);
+      this.#finders.set(load, load());
+      await letLoopTurn(device);
+    } catch {
+      // Each search meets the same failure, and reports it.
+      this.#finders.delete(load);
+    }
+    this.#pauses--;
+    this.#startWaiting();
   }
 
   /**
-   * @template Result
+   * @template Settings, Result
    * @param {Job} job
-   * @param {() => Promise<Result>} work
+   * @param {() => Finder<Settings, Result>} load
+   * @param {Settings} settings
+   * @returns {Promise<Result>}
    */
-  add(job, work) {
-    if (!this.#operationsSeen.has(job.operation)) this.#pause(job);
-    return this.#isClosed ? this.#runLater(job, work) : this.#run(job, work);
+  add(job, load, settings) {
+    const find = this.#finders.get(load);
+    if (find && !this.#isClosed) return this.#run(job, () => find(job, settings));
+
+    const copy = job.produce(() => copyGreyPixels(job, job.output(undefined)));
+    job.picture = checkArray(job.operation, copy, undefined);
+    if (!this.#finders.has(load)) this.#loadBetweenTurns(job.device, load);
+    const work = () => {
+      job.leaveStream();
+      return (this.#finders.get(load) ?? load())(job, settings);
+    };
+    return new Promise((resolve) => this.#waiting.push(() => resolve(this.#run(job, work))));
   }
 
   /**
@@ -81,38 +105,22 @@ class SearchQueue {
       this.#startWaiting();
     }
   }
-
-  /**
-   * @template Result
-   * @param {Job} job
-   * @param {() => Promise<Result>} work
-   */
-  async #runLater(job, work) {
-    const copy = job.produce(() => copyGreyPixels(job, job.output(undefined)));
-    job.picture = checkArray(job.operation, copy, undefined);
-    const start = () => {
-      job.leaveStream();
-      return work();
-    };
-    return /** @type {Promise<Result>} */ (
-      new Promise((resolve) => this.#waiting.push(() => resolve(this.#run(job, start))))
-    );
-  }
 }
 
 /** @type {WeakMap<Device, SearchQueue>} */
 const queues = new WeakMap();
 
 /**
- * Runs `work` on the job's image as it is now, and then frees the job.
- * @template Result
+ * Searches the job's image as it is now, and then frees the job.
+ * @template Settings, Result
  * @param {Job} job
- * @param {() => Promise<Result>} work queues its first launches before it returns
+ * @param {() => Finder<Settings, Result>} load is the same function at each call of a helper
+ * @param {Settings} settings
  */
-function search(job, work) {
+function search(job, load, settings) {
   let queue = queues.get(job.device);
   if (!queue) queues.set(job.device, (queue = new SearchQueue(job.device)));
-  return queue.add(job, work);
+  return queue.add(job, load, settings);
 }
 
 module.exports = { search };

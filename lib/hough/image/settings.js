@@ -6,6 +6,9 @@ const { checkNumber } = require('../../options');
 
 /** @import { NumberRule } from '../../options' */
 
+/** The options that say which lines an accumulator counts. */
+const SPACE_OPTIONS = ['rho', 'theta', 'minTheta', 'maxTheta'];
+
 const INT32_MAX = 2 ** 31 - 1;
 
 /** @satisfies {Record<string, NumberRule>} */
@@ -49,4 +52,4 @@ function roundHalfEven(value) {
   return rounded - value === 0.5 && rounded % 2 ? rounded - 1 : rounded;
 }
 
-module.exports = { float32, roundHalfEven, setting, wholeThreshold };
+module.exports = { SPACE_OPTIONS, float32, roundHalfEven, setting, wholeThreshold };

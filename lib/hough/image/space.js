@@ -28,7 +28,6 @@ const { planVotes } = require('./vote');
  */
 
 const { CELLS_PER_THREAD } = kernels.constants;
-const SPACE_OPTIONS = ['rho', 'theta', 'minTheta', 'maxTheta'];
 const MAX_ANGLES = 2 ** 16;
 const MAX_CELLS = 2 ** 28;
 
@@ -129,4 +128,4 @@ function spaceOf(job, options) {
   return spaces.get(job.device, key, () => createSpace(job, key));
 }
 
-module.exports = { SPACE_OPTIONS, spaceOf };
+module.exports = { spaceOf };
