@@ -40,9 +40,26 @@ pub fn library() -> Option<&'static Library> {
     LIBRARY.get_or_init(|| unsafe { Library::new(LIBRARY_NAME) }.ok()).as_ref()
 }
 
-pub fn symbol(name: &str) -> Option<usize> {
+fn symbol(name: &str) -> Option<usize> {
     // SAFETY: the symbol is only taken as an address.
     unsafe { library()?.get::<*const c_void>(name) }.ok().map(|symbol| *symbol as usize)
+}
+
+/// A function of the driver's, which is looked up at its first call.
+pub struct LazySymbol {
+    name: &'static str,
+    address: OnceLock<Option<usize>>,
+}
+
+impl LazySymbol {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, address: OnceLock::new() }
+    }
+
+    #[inline]
+    pub fn address(&self) -> Option<usize> {
+        *self.address.get_or_init(|| symbol(self.name))
+    }
 }
 
 /// Relates one of cudarc's wrappers to the C function behind it.
@@ -73,9 +90,9 @@ wrappers!(A B C D E F G H I J K);
 macro_rules! raw {
     (@infer $argument:expr) => { _ };
     ($name:ident($($argument:expr),* $(,)?)) => {{
-        static ADDRESS: std::sync::OnceLock<Option<usize>> = std::sync::OnceLock::new();
+        static SYMBOL: $crate::gpu::driver::LazySymbol = $crate::gpu::driver::LazySymbol::new(stringify!($name));
         let wrapper: unsafe fn($($crate::gpu::driver::raw!(@infer $argument)),*) -> _ = cudarc::driver::sys::$name;
-        match *ADDRESS.get_or_init(|| $crate::gpu::driver::symbol(stringify!($name))) {
+        match SYMBOL.address() {
             Some(address) => $crate::gpu::driver::Wrapper::at(wrapper, address)($($argument),*),
             None => cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_SUPPORTED as u32,
         }

@@ -42,6 +42,7 @@ impl DriverStream {
         Ok(Self { context, handle: Shared(handle), is_lent: false.into() })
     }
 
+    #[inline]
     pub fn handle(&self) -> CUstream {
         self.handle.0
     }

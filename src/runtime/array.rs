@@ -148,6 +148,7 @@ impl Array {
         }
     }
 
+    #[inline]
     pub fn free(&self) {
         self.is_freed.set(true);
         let (context, resource) = (self.context(), self.span.resource());

@@ -14,6 +14,7 @@ pub struct CommunicatorState {
 }
 
 impl CommunicatorState {
+    #[inline]
     pub fn take_failure(&mut self) -> Option<Error> {
         let failure_of =
             |status: &Arc<Status>| status.unreported_failure.lock().expect("nothing panics with it").take();

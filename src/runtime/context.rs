@@ -76,10 +76,12 @@ impl Context {
         Ok(())
     }
 
+    #[inline]
     pub(super) fn backend(&self) -> &dyn Backend {
         &*self.device.backend
     }
 
+    #[inline]
     pub(super) fn info(&self) -> &DeviceInfo {
         self.backend().info()
     }
@@ -104,11 +106,12 @@ impl Context {
     }
 
     /// The end of all that this thread has queued.
+    #[inline]
     pub(super) fn ends(&self) -> Fences {
         self.streams().iter().map(Stream::end).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_usable(&self) -> Result<()> {
         match GPU_FAULT.get() {
             Some(fault) if self.device.id != DeviceId::Cpu => Err(fault.clone()),
@@ -117,6 +120,7 @@ impl Context {
     }
 
     /// Refuses what a graph cannot hold.
+    #[inline]
     pub(super) fn check_not_capturing(&self) -> Result<()> {
         self.check_usable()?;
         if self.recording.borrow().is_none() {
@@ -154,6 +158,7 @@ impl Context {
     }
 
     /// Releases what the user has freed, unless it was made during this capture, and so goes to the graph.
+    #[inline]
     pub(super) fn release_unless_captured(&self, resource: &Rc<Resource>) {
         let is_adopted =
             self.recording.borrow_mut().as_mut().is_some_and(|recording| recording.adopt_freed(resource));

@@ -91,6 +91,7 @@ impl Placed {
 }
 
 impl Faults {
+    #[inline]
     pub fn claim(&self, subject: Subject) -> Claim {
         Claim { subject, began: self.clock, _counted: self.claims.clone() }
     }
@@ -167,10 +168,12 @@ impl Faults {
         first.map_or(Ok(()), Err)
     }
 
+    #[inline]
     pub fn keep_unplaced(&mut self, stream: &Stream) {
         self.keep(stream.queue.take_fault().map(|fault| fault.error));
     }
 
+    #[inline]
     fn keep(&mut self, error: Option<Error>) {
         if error.is_some() && self.unplaced.as_ref().is_none_or(|(_, reported_at)| reported_at.is_some()) {
             self.unplaced = error.map(|error| (error, None));
@@ -178,6 +181,7 @@ impl Faults {
     }
 
     /// Gives the latest failure of any work to the next wait, and to those that began before that one ended.
+    #[inline]
     pub fn check_unplaced(
         &mut self,
         claim: &Claim,

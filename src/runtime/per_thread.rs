@@ -33,7 +33,7 @@ impl Runtime {
         self.contexts.borrow().iter().find(|context| context.device.id == device).cloned()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn context(&self, device: DeviceId) -> Result<Rc<Context>> {
         let context = self.existing_context(device).map_or_else(|| self.new_context(device), Ok)?;
         context.check_usable().map(|()| context)

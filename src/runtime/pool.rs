@@ -114,6 +114,7 @@ impl Pool {
         self.blocks.drain(..).map(|block| block.memory)
     }
 
+    #[inline]
     fn remove(&mut self, index: usize) -> Option<Block> {
         self.blocks.remove(index).inspect(|block| self.bytes -= block.capacity)
     }

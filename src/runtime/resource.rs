@@ -63,6 +63,7 @@ impl ResourceManager {
     }
 
     /// Takes what a resource held, to reuse or drop once `usage` is done.
+    #[inline]
     fn retire(&self, backing: Backing, bytes: u64, usage: Usage) {
         let Holdings { device, pinned, .. } = &self.holdings;
         match backing {
@@ -155,6 +156,7 @@ impl Resource {
     }
 
     /// Whether work that does not name this may use it.
+    #[inline]
     pub fn has_escaped(&self) -> bool {
         self.known_to.get() != 0
     }

@@ -99,12 +99,13 @@ impl Stream {
     }
 
     /// The end of the work queued so far.
+    #[inline]
     pub(super) fn end(self: &Rc<Self>) -> Fence {
         Fence { stream: self.clone(), position: self.position() }
     }
 
     /// Queues one piece of work. With `mark_each`, later waits can tell it from the piece before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&self, mark_each: bool, work: impl FnOnce(&dyn Queue) -> Result<()>) -> Result<()> {
         if self.mark_wanted.get() {
             self.event_after(self.position())?;
@@ -171,6 +172,7 @@ impl Stream {
         self.is_known_done(position)
     }
 
+    #[inline]
     fn ask_about(&self, position: u64) {
         match self.find_mark(position) {
             Some((marked, event)) if event.is_done() => self.complete(marked),
@@ -185,6 +187,7 @@ impl Stream {
         self.is_done(self.position())
     }
 
+    #[inline]
     fn find_mark(&self, position: u64) -> Option<(u64, Arc<dyn Event>)> {
         let marks = self.marks.borrow();
         if marks.back()?.position < position {
@@ -203,6 +206,7 @@ impl Stream {
         position.inspect(|&position| self.complete(position));
     }
 
+    #[inline]
     fn complete(&self, position: u64) {
         self.completed.set(position);
         let mut marks = self.marks.borrow_mut();
@@ -223,7 +227,7 @@ impl Stream {
     }
 
     /// Notes what the last piece of work runs.
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_launch(&self, Label { name, reach }: &Label) {
         let (any, before) = (self.position(), self.kernel_positions.get());
         self.kernel_positions.set(match reach {
@@ -248,6 +252,7 @@ impl Stream {
     }
 
     /// Follows a wait that found no fault, which clears the launches that had ended by then.
+    #[inline]
     pub(super) fn forget_ended_launches(&self) {
         self.launches.borrow_mut().retain(|&(_, position)| !self.is_known_done(position));
     }

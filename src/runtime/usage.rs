@@ -87,6 +87,7 @@ impl Usage {
         self.0.iter().map(fence).collect()
     }
 
+    #[inline]
     pub fn is_idle(&self) -> bool {
         self.0.iter().all(|entry| entry.stream.is_done(entry.last_use))
     }

@@ -25,6 +25,7 @@ pub struct Wait {
 }
 
 impl Context {
+    #[inline]
     pub(super) fn block_until(&self, fences: &[Fence]) -> Result<()> {
         self.block_while(|| !fences.iter().all(Fence::is_done))
     }
@@ -49,12 +50,14 @@ impl Context {
 }
 
 impl Wait {
+    #[inline]
     pub(super) fn new(context: &Rc<Context>, fences: Fences, subject: Subject) -> Result<Self> {
         context.check_not_capturing()?;
         Ok(Self { context: context.clone(), fences, claim: context.faults.borrow().claim(subject) })
     }
 
     /// All that this thread has queued on the device.
+    #[inline]
     pub fn for_device(context: &Rc<Context>) -> Result<Self> {
         Self::new(context, context.ends(), Subject::Device)
     }

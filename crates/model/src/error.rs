@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -123,10 +124,14 @@ impl Error {
     /// Runs `work`, and gives a panic as an error, since one that reached Node would abort the process.
     #[inline(always)]
     pub fn catching_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            Err(Self::cuda("INTERNAL_ERROR", format!("a bug in napi-cuda: {}", cause.unwrap_or("a panic"))))
-        })
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+            .unwrap_or_else(|panic| Err(Self::of_panic(panic)))
+    }
+
+    #[cold]
+    fn of_panic(panic: Box<dyn Any + Send>) -> Self {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        Self::cuda("INTERNAL_ERROR", format!("a bug in napi-cuda: {}", cause.unwrap_or("a panic")))
     }
 
     pub fn kind(&self) -> &ErrorKind {
