@@ -37,7 +37,7 @@ impl Gpu {
         match found {
             Err(error) if error.is_fatal() => Err(error),
             Err(_) => Err(refuse("which the driver does not know")),
-            Ok(_) if self.pool.is(pool) => {
+            Ok(start) if self.pool.owns(start, pool) => {
                 Err(refuse("which is an array of another thread's: pass that with share()"))
             }
             Ok(_) if ordinal != self.ordinal => Err(Error::cuda(

@@ -46,7 +46,7 @@ impl Memory for DeviceMemory {
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
         let (pool, address) = (&self.gpu.pool, self.address);
-        let DriverPool { context, handle, stream, used, released_since_wait } = pool;
+        let DriverPool { context, handle, stream, used, released_since_wait, .. } = pool;
         used.fetch_sub(self.bytes, Relaxed);
         // SAFETY: no work uses the memory.
         let free = move || unsafe { pool.free_on(stream.handle(), address) };

@@ -6,6 +6,9 @@ use cudarc::driver::sys::{self, CUmemPool_attribute, CUmemoryPool, CUstream};
 use model::backend::MemoryInfo;
 use model::{Address, Result};
 
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
 use super::driver::{PrimaryContext, Shared, call, get, raw};
 use super::stream::DriverStream;
 
@@ -16,6 +19,8 @@ pub struct DriverPool {
     pub context: PrimaryContext,
     /// It is ours alone, so that other libraries keep their settings. Some virtual GPUs give none.
     pub handle: Option<Shared<CUmemoryPool>>,
+    /// Without a pool, only this list tells our allocations from other libraries'.
+    unpooled: Mutex<FxHashSet<Address>>,
     /// It never has work, so that what is allocated in its order is ready at once.
     pub stream: DriverStream,
     pub used: AtomicU64,
@@ -26,7 +31,14 @@ impl DriverPool {
     pub fn new(context: PrimaryContext, device: sys::CUdevice, total_memory: u64) -> Result<Self> {
         let (stream, _current) = (DriverStream::new(context)?, context.enter());
         let handle = create_pool(device, total_memory / RESERVE_SHARE).ok();
-        Ok(Self { context, handle, stream, used: 0.into(), released_since_wait: 0.into() })
+        Ok(Self {
+            context,
+            handle,
+            unpooled: Mutex::default(),
+            stream,
+            used: 0.into(),
+            released_since_wait: 0.into(),
+        })
     }
 
     /// Lends memory to the work that `queue` puts on `stream`. The context must be current.
@@ -48,7 +60,9 @@ impl DriverPool {
         unsafe {
             match self.handle {
                 Some(pool) => get!(cuMemAllocFromPoolAsync(bytes as usize, pool.0, stream)),
-                None => get!(cuMemAlloc_v2(bytes as usize)),
+                None => get!(cuMemAlloc_v2(bytes as usize)).inspect(|&start| {
+                    self.unpooled.lock().insert(start);
+                }),
             }
         }
     }
@@ -62,13 +76,17 @@ impl DriverPool {
         unsafe {
             match self.handle {
                 Some(_) => raw!(cuMemFreeAsync(address, stream)),
-                None => raw!(cuMemFree_v2(address)),
+                None => {
+                    self.unpooled.lock().remove(&address);
+                    raw!(cuMemFree_v2(address))
+                }
             }
         };
     }
 
-    pub fn is(&self, pool: CUmemoryPool) -> bool {
-        self.handle.is_some_and(|own| own.0 == pool)
+    /// Whether the allocation that starts there, and is from that pool or from none, is ours.
+    pub fn owns(&self, start: Address, pool: CUmemoryPool) -> bool {
+        self.handle.map_or_else(|| self.unpooled.lock().contains(&start), |own| own.0 == pool)
     }
 
     pub fn memory_info(&self) -> Result<MemoryInfo> {

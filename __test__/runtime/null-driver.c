@@ -1,0 +1,55 @@
+// A driver that needs no GPU, for tests of which calls the addon makes. It runs no kernels, and has no memory pools.
+
+#define _GNU_SOURCE
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { NOT_SUPPORTED = 801, ALLOCATION_BYTES = 64 << 20 };
+
+#define SUCCEEDS(name) \
+  int name() { return 0; }
+#define GIVES(name, type, value) \
+  int name(type* result) { return *result = value, 0; }
+#define MAKES(name) GIVES(name, void*, malloc(1))
+
+SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuStreamQuery) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventQuery)
+SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuGraphLaunch)
+MAKES(cuDevicePrimaryCtxRetain) MAKES(cuStreamCreate) MAKES(cuEventCreate) MAKES(cuModuleLoadDataEx)
+MAKES(cuModuleGetFunction) MAKES(cuGraphInstantiateWithFlags)
+GIVES(cuDriverGetVersion, int, 13000) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0)
+GIVES(cuDeviceGetName, char, 0) GIVES(cuDeviceTotalMem_v2, size_t, 8ul << 30) GIVES(cuMemGetInfo_v2, size_t, 8ul << 30)
+// So every kernel has local memory, which the driver sets up at its first launch.
+GIVES(cuFuncGetAttribute, int, 64)
+
+int cuDeviceGetAttribute(int* value, int attribute) {
+  enum { MAJOR = 75, MINOR = 76 };
+  return *value = attribute == MAJOR ? 8 : attribute == MINOR ? 0 : 1024, 0;
+}
+
+int cuGetErrorName(int code, const char** name) {
+  return *name = code == NOT_SUPPORTED ? "CUDA_ERROR_NOT_SUPPORTED" : "CUDA_ERROR_INVALID_VALUE", 0;
+}
+
+// Each allocation has a range of addresses to itself, with no memory behind it.
+static size_t allocations;
+GIVES(cuMemAlloc_v2, size_t, ++allocations * ALLOCATION_BYTES)
+
+int cuMemGetAddressRange_v2(size_t* start, size_t* bytes, size_t address) {
+  return *start = address - address % ALLOCATION_BYTES, *bytes = ALLOCATION_BYTES, 0;
+}
+
+// The caller's zeros stand for GPU 0 and for no pool.
+SUCCEEDS(cuPointerGetAttribute)
+
+static void* captured;
+int cuStreamBeginCapture_v2(void* stream) { return captured = stream, 0; }
+int cuStreamEndCapture(void* stream, void** graph) { return captured = 0, *graph = malloc(1), 0; }
+int cuStreamIsCapturing(void* stream, int* status) { return *status = stream == captured, 0; }
+
+int cuLaunchKernel() {
+  dprintf(1, "%s\n", captured ? "captured" : syscall(SYS_gettid) == getpid() ? "main thread" : "other thread");
+  return 0;
+}

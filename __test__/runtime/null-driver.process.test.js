@@ -1,0 +1,34 @@
+'use strict';
+
+// The GPU backend on a driver that needs no GPU.
+
+const fs = require('node:fs');
+const path = require('node:path');
+const { runNodeCleanly } = require('../support');
+const { buildDriver } = require('../support/driver');
+
+const linuxTest = process.platform === 'linux' ? test : test.skip;
+
+function runOnNullDriver(script) {
+  const { env } = buildDriver(fs.readFileSync(path.join(__dirname, 'null-driver.c'), 'utf8'));
+  return runNodeCleanly(script, { env: { ...env, NAPI_CUDA_DEVICE: 'gpu' } });
+}
+
+linuxTest("without memory pools, wrap() tells another thread's array from foreign memory", async () => {
+  const { result } = await runOnNullDriver(async (cuda) => {
+    const { Worker } = require('node:worker_threads');
+    const wrapElsewhere = (address) => {
+      const source = `require('./').device().wrap(${address}n, 1, 'int32')`;
+      return require('node:events')
+        .once(new Worker(source, { eval: true }), 'exit')
+        .then(
+          () => 'wrapped',
+          (error) => error.message,
+        );
+    };
+    const [small, large] = [1, 2 ** 22].map((length) => cuda.alloc(length, 'int32').address);
+    return Promise.all([small, large + 4n, 2n ** 40n].map(wrapElsewhere));
+  });
+  const refusal = expect.stringContaining('share()');
+  expect(result).toEqual([refusal, refusal, 'wrapped']);
+});
