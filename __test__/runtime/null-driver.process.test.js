@@ -32,3 +32,17 @@ linuxTest("without memory pools, wrap() tells another thread's array from foreig
   const refusal = expect.stringContaining('share()');
   expect(result).toEqual([refusal, refusal, 'wrapped']);
 });
+
+linuxTest(
+  "a kernel's first launch, which may block, stays off the main thread after a capture too",
+  async () => {
+    const { stdout } = await runOnNullDriver((cuda) => {
+      const ptx = '.version 7.0\n.target sm_70\n.address_size 64\n.visible .entry step() { ret; }';
+      const step = cuda.loadModuleSync(Buffer.from(ptx)).getFunction('step');
+      cuda.capture(() => step.launchKernel(1, 1, []));
+      step.launchKernel(1, 1, []);
+      cuda.synchronizeSync();
+    });
+    expect(stdout).toBe('captured\nother thread\n');
+  },
+);

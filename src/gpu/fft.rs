@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use super::background::Background;
 use super::device::Gpu;
 use super::exit;
+use super::stream::is_captured;
 
 /// cuFFT is many times this size. A smaller file loads at once, so the call that needs it can say what is wrong.
 const LOADED_IN_BACKGROUND_FROM_BYTES: u64 = 16 << 20;
@@ -205,7 +206,10 @@ impl LibraryCall for Background<CufftPlan> {
             }
             check((cufft.execute)(*handle, operands[0] as _, operands[1] as _, *direction), "queue")
         };
-        has_run.store(true, Relaxed);
+        // SAFETY: the caller gives a live stream.
+        if !has_run.load(Relaxed) && !unsafe { is_captured(stream) } {
+            has_run.store(true, Relaxed);
+        }
         match (operands[2], footprint.workspace_bytes) {
             (0, bytes @ 1..) => gpu.pool.lend(stream, bytes, execute),
             (workspace, _) => execute(workspace),

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::driver::{Shared, call, raw};
 use super::function::DriverFunction;
 use super::kernels::Kernels;
-use super::stream::DriverStream;
+use super::stream::{DriverStream, is_captured};
 
 /// All of a launch but its kernel.
 #[derive(Clone, PartialEq)]
@@ -176,7 +176,10 @@ impl KernelLaunch {
                 call!(cuLaunchKernel(handle, gx, gy, gz, bx, by, bz, shared, stream, params, null_mut()))
             }
         }?;
-        function.needs_setting_up.store(false, Ordering::Relaxed);
+        // SAFETY: the stream is alive.
+        if function.needs_setting_up.load(Ordering::Relaxed) && !unsafe { is_captured(stream) } {
+            function.needs_setting_up.store(false, Ordering::Relaxed);
+        }
         Ok(())
     }
 }

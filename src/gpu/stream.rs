@@ -27,6 +27,17 @@ pub fn has_ended(query: u32, wait: impl FnOnce() -> u32) -> bool {
     true
 }
 
+/// Work on a stream that is being captured does not run, so it sets nothing up for later work.
+///
+/// # Safety
+/// The stream must be alive.
+pub unsafe fn is_captured(stream: CUstream) -> bool {
+    let mut status = 0u32;
+    // SAFETY: the caller vouches for the stream, and the status is an enum of 32 bits whose 0 means no capture.
+    unsafe { raw!(cuStreamIsCapturing(stream, (&raw mut status).cast())) };
+    status != 0
+}
+
 /// It is independent of the legacy default stream, which other libraries in the process may use.
 pub struct DriverStream {
     pub context: PrimaryContext,

@@ -22,6 +22,7 @@ use super::activity::Pause;
 use super::device::Gpu;
 use super::driver::Shared;
 use super::exit;
+use super::stream::is_captured;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 const JOIN_POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -81,6 +82,8 @@ struct State {
     /// It is held while NCCL's thread is at work, since that may load kernels and so block the driver. It
     /// comes with the time at which that work began.
     detour: Option<(Pause, Instant)>,
+    has_joined: bool,
+    /// A call that was only captured does not count.
     has_run: bool,
     /// The start and end of each piece of work that is out.
     watched: VecDeque<(Arc<dyn Event>, Arc<dyn Event>)>,
@@ -111,7 +114,8 @@ impl Rank {
     fn time_out_since(&self, start: Instant, state: &mut State) {
         let timeout = self.membership.timeout;
         if state.failure.is_none() && start.elapsed() > timeout {
-            let what = if state.has_run { "another rank did not take part" } else { "not all ranks joined" };
+            let what =
+                if state.has_joined { "another rank did not take part" } else { "not all ranks joined" };
             let message = format!("{what} within the timeout of {} ms", timeout.as_millis());
             self.fail(state, Error::cuda("NCCL_TIMEOUT", message));
         }
@@ -231,7 +235,9 @@ impl LibraryCall for GroupCall {
         let (rank, state) = (&self.rank, &mut *self.rank.state.lock());
         state.failure.clone().map_or(Ok(()), Err)?;
         let comm = state.comm.expect("the runtime keeps a communicator until its work is done");
-        state.has_run = true;
+        state.has_joined = true;
+        // SAFETY: the caller gives a live stream.
+        state.has_run = state.has_run || !unsafe { is_captured(stream as _) };
         // SAFETY: the call is ready, so nothing is in progress, and the caller vouches for the operands.
         unsafe { rank.nccl.run_group(comm.0, stream, &self.group, operands) }
             .inspect_err(|error| rank.fail(state, error.clone()))?;
