@@ -150,6 +150,7 @@ impl UserCommunicator {
 
     fn submit(&self, group: &[Planned]) -> Result<()> {
         let Some(Planned { stream, .. }) = group.first() else { return Ok(()) };
+        self.check_own_exchanges(group)?;
         let operands = Vec::from_iter(group.iter().flat_map(|planned| planned.operands(self.rank)));
         let call = self.backend.call(group.iter().map(|planned| planned.collective).collect());
         let (context, state) = (self.context(), (self.resource.clone(), Access::Write));
@@ -159,6 +160,24 @@ impl UserCommunicator {
         context.watched(stream, watchdogs, uses, || {
             context.call_library(stream, "a collective", (call, state), &operands)
         })
+    }
+
+    /// NCCL pairs a rank's sends to itself with its receives in order, and copies between them unchecked.
+    fn check_own_exchanges(&self, group: &[Planned]) -> Result<()> {
+        let sizes_of = |pattern| -> Vec<_> {
+            let calls = group.iter().filter(|planned| planned.collective.pattern == pattern);
+            calls.map(|planned| planned.input.bytes()).collect()
+        };
+        let sent = sizes_of(Pattern::Send { to: self.rank });
+        let received = sizes_of(Pattern::Receive { from: self.rank });
+        if sent == received {
+            return Ok(());
+        }
+        let problem = format!(
+            "each send to its own rank needs a receive of the same size in the group, \
+             got sends of {sent:?} bytes and receives of {received:?}"
+        );
+        Err(Error::cuda("NCCL_INVALID_USAGE", problem))
     }
 
     fn check(&self, pattern: Pattern, input: &Array, output: &Array, is_grouped: bool) -> Result<Collective> {

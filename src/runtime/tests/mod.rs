@@ -2,6 +2,7 @@
 
 mod fake;
 mod garbage;
+mod groups;
 mod lifetimes;
 mod order;
 mod waits;
