@@ -29,8 +29,8 @@ class DeviceArray extends Resource {
   #byteOffset = 0;
   /** @type {readonly number[]} */
   #shape = NO_AXES;
-  /** Freezing costs more than the rest of an allocation, so it waits for the first look. */
-  #isShapeFrozen = false;
+  /** @type {readonly number[] | undefined} Freezing costs more than an allocation, so it waits for the first look. */
+  #frozenShape;
   #hostMemory;
   /** @type {TypedArray | undefined} */
   #host;
@@ -58,8 +58,9 @@ class DeviceArray extends Resource {
     this.#length = facts[1];
     this.#byteLength = facts[2];
     this.#byteOffset = facts[3];
-    const shape = facts[4] === 0 ? [] : [facts[5]];
-    for (let axis = 1; axis < facts[4]; axis++) shape.push(facts[5 + axis]);
+    const rank = facts[4];
+    const shape = rank === 0 ? [] : [facts[5]];
+    for (let axis = 1; axis < rank; axis++) shape[axis] = facts[5 + axis];
     this.#shape = shape;
     return this;
   }
@@ -73,9 +74,7 @@ class DeviceArray extends Resource {
   }
 
   get shape() {
-    if (!this.#isShapeFrozen) Object.freeze(this.#shape);
-    this.#isShapeFrozen = true;
-    return this.#shape;
+    return (this.#frozenShape ??= Object.freeze(this.#shape));
   }
 
   get length() {

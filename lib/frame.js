@@ -124,6 +124,7 @@ function bytesOf(value) {
 function put(value, at, depth) {
   if (typeof value === 'number') return putPlain(NUMBER, value, at);
   if (value === undefined) return putPlain(UNDEFINED, 0, at);
+  if (typeof value === 'string') return putText(TEXT, value, at);
   if (isArray(value)) return putList(value, at, depth + 1);
   const id = idOf(value);
   if (id === undefined) return putOther(value, at, depth + 1);
@@ -189,7 +190,6 @@ function tooDeep() {
  * @returns {number}
  */
 function putOther(value, at, depth) {
-  if (typeof value === 'string') return putText(TEXT, value, at);
   if (isView(value)) return putData(value, at);
   if (typeof value === 'object' && value !== null) return putObject(value, at, depth);
   if (typeof value === 'boolean') return putPlain(BOOLEAN, value ? 1 : 0, at);
