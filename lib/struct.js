@@ -1,7 +1,7 @@
 'use strict';
 
-// Arrays of structs. The addon packs them, with the checks of a kernel's arguments, unless they hold only plain
-// numbers, which struct-writer.js packs. Unpacking needs no checks, and is done here, where objects are cheap.
+// Arrays of structs. The addon packs them, with the checks of a kernel's arguments. Unpacking needs no
+// checks, and is done here, where objects are cheap to make.
 
 const { Buffer } = require('node:buffer');
 const { types } = require('node:util');
@@ -9,7 +9,6 @@ const { refuseExtraArguments } = require('./arity');
 const { call } = require('./call');
 const native = require('./native');
 const { describe } = require('./options');
-const { writerOf } = require('./struct-writer');
 
 /**
  * The JSON of the types in crates/model/src/signature.rs.
@@ -87,11 +86,9 @@ function readerOf(kind, size) {
     offset: param.offset,
     read: readerOf(param.kind, param.size),
   }));
-  // Copying an object is quicker than adding its properties one by one.
-  /** @type {Record<string, unknown>} */
-  const blank = Object.fromEntries(fields.map(({ name }) => [name, undefined]));
   return (view, at) => {
-    const object = { ...blank };
+    /** @type {Record<string, unknown>} */
+    const object = {};
     for (const { name, offset, read } of fields) object[name] = read(view, at + offset);
     return object;
   };
@@ -105,8 +102,8 @@ function readerOf(kind, size) {
  * @param {number} count
  */
 function readArray(read, view, at, stride, count) {
-  const items = new Array(count);
-  for (let index = 0; index < count; index++) items[index] = read(view, at + index * stride);
+  const items = [];
+  for (let index = 0; index < count; index++) items.push(read(view, at + index * stride));
   return items;
 }
 
@@ -117,7 +114,7 @@ function readArray(read, view, at, stride, count) {
  */
 function structOf(module, name) {
   const { size, kind } = /** @type {Param} */ (JSON.parse(call(native.describeStruct, [module, name])));
-  const [read, write] = [readerOf(kind, size), writerOf(kind, size)];
+  const read = readerOf(kind, size);
   const batch = Math.floor(BATCH_BYTES / size);
   /** @type {import('../index').StructLayout} */
   const layout = {
@@ -127,19 +124,13 @@ function structOf(module, name) {
       if (batch === 0) {
         throw new RangeError(`pack: needs a struct of at most ${BATCH_BYTES} bytes, and ${name} has ${size}`);
       }
-      // The addon refuses a freed module, and anything but an array.
-      call(native.packStructs, [module, name, 0, Array.isArray(objects) ? [] : objects]);
-      const count = objects.length;
-      const bytes = Buffer.alloc(count * size);
-      const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-      for (let first = 0; first < count;) {
-        if (write(view, first * size, objects[first])) {
-          first++;
-          continue;
-        }
-        const part = objects.slice(first, Math.min(first + batch, count));
+      if (!Array.isArray(objects) || objects.length <= batch) {
+        return call(native.packStructs, [module, name, 0, objects]);
+      }
+      const bytes = Buffer.alloc(objects.length * size);
+      for (let first = 0; first < objects.length; first += batch) {
+        const part = objects.slice(first, first + batch);
         bytes.set(call(native.packStructs, [module, name, first, part]), first * size);
-        first += batch;
       }
       return bytes;
     },

@@ -1,7 +1,6 @@
 'use strict';
 
 const cuda = require('../..');
-const { expectError } = require('../support');
 
 const kernels = cuda.compileSync(
   `#include <cuda_fp16.h>
@@ -63,66 +62,6 @@ test('any number of structs go through, and an error gives the index', () => {
   expect(Tag.unpack(Int16Array.of(5, 6).buffer)).toEqual([{ a: 5, b: 6 }]);
   expect(Tag.unpack(Tag.pack([]))).toEqual([]);
   expect(() => Tag.pack([...tags, { a: 1, b: 40000 }])).toThrow('objects[20000].b (short)');
-});
-
-// `pack` has a quick path of its own for plain numbers, which must agree with the packing of arguments.
-test('pack gives the bytes of a launch, or its error, for each type at and past its limits', () => {
-  const integers = ['char', 'short', 'int', 'long long'].flatMap((type) => [
-    `signed ${type}`,
-    `unsigned ${type}`,
-  ]);
-  const types = [...integers, 'char', 'bool', 'float', 'double', 'short2'];
-  const source = types.map((type, i) => `struct S${i} { ${type} a, b; }; __global__ void k${i}(S${i}) {}`);
-  const structs = Object.fromEntries(types.map((_, i) => [`S${i}`, ['a', 'b']]));
-  const module = cuda.compileSync(source.join('\n'), { structs });
-  const limits = [7n, 8n, 15n, 16n, 31n, 32n, 63n, 64n].flatMap((bits) =>
-    [0n, 1n].flatMap((less) => [2n ** bits - less, -(2n ** bits) - less]),
-  );
-  const others = [
-    0,
-    -0,
-    0.1,
-    1e39,
-    NaN,
-    -Infinity,
-    true,
-    null,
-    undefined,
-    '1',
-    [1],
-    [1, 2],
-    [1, 4e4],
-    [1, 2, 3],
-  ];
-  const objects = [
-    ...[...limits, ...limits.map(Number), ...others].map((value) => ({ b: value, a: value })),
-    ...[{ a: 1, b: 2 }, { b: 1, a: 2 }, { a: 1 }, { a: 1, b: 2, c: 3 }, { a: 1, c: 3 }, {}, [1, 2], null],
-  ];
-  const outcomeOf = (pack) => {
-    try {
-      return [...pack()];
-    } catch (error) {
-      return error.name;
-    }
-  };
-  types.forEach((type, i) => {
-    const [{ pack }, kernel] = [module.getStruct(`S${i}`), module.getFunction(`k${i}`)];
-    const outcomes = (way) => objects.map((object) => [type, object, outcomeOf(() => way([object]))]);
-    expect(outcomes(pack)).toEqual(outcomes((values) => kernel.packArguments(values)));
-  });
-});
-
-test('a struct that is given as bytes may stand anywhere among objects', () => {
-  const tags = Array.from({ length: 20000 }, (_, a) => ({ a, b: -a }));
-  const mixed = tags.map((tag, i) => (i % 9001 === 5 ? Int16Array.of(tag.a, tag.b) : tag));
-  expect(Tag.pack(mixed).equals(Tag.pack(tags))).toBe(true);
-});
-
-test('pack refuses a freed module', () => {
-  const module = cuda.compileSync('struct One { int a; };', { structs: { One: ['a'] } });
-  const { pack } = module.getStruct('One');
-  module.free();
-  expectError(() => pack([{ a: 1 }]), 'USE_AFTER_FREE');
 });
 
 test("pack and unpack can be an array's callback", () => {
