@@ -3,7 +3,7 @@
 const { loadBuiltin } = require('./realm').forHelpers;
 
 /** @import { CudaFunction, CudaModule, Device } from '../index' */
-/** @typedef {{ image: string, ptxFile: string }} Generated a module of kernels/generated */
+/** @typedef {{ image: string, ptx(): string }} Generated a module of kernels/generated */
 
 /** @type {WeakMap<Device, Map<Generated, { module: CudaModule, functions: Map<string, CudaFunction> }>>} */
 const loaded = new WeakMap();

@@ -1,5 +1,6 @@
 'use strict';
 
+const { Buffer } = require('node:buffer');
 const fs = require('node:fs');
 const { fileURLToPath } = require('node:url');
 const { createArray } = require('./array');
@@ -21,9 +22,6 @@ const { synchronize, synchronizeSync } = require('./wait');
 
 /** @import { CompileOptions, DType, HostData, Shape, StreamOptions, UploadOptions } from '../index' */
 /** @typedef {string | URL | Uint8Array | ArrayBufferLike} PathOrBytes */
-
-// This is taken now, so that a test which spies on `fs` does not change the built-in kernels.
-const { readFileSync } = fs;
 
 const WASM_PAGE_BYTES = 1 << 16;
 
@@ -311,11 +309,11 @@ const loadOnDefault = (pathOrBytes) => loadCode(undefined, pathOrBytes);
 /**
  * Loads a module of kernels/generated without waiting: launches of its kernels wait in their streams instead.
  * @param {any} device
- * @param {{ image: string, ptxFile: string }} generated
+ * @param {{ image: string, ptx(): string }} generated
  * @returns {any}
  */
-function loadBuiltin(device, { image, ptxFile }) {
-  return createModule(device, native.loadBuiltin, [numberOf(device), image], readFileSync(ptxFile));
+function loadBuiltin(device, { image, ptx }) {
+  return createModule(device, native.loadBuiltin, [numberOf(device), image], Buffer.from(ptx()));
 }
 
 module.exports = { Device, compileOnDefault, devices, loadBuiltin, loadOnDefault, open, select };

@@ -17,7 +17,7 @@ function assemble() {
   const { Resource } = require('./resource');
   const { CudaEvent, CudaStream } = require('./stream');
   const { CudaSurface, CudaTexture } = require('./texture');
-  const { promised } = require('./wait');
+  const { promised, turnIfDue } = require('./wait');
 
   const classes = {
     Device,
@@ -40,7 +40,7 @@ function assemble() {
     classes: { ...classes, CudaError, CompileError },
     forCore: { communicatorId, compileOnDefault, devices, loadOnDefault, open, promised, select },
     /** These are all that the helpers have beyond the public API. */
-    forHelpers: { isCapturing, loadBuiltin, transform },
+    forHelpers: { isCapturing, loadBuiltin, transform, turnIfDue },
   };
 }
 

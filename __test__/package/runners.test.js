@@ -31,6 +31,14 @@ test('waits end where every timer was faked before the package loaded', async ()
   expect(stdout).toBe('500\n');
 });
 
+test('built-in kernels load where fs is mocked', async () => {
+  jest.resetModules().doMock('node:fs').doMock('fs');
+  const cuda = require('napi-cuda');
+  expect(jest.isMockFunction(require('node:fs').readFileSync)).toBe(true);
+  expect(await cuda.toDevice(Int32Array.of(1, 2)).reduce('sum').read()).toEqual(BigInt64Array.of(3n));
+  jest.dontMock('node:fs').dontMock('fs').resetModules();
+});
+
 test('jest can mock the package from its shape', () => {
   const mocked = jest.createMockFromModule('napi-cuda');
   expect([mocked.alloc, mocked.DeviceArray.prototype.read].map(jest.isMockFunction)).toEqual([true, true]);

@@ -14,7 +14,8 @@ exports.constants = {
   "WIDE_PER_THREAD": 8,
 };
 
-exports.ptxFile = `${__dirname}/convert.ptx`;
+/** @type {() => string} */
+exports.ptx = () => require('./convert.ptx.json');
 
 /** @type {string} */
 exports.image = '{"format":"ptx","kernels":[{"name":"convert<Narrow>","aliases":[],"symbol":"_Z7convertI6NarrowEvPKv4KindiPvS3_ixNT_4RealE","params":[{"typeName":"const void*","offset":0,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":1}}},{"typeName":"Kind","offset":8,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":12,"size":4,"kind":{"scalar":"i32"}},{"typeName":"void*","offset":16,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":1}}},{"typeName":"Kind","offset":24,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}},{"typeName":"long long","offset":32,"size":8,"kind":{"scalar":"i64"}},{"typeName":"float","offset":40,"size":4,"kind":{"scalar":"f32"}}],"requirements":{"block":null,"cluster":null,"may_recurse":false,"row_reads":{"by_index":false,"by_coordinate":false}}},{"name":"convert<Wide>","aliases":[],"symbol":"_Z7convertI4WideEvPKv4KindiPvS3_ixNT_4RealE","params":[{"typeName":"const void*","offset":0,"size":8,"kind":{"pointer":{"pointee":"any","isConst":true,"align":1}}},{"typeName":"Kind","offset":8,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":12,"size":4,"kind":{"scalar":"i32"}},{"typeName":"void*","offset":16,"size":8,"kind":{"pointer":{"pointee":"any","isConst":false,"align":1}}},{"typeName":"Kind","offset":24,"size":4,"kind":{"scalar":"i32"}},{"typeName":"int","offset":28,"size":4,"kind":{"scalar":"i32"}},{"typeName":"long long","offset":32,"size":8,"kind":{"scalar":"i64"}},{"typeName":"double","offset":40,"size":8,"kind":{"scalar":"f64"}}],"requirements":{"block":null,"cluster":null,"may_recurse":false,"row_reads":{"by_index":false,"by_coordinate":false}}}],"globals":[],"structs":[],"constants":[],"log":""}';

@@ -119,14 +119,4 @@ class Scratch {
   }
 }
 
-/**
- * Lets the event loop turn, if the thread has held it for long. An event that was never recorded is done at once,
- * and a wait, unlike `setImmediate`, is out of the reach of fake timers.
- * @param {Device} device
- */
-async function letLoopTurn(device) {
-  const event = device.createEvent();
-  await event.synchronize().finally(() => event.free());
-}
-
-module.exports = { Scratch, letLoopTurn };
+module.exports = { Scratch };

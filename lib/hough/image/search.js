@@ -2,11 +2,9 @@
 
 // Lets any number of searches be in flight. A running search holds scratch memory until its result is read,
 // so only so many run at once. The others keep a grey copy of their image, and start in order.
-//
-// A helper's first search waits too, while its code loads. Loading that code and running it for the first time
-// each take milliseconds, and so each has a turn of the event loop to itself.
+// A helper's first search waits too, while its code loads.
 
-const { letLoopTurn } = require('../scratch');
+const { spreadsFirstUse, turnIfDue } = require('../first-use');
 const { checkArray } = require('./input');
 const { MOST_MAILBOXES } = require('./mailboxes');
 const { copyGreyPixels } = require('./pixels');
@@ -46,17 +44,14 @@ class SearchQueue {
     while (this.#waiting.length > 0 && !this.#isClosed) this.#waiting.shift()?.();
   }
 
-  /**
-   * @param {Device} device
-   * @param {() => Finder<any, any>} load
-   */
-  async #loadBetweenTurns(device, load) {
+  /** @param {() => Finder<any, any>} load */
+  async #loadBetweenTurns(load) {
     this.#finders.set(load, undefined);
     this.#pauses++;
     try {
-      await letLoopTurn(device);
+      await turnIfDue();
       this.#finders.set(load, load());
-      await letLoopTurn(device);
+      await turnIfDue();
     } catch {
       // Each search meets the same failure, and reports it.
       this.#finders.delete(load);
@@ -73,12 +68,13 @@ class SearchQueue {
    * @returns {Promise<Result>}
    */
   add(job, load, settings) {
+    if (!spreadsFirstUse && !this.#finders.has(load)) this.#finders.set(load, load());
     const find = this.#finders.get(load);
     if (find && !this.#isClosed) return this.#run(job, () => find(job, settings));
 
     const copy = job.produce(() => copyGreyPixels(job, job.output(undefined)));
     job.picture = checkArray(job.operation, copy, undefined);
-    if (!this.#finders.has(load)) this.#loadBetweenTurns(job.device, load);
+    if (!this.#finders.has(load)) this.#loadBetweenTurns(load);
     const work = () => {
       job.leaveStream();
       return (this.#finders.get(load) ?? load())(job, settings);

@@ -1,7 +1,8 @@
 'use strict';
 
 const { checkAlive, checkStream, chooseDevice, isOnDevice } = require('../../operands');
-const { Scratch, letLoopTurn } = require('../scratch');
+const { spreadsFirstUse, turnIfDue } = require('../first-use');
+const { Scratch } = require('../scratch');
 const { FEW_HITS, Source, replaceCallersStream, runSlices } = require('./batch');
 const { checkHits } = require('./inputs');
 const { DEFAULT_BUDGET, checkOffsets, checkRequest } = require('./request');
@@ -40,17 +41,16 @@ async function tracks(hits, options) {
   const scratch = new Scratch(device, checkStream('tracks', request.stream));
   try {
     const source = new Source(columns, scratch);
-    // The code has only just loaded, and running it for the first time takes as long again. So the event loop
-    // gets a turn between the two, unless copying the hits would cost more than that saves.
-    const pauses = !hasRun && hitCount <= FEW_HITS;
+    // Many hits take longer to copy than the pause saves, and the caller's stream may be freed during it.
+    const pauses = !hasRun && spreadsFirstUse && hitCount <= FEW_HITS && !request.stream;
     hasRun = true;
     if (pauses || isOnDevice(eventOffsets)) source.copyRest(0);
     const offsets = checkOffsets(
       isOnDevice(eventOffsets) ? await eventOffsets.read(scratch.onStream) : eventOffsets,
       hitCount,
     );
-    if (pauses) await letLoopTurn(device);
-    if (pauses || isOnDevice(eventOffsets)) replaceCallersStream(scratch, request);
+    if (pauses) await turnIfDue();
+    if (isOnDevice(eventOffsets)) replaceCallersStream(scratch, request);
     const { found, steps } = await runSlices(source, offsets, request, scratch);
     if (!request.mayTruncate && found.truncated.includes(1)) throw outOfBudget(found, steps);
     return found;
