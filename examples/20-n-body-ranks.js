@@ -54,7 +54,8 @@ function startRanks(size) {
   // The process that makes the id must live until all ranks have joined.
   process.env.NCCL_SOCKET_IFNAME ??= 'lo';
   const common = { ...process.env, WORLD_SIZE: size, COMMUNICATOR_ID: cuda.communicatorId().toString('hex') };
-  const gpus = cuda.devices().length;
+  // A GPU that the environment names by its index is the only one to use.
+  const gpus = /^\d+$/.test(process.env.NAPI_CUDA_DEVICE) ? 1 : cuda.devices().length;
   for (let rank = 0; rank < size; rank++) {
     // NCCL takes two ranks on one GPU only if it believes that they are on two hosts.
     const own = gpus >= size ? { NAPI_CUDA_DEVICE: rank } : { NCCL_HOSTID: `host${rank}` };

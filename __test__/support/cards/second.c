@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REAL_DEVICE = 0, INVALID_DEVICE = 101 };
+enum { REAL_DEVICE = 0, INVALID_DEVICE = 101, POINTER_CONTEXT = 1, POINTER_DEVICE = 9 };
 
 // This is CUmemPoolProps.
 struct PoolProperties {
@@ -56,4 +56,14 @@ int cuMemPoolCreate(void** pool, const struct PoolProperties* given) {
   struct PoolProperties properties = *given;
   properties.device = REAL_DEVICE;
   return REAL(cuMemPoolCreate)(pool, &properties);
+}
+
+int cuPointerGetAttribute(void* value, int attribute, unsigned long long address) {
+  int status = REAL(cuPointerGetAttribute)(value, attribute, address);
+  if (status != 0 || attribute != POINTER_DEVICE) return status;
+  // Memory from a pool has no context, and counts as the second card's.
+  void* context = NULL;
+  REAL(cuPointerGetAttribute)(&context, POINTER_CONTEXT, address);
+  *(int*)value = context && context == firstContext ? 0 : 1;
+  return 0;
 }

@@ -8,7 +8,7 @@ mod library;
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use compile::toolkit::Target;
@@ -51,7 +51,14 @@ pub(super) fn join(gpu: &'static Gpu, membership: Membership) -> Result<Arc<dyn 
     drop((current, running));
 
     let state = State { comm: Some(Shared(comm)), detour: Some(detour), ..State::default() };
-    let rank = Arc::new(Rank { gpu, nccl, membership, state: Mutex::new(state), changed: Condvar::new() });
+    let rank = Arc::new(Rank {
+        gpu,
+        nccl,
+        membership,
+        state: Mutex::new(state),
+        changed: Condvar::new(),
+        failure: OnceLock::new(),
+    });
     // From here on, dropping this has the watchdog abort the communicator.
     let (communicator, watchdog) = (NcclCommunicator(rank.clone()), rank.clone());
     let spawned = std::thread::Builder::new().name("cuda-nccl".into()).spawn(move || watchdog.serve());
@@ -73,12 +80,13 @@ struct Rank {
     /// Each call into NCCL holds this, but for the abort, which takes the communicator out first.
     state: Mutex<State>,
     changed: Condvar,
+    /// It is set under that lock, but read without it: each collective asks, and must not wait for the last.
+    failure: OnceLock<Error>,
 }
 
 #[derive(Default)]
 struct State {
     comm: Option<Shared<Comm>>,
-    failure: Option<Error>,
     /// It is held while NCCL's thread is at work, since that may load kernels and so block the driver. It
     /// comes with the time at which that work began.
     detour: Option<(Pause, Instant)>,
@@ -91,9 +99,13 @@ struct State {
 }
 
 impl Rank {
+    fn check(&self) -> Result<()> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
     /// Whether NCCL may yet queue something. It notes any failure that it finds.
     fn is_busy(&self, state: &mut State) -> bool {
-        let Some(comm) = state.comm.filter(|_| state.failure.is_none()) else {
+        let Some(comm) = state.comm.filter(|_| self.failure.get().is_none()) else {
             return !state.watched.is_empty() && !self.membership.status.is_closed.load(Ordering::Acquire);
         };
         // SAFETY: the communicator is alive while it is in the state.
@@ -111,9 +123,9 @@ impl Rank {
         true
     }
 
-    fn time_out_since(&self, start: Instant, state: &mut State) {
+    fn time_out_since(&self, start: Instant, state: &State) {
         let timeout = self.membership.timeout;
-        if state.failure.is_none() && start.elapsed() > timeout {
+        if self.failure.get().is_none() && start.elapsed() > timeout {
             let what =
                 if state.has_joined { "another rank did not take part" } else { "not all ranks joined" };
             let message = format!("{what} within the timeout of {} ms", timeout.as_millis());
@@ -123,22 +135,22 @@ impl Rank {
 
     /// Has the next wait report the failure, if there is one.
     fn report(&self, state: &State) {
-        if state.failure.is_some() && !state.watched.is_empty() {
+        if self.failure.get().is_some() && !state.watched.is_empty() {
             let unreported = &self.membership.status.unreported_failure;
-            unreported.lock().expect("nothing panics with it").clone_from(&state.failure);
+            *unreported.lock().expect("nothing panics with it") = self.failure.get().cloned();
         }
     }
 
-    fn fail(&self, state: &mut State, error: Error) {
+    fn fail(&self, state: &State, error: Error) {
         let error = error.during(format!("rank {} of {}", self.membership.rank, self.membership.size));
-        state.failure = Some(error);
+        self.failure.get_or_init(|| error);
         self.report(state);
         self.changed.notify_one();
     }
 
     fn serve(&self) {
         let (mut state, mut started) = (self.state.lock(), None);
-        while state.failure.is_none() && !state.is_dropped {
+        while self.failure.get().is_none() && !state.is_dropped {
             if state.watched.is_empty() {
                 self.changed.wait(&mut state);
                 continue;
@@ -153,9 +165,9 @@ impl Rank {
                 started = started.or_else(|| start.is_done().then(Instant::now));
                 self.is_busy(&mut state);
             }
-            started.into_iter().for_each(|started| self.time_out_since(started, &mut state));
+            started.into_iter().for_each(|started| self.time_out_since(started, &state));
         }
-        let is_sound = !self.is_busy(&mut state) && state.failure.is_none();
+        let is_sound = !self.is_busy(&mut state) && self.failure.get().is_none();
         let comm = state.comm.take().expect("only the watchdog takes it");
         state.detour = None;
         drop(state);
@@ -191,7 +203,7 @@ impl Rank {
 
 impl Communicator for NcclCommunicator {
     fn check(&self) -> Result<()> {
-        self.0.state.lock().failure.clone().map_or(Ok(()), Err)
+        self.0.check()
     }
 
     fn call(&self, group: Vec<Collective>) -> Arc<dyn LibraryCall> {
@@ -233,7 +245,7 @@ impl LibraryCall for GroupCall {
 
     unsafe fn run(&self, stream: usize, operands: &[Address]) -> Result<()> {
         let (rank, state) = (&self.rank, &mut *self.rank.state.lock());
-        state.failure.clone().map_or(Ok(()), Err)?;
+        rank.check()?;
         let comm = state.comm.expect("the runtime keeps a communicator until its work is done");
         state.has_joined = true;
         // SAFETY: the caller gives a live stream.
@@ -260,8 +272,7 @@ impl LibraryCall for Rank {
     }
 
     unsafe fn run(&self, _: usize, _: &[Address]) -> Result<()> {
-        let state = self.state.lock();
         // The watchdog's report reaches the waits for work that it follows.
-        state.failure.clone().filter(|_| state.watched.is_empty()).map_or(Ok(()), Err)
+        if self.state.lock().watched.is_empty() { self.check() } else { Ok(()) }
     }
 }
