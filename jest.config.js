@@ -7,4 +7,6 @@ module.exports = {
   transform: {},
   runner: '<rootDir>/scripts/jest-runner.js',
   testTimeout: 120_000,
+  // The driver ends the workers' contexts one after another.
+  workerGracefulExitTimeout: 10_000,
 };
