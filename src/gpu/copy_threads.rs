@@ -13,14 +13,14 @@ use parking_lot::Mutex;
 const MAX_HELPERS: usize = 12;
 const BACK_TO_BACK: Duration = Duration::from_millis(1);
 
-pub trait Job: Send + Sync {
+pub trait ParallelCopy: Send + Sync {
     /// Returns once nothing is left to do, which may be at once.
     fn help(&self);
 }
 
 #[derive(Clone)]
 struct Posting {
-    job: Arc<dyn Job>,
+    job: Arc<dyn ParallelCopy>,
     helpers: usize,
     lingers: bool,
 }
@@ -47,7 +47,7 @@ pub fn is_back_to_back() -> bool {
 }
 
 /// Runs `lead`, which learns how many threads were asked to help with `job`: at most `wanted`.
-pub fn with_helpers<T>(job: Arc<dyn Job>, wanted: usize, lead: impl FnOnce(usize) -> T) -> T {
+pub fn with_helpers<T>(job: Arc<dyn ParallelCopy>, wanted: usize, lead: impl FnOnce(usize) -> T) -> T {
     static SPARE_CORES: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(0, |cores| cores.get() - 1));
     // The board holds one job. A second would hide the first from the threads it counts on, so it works alone.
@@ -96,7 +96,7 @@ fn serve(index: usize) {
 #[test]
 fn each_of_several_callers_gets_the_help_it_was_promised() {
     struct Flag(std::sync::atomic::AtomicBool);
-    impl Job for Flag {
+    impl ParallelCopy for Flag {
         fn help(&self) {
             self.0.store(true, Ordering::Release);
         }

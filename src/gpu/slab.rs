@@ -29,7 +29,7 @@ struct Slab {
     free: AtomicU64,
 }
 
-struct Piece {
+struct SlabPart {
     slabs: &'static Slabs,
     slab: Arc<Slab>,
     index: u32,
@@ -62,17 +62,17 @@ impl Slabs {
             slabs.pop();
         }
         self.spare_bytes.fetch_sub(piece_bytes, Relaxed);
-        Ok(Box::new(Piece { slabs: self, slab, index: free.trailing_zeros() }))
+        Ok(Box::new(SlabPart { slabs: self, slab, index: free.trailing_zeros() }))
     }
 }
 
-impl Memory for Piece {
+impl Memory for SlabPart {
     fn address(&self) -> Address {
         self.slab.address + u64::from(self.index) * self.slab.piece_bytes
     }
 }
 
-impl Drop for Piece {
+impl Drop for SlabPart {
     fn drop(&mut self) {
         let Self { slabs, slab, index } = self;
         let mut open = slabs.open.lock();

@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use parking_lot::Mutex;
 
-use super::copy_threads::{Job, is_back_to_back, with_helpers};
+use super::copy_threads::{ParallelCopy, is_back_to_back, with_helpers};
 use super::device::Gpu;
 use super::driver::Shared;
 use super::event::DriverEvent;
@@ -203,7 +203,7 @@ unsafe fn copy_past_cache(from: *const u8, to: *mut u8, bytes: usize) {
     }
 }
 
-impl Job for Chunks {
+impl ParallelCopy for Chunks {
     fn help(&self) {
         while self.claimed.load(Relaxed) < self.count {
             if !self.copy_one() {

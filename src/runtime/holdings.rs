@@ -7,7 +7,7 @@ use std::cell::Cell;
 pub struct Holdings {
     pub device: Cell<u64>,
     pub pinned: Cell<u64>,
-    /// This is the least that the arrays have held since the last full collection. What has come since may be garbage.
+    /// This is the least that the arrays have held since the last full collection. The rest may be garbage.
     pub low_water: Cell<u64>,
     /// Garbage is next looked for when they have grown this far past `low_water`.
     pub allowed_growth: Cell<u64>,

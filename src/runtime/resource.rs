@@ -103,8 +103,8 @@ pub struct Resource {
     /// These are used whenever this is: a module's fetched globals.
     pub attached: RefCell<Vec<Use>>,
     pub exposure: Cell<Exposure>,
-    /// It has the `Stream::bit` of each stream whose kernels have had the address. One of them may have stored it, so
-    /// any later kernel there may use this without naming it.
+    /// It has the `Stream::bit` of each stream whose kernels have had the address. One of them may have stored
+    /// it, so any later kernel there may use this without naming it.
     pub known_to: Cell<u64>,
     /// It is set once the memory has been shared with other threads.
     pub shared: OnceCell<Weak<SharedMemory>>,

@@ -11,13 +11,13 @@ struct Watch {
     wake: Box<dyn FnOnce() + Send>,
 }
 
-struct State {
+struct Watches {
     watches: Vec<Watch>,
     newest: Option<Instant>,
     exiting: bool,
 }
 
-static STATE: Mutex<State> = Mutex::new(State { watches: Vec::new(), newest: None, exiting: false });
+static STATE: Mutex<Watches> = Mutex::new(Watches { watches: Vec::new(), newest: None, exiting: false });
 static CHANGED: Condvar = Condvar::new();
 
 /// How long to sleep between polls. It adds at most a few percent to the wait so far.
@@ -53,7 +53,7 @@ extern "C" fn stop() {
     lock().exiting = true;
 }
 
-fn lock() -> MutexGuard<'static, State> {
+fn lock() -> MutexGuard<'static, Watches> {
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

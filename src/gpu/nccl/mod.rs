@@ -50,7 +50,7 @@ pub(super) fn join(gpu: &'static Gpu, membership: Membership) -> Result<Arc<dyn 
     })?;
     drop((current, running));
 
-    let state = State { comm: Some(Shared(comm)), detour: Some(detour), ..State::default() };
+    let state = RankState { comm: Some(Shared(comm)), detour: Some(detour), ..RankState::default() };
     let rank = Arc::new(Rank {
         gpu,
         nccl,
@@ -78,14 +78,14 @@ struct Rank {
     nccl: &'static Nccl,
     membership: Membership,
     /// Each call into NCCL holds this, but for the abort, which takes the communicator out first.
-    state: Mutex<State>,
+    state: Mutex<RankState>,
     changed: Condvar,
     /// It is set under that lock, but read without it: each collective asks, and must not wait for the last.
     failure: OnceLock<Error>,
 }
 
 #[derive(Default)]
-struct State {
+struct RankState {
     comm: Option<Shared<Comm>>,
     /// It is held while NCCL's thread is at work, since that may load kernels and so block the driver. It
     /// comes with the time at which that work began.
@@ -104,7 +104,7 @@ impl Rank {
     }
 
     /// Whether NCCL may yet queue something. It notes any failure that it finds.
-    fn is_busy(&self, state: &mut State) -> bool {
+    fn is_busy(&self, state: &mut RankState) -> bool {
         let Some(comm) = state.comm.filter(|_| self.failure.get().is_none()) else {
             return !state.watched.is_empty() && !self.membership.status.is_closed.load(Ordering::Acquire);
         };
@@ -123,7 +123,7 @@ impl Rank {
         true
     }
 
-    fn time_out_since(&self, start: Instant, state: &State) {
+    fn time_out_since(&self, start: Instant, state: &RankState) {
         let timeout = self.membership.timeout;
         if self.failure.get().is_none() && start.elapsed() > timeout {
             let what =
@@ -134,14 +134,14 @@ impl Rank {
     }
 
     /// Has the next wait report the failure, if there is one.
-    fn report(&self, state: &State) {
+    fn report(&self, state: &RankState) {
         if self.failure.get().is_some() && !state.watched.is_empty() {
             let unreported = &self.membership.status.unreported_failure;
             *unreported.lock().expect("nothing panics with it") = self.failure.get().cloned();
         }
     }
 
-    fn fail(&self, state: &State, error: Error) {
+    fn fail(&self, state: &RankState, error: Error) {
         let error = error.during(format!("rank {} of {}", self.membership.rank, self.membership.size));
         self.failure.get_or_init(|| error);
         self.report(state);

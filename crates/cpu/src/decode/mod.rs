@@ -1,7 +1,7 @@
 //! Turns a kernel, and the functions that it may call, into `Code`.
 //!
-//! Each family of PTX instructions has a file, to which `dispatch` hands them. Its steps take the modifiers that they understand and emit
-//! `Instruction`s. An instruction with a modifier that no step has taken is refused.
+//! `dispatch` hands each PTX instruction to the file of its family. The steps there take the modifiers that they
+//! understand and emit `Instruction`s. An instruction with a modifier that no step has taken is refused.
 
 mod async_copy;
 mod bindings;
