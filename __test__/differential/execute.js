@@ -54,4 +54,4 @@ function execute(device, instructions) {
   return instructions.map((_, index) => results.subarray(index * CASES, (index + 1) * CASES));
 }
 
-module.exports = { architectureOf, execute };
+module.exports = { architectureOf, execute, ptxOf };
