@@ -131,7 +131,7 @@ export function grey(image: Image, ...rest: OrCallback<GreyOptions>): DeviceArra
 /** Edges are 255, and the rest 0. */
 export function canny(image: Image, options: CannyOptions): DeviceArray<'uint8'>;
 /** The votes, of shape `[angles, bins]`. */
-export function accumulator(edges: Image, options?: AccumulatorOptions): DeviceArray<'int32'>;
+export function accumulator(edges: Image, ...rest: OrCallback<AccumulatorOptions>): DeviceArray<'int32'>;
 /** Strongest first. */
 export function lines(edges: Image, options: LineOptions): Promise<Line[]>;
 /** Longest first. */

@@ -1,4 +1,4 @@
-import type { Device, DeviceArray, HostArray, StreamOptions } from '../index';
+import type { Device, DeviceArray, HostArray, OrCallback, StreamOptions } from '../index';
 
 // docs/hough-tracks.md describes each name.
 
@@ -109,7 +109,7 @@ export interface Intersections {
 export function tracks(hits: Hits, options: TracksOptions): Promise<Tracks>;
 
 /** `[n, 5]`: each hit's point on the Riemann sphere, its radius and its z. */
-export function riemannTransform(hits: Hits, options?: RiemannOptions): DeviceArray<'float32'>;
+export function riemannTransform(hits: Hits, ...rest: OrCallback<RiemannOptions>): DeviceArray<'float32'>;
 
 /** Finds the points whose surfaces cross each of the `[count, 5]` nodes. */
 export function intersect(points: HitColumn, nodes: HitColumn, options: IntersectOptions): Intersections;

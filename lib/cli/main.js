@@ -19,7 +19,7 @@ const commands = new Map(
 
 const help = `Usage: napi-cuda <command> [options]
 
-  setup      install NVRTC, the compiler, and with --fft or --nvcc also cuFFT or nvcc
+  setup      install NVRTC, the compiler, and with --fft, --nvcc or --nccl also those
   compile    turn .cu files into typed modules that need only the driver
   doctor     check the driver, the devices, the compilers, cuFFT and the cache
 

@@ -45,6 +45,8 @@ toDevice(result) satisfies DeviceArray<'uint8'>;
 [result, result.buffer].map(toDevice) satisfies DeviceArray[];
 [values].map(fft.fftshift).map(fft.rfft).map(fft.spectrum) satisfies DeviceArray<'float32'>[];
 [pixels].map(hough.grey) satisfies DeviceArray<'uint8'>[];
+[pixels].map(hough.accumulator) satisfies DeviceArray<'int32'>[];
+[{ x: values, y: values, z: values }].map(hough.riemannTransform) satisfies DeviceArray<'float32'>[];
 [values].map(createTexture) satisfies CudaTexture<'float32'>[];
 await Promise.all(['', ''].map(compile));
 // @ts-expect-error

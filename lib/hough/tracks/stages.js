@@ -50,7 +50,10 @@ class Stage extends Scratch {
   }
 }
 
-/** @type {typeof api.riemannTransform} */
+/**
+ * @param {api.Hits} hits
+ * @param {api.RiemannOptions} [options]
+ */
 function riemannTransform(hits, options) {
   const given = checkOptions('riemannTransform', options, ['scale', 'device', 'stream']);
   const { scale = 40 } = given;
