@@ -259,7 +259,8 @@ async function main(seconds) {
 }
 
 if (isMainThread) {
-  const seconds = Number(process.argv[2] ?? 120);
+  // On a GPU, the C allocator's arenas take over a minute to fill with what NCCL frees.
+  const seconds = Number(process.argv[2] ?? 300);
   if (!(seconds > 0 && seconds < Infinity)) {
     console.error(`soak: the duration needs a positive number of seconds, got ${process.argv[2]}`);
     process.exit(2);
