@@ -3,7 +3,6 @@
 const { spawn } = require('node:child_process');
 const { once } = require('node:events');
 const path = require('node:path');
-const { text } = require('node:stream/consumers');
 
 const root = path.resolve(__dirname, '../..');
 
@@ -12,6 +11,14 @@ const callOf = (fn, input) => `
   Promise.resolve((${fn})(require('./'), ${JSON.stringify(input)})).then((result) => {
     require('node:fs').writeSync(3, JSON.stringify(result) ?? '');
   });`;
+
+// `stream/consumers` would close the pipe while Node still flushes it, which can crash Wine's server.
+async function textOf(pipe) {
+  let text = '';
+  pipe.setEncoding('utf8').on('data', (chunk) => (text += chunk));
+  await once(pipe, 'close');
+  return text;
+}
 
 /**
  * Runs a script in a fresh Node in the package's folder, and resolves to
@@ -31,7 +38,7 @@ async function runNode(script, { input, env, nodeArgs = [], timeout = 25_000 } =
   });
   const [[code, signal], stdout, stderr, json] = await Promise.all([
     once(child, 'close'),
-    ...child.stdio.slice(1).map((pipe) => text(pipe)),
+    ...child.stdio.slice(1).map(textOf),
   ]);
   return { code, signal, stdout, stderr, result: json ? JSON.parse(json) : undefined };
 }
