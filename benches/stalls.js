@@ -116,8 +116,6 @@ const cases = {
     },
   ],
 };
-const WITHOUT_PRELOAD = 'the first spectrum, where no compile was awaited';
-cases[WITHOUT_PRELOAD] = cases['the first spectrum'];
 const FIRST_COMPILE = 'the first await compile';
 
 async function longestStall(work) {
@@ -136,10 +134,9 @@ async function longestStall(work) {
   return longest;
 }
 
-async function measure(name) {
+async function measure(name, compile) {
   if (name === FIRST_COMPILE) return longestStall(() => cuda.compile(SOURCE));
-  // The helpers' files are loaded while a compile is awaited.
-  const kernels = name === WITHOUT_PRELOAD ? cuda.compileSync(SOURCE) : await cuda.compile(SOURCE);
+  const kernels = await cuda[compile](SOURCE);
   const [step, busy] = [kernels.getFunction('step0'), kernels.getFunction('busy')];
   const [x, y, image] = [
     cuda.zeros(256, 'uint32'),
@@ -152,21 +149,27 @@ async function measure(name) {
   return longestStall(await cases[name][1]({ hold, launch, y, image }));
 }
 
-function inOwnProcess(name) {
+function inOwnProcess(name, compile) {
   const cache = fs.mkdtempSync(path.join(os.tmpdir(), 'napi-cuda-driver-cache-'));
   const env = { ...process.env, CUDA_CACHE_PATH: cache };
-  const stall = Number(execFileSync(process.execPath, [__filename, name], { env }));
+  const stall = Number(execFileSync(process.execPath, [__filename, name, compile], { env }));
   fs.rmSync(cache, { recursive: true });
   return stall;
 }
 
 if (process.argv[2]) {
-  measure(process.argv[2]).then((stall) => console.log(String(stall)));
+  measure(...process.argv.slice(2)).then((stall) => console.log(String(stall)));
 } else {
   const targets = [...Object.entries(cases).map(([name, [target]]) => [name, target]), [FIRST_COMPILE, 20]];
   printTable(
     `The event loop's longest stall, behind a kernel of ${KERNEL_MILLISECONDS} ms (ms)`,
-    ['work', 'stall', 'target'],
-    targets.map(([name, target]) => [name, inOwnProcess(name), String(target)]),
+    ['work', 'after await compile', 'after compileSync', 'target'],
+    targets.map(([name, target]) => [
+      name,
+      inOwnProcess(name, 'compile'),
+      // The two load the helpers' files at different moments.
+      /^the first (?!await)/.test(name) ? inOwnProcess(name, 'compileSync') : undefined,
+      String(target),
+    ]),
   );
 }

@@ -5,6 +5,7 @@ const fs = require('node:fs');
 const { fileURLToPath } = require('node:url');
 const { DeviceArray, createArray } = require('./array');
 const { call, create, reply } = require('./call');
+const { doChoreNow } = require('./chore');
 const { join } = require('./communicator');
 const { CudaError } = require('./errors');
 const { external } = require('./external');
@@ -286,12 +287,14 @@ function deviceOf(id) {
  * @returns {Device}
  */
 function select(which, setting) {
+  doChoreNow(() => call(native.isDriverStarting, [which, setting]));
   const { id, warning } = JSON.parse(call(native.selectDevice, [which, setting]));
   if (warning !== null) process.emitWarning(warning, { code: 'NAPI_CUDA_NO_GPU' });
   return deviceOf(id);
 }
 
 function devices() {
+  doChoreNow(() => call(native.isDriverStarting, [0, undefined]));
   return Array.from({ length: call(native.gpuCount, []) }, (_, index) => deviceOf(index));
 }
 

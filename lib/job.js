@@ -3,32 +3,10 @@
 // Slow work, such as a compile, that runs on the addon's threads.
 
 const { callUnframed, reply } = require('./call');
+const { doChoreInTurns } = require('./chore');
 const native = require('./native');
 
 let jobsUnderWay = 0;
-/** @type {(() => boolean) | undefined} */
-let chore;
-
-/**
- * Gives work for the turns of the event loop in which a job is under way.
- * @param {() => boolean} step is called until it gives false
- */
-function setChore(step) {
-  chore = step;
-}
-
-async function doChore() {
-  const step = chore;
-  if (step === undefined) return;
-  chore = undefined;
-  try {
-    do await native.nextTurn();
-    while (jobsUnderWay > 0 && step());
-    if (jobsUnderWay === 0) chore = step;
-  } catch {
-    // A chore is only work done early. Whoever needs it meets the same failure, and reports it.
-  }
-}
 
 /**
  * @template T
@@ -39,7 +17,7 @@ async function finishJob(ended, finish) {
   const job = reply()[0];
   if (jobsUnderWay++ === 0) process.on('exit', native.stopJobs);
   try {
-    doChore();
+    doChoreInTurns(() => jobsUnderWay > 0);
     await ended;
     return finish(job);
   } finally {
@@ -48,4 +26,4 @@ async function finishJob(ended, finish) {
   }
 }
 
-module.exports = { finishJob, setChore };
+module.exports = { finishJob };

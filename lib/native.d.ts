@@ -31,6 +31,7 @@ export const panic: Native<[]>;
 
 export const start: Native<[debug: string | undefined], Json, [measureHeap: () => number]>;
 export const gpuCount: Native<[], number>;
+export const isDriverStarting: Native<[which: unknown, setting: string | undefined], boolean>;
 export const selectDevice: Native<[which: unknown, setting: string | undefined], Json>;
 export const describeDevice: Native<[DeviceId], Json>;
 export const isStrict: Native<[DeviceId], boolean>;

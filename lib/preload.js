@@ -1,7 +1,7 @@
 'use strict';
 
-// Loading a helper's JavaScript is most of what its first call costs the event loop. A program that awaits
-// `ready`, `compile` or `loadModule` has time to spare meanwhile, so the helpers are loaded then.
+// Loading a helper's JavaScript is most of what its first call costs the event loop. So the helpers are loaded
+// where a program has time to spare: while the driver starts, or `ready`, `compile` or `loadModule` is awaited.
 
 /** Each brings a few new files with it, which is about a millisecond's work. */
 const remaining = [

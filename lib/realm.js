@@ -11,13 +11,13 @@ const mayLoadLater = typeof jest === 'undefined';
 function assemble() {
   const { refuseExtraArguments } = require('./arity');
   const { DeviceArray, transform } = require('./array');
+  const { setChore } = require('./chore');
   const { Communicator, communicatorId } = require('./communicator');
   const { Device, compileOnDefault, devices, loadBuiltin, loadOnDefault, open, select } = require('./device');
   const { CompileError, CudaError } = require('./errors');
   const { CudaFunction } = require('./function');
   const { CudaGraph, isCapturing } = require('./graph');
   const { tagInstances } = require('./handle');
-  const { setChore } = require('./job');
   const { CudaModule } = require('./module');
   const { Resource } = require('./resource');
   const { CudaEvent, CudaStream } = require('./stream');

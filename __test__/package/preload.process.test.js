@@ -1,8 +1,11 @@
 'use strict';
 
-// While a program awaits a compile or the start of a device, the helpers' JavaScript is loaded in small steps.
+// While a program waits for a compile or for the driver to start, the helpers' JavaScript is loaded in small steps.
 
 const { runNodeCleanly } = require('../support');
+const { buildDriver } = require('../support/driver');
+
+const linuxTest = process.platform === 'linux' ? test : test.skip;
 
 test('the steps are small, and leave no file of the helpers to load later', async () => {
   const { result } = await runNodeCleanly(() => {
@@ -65,4 +68,36 @@ test("a file that cannot be loaded fails its helper's call, and not the compile"
     }
   });
   expect(result).toEqual([2, 'unreadable']);
+});
+
+// It starts once the test says so, and then finds no device.
+const SLOW_DRIVER = `
+  #include <stdlib.h>
+  #include <unistd.h>
+  int cuInit() {
+    const char* signal = getenv("STARTED_FILE");
+    for (int tries = 0; tries < 20000 && access(signal, F_OK); tries++) usleep(1000);
+    return 0;
+  }
+  int cuDeviceGetCount(int* count) { return *count = 0; }`;
+
+linuxTest.each([
+  ['device', '', true],
+  ['devices', '', true],
+  ['device', 'cpu', false],
+])('%s() with NAPI_CUDA_DEVICE=%s loads them while the driver starts: %s', async (name, setting, loads) => {
+  const script = (cuda, name) => {
+    const Module = require('node:module');
+    const load = Module.prototype.require;
+    Module.prototype.require = function (file) {
+      if (file.endsWith('/stages')) require('node:fs').writeFileSync(process.env.STARTED_FILE, '');
+      return load.call(this, file);
+    };
+    process.removeAllListeners('warning');
+    cuda[name]();
+    return ['result', 'hough/tracks/stages'].map((file) => require.resolve(`./lib/${file}`) in require.cache);
+  };
+  const { file, env } = buildDriver(SLOW_DRIVER);
+  const settings = { ...env, NAPI_CUDA_DEVICE: setting, STARTED_FILE: `${file}.started` };
+  expect((await runNodeCleanly(script, { input: name, env: settings })).result).toEqual([loads, loads]);
 });

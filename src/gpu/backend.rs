@@ -1,7 +1,8 @@
 //! Finds and opens GPUs, and gives each to the runtime as a `Backend`.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::thread::JoinHandle;
 
 use model::backend::{
     Backend, Command, DeviceInfo, DeviceModule, Direction, Fft, FftPlan, Graph, Memory, MemoryInfo, Queue,
@@ -19,7 +20,7 @@ use super::module::GpuModule;
 use super::queue::GpuQueue;
 use super::staging::Staging;
 use super::texture::{GpuTexture, SpareTextures};
-use super::{driver, fft, info, memory, nccl, staging};
+use super::{driver, exit, fft, info, memory, nccl, staging};
 
 const OLDEST_DRIVER: u32 = 12000;
 
@@ -44,6 +45,20 @@ pub fn count() -> Result<usize> {
         }
         _ => none("the NVIDIA driver reports no device".into()),
     }
+}
+
+/// The first call starts the driver on a thread, which takes tens of milliseconds or more. A failure is left for
+/// `count` to report.
+pub fn is_starting() -> bool {
+    static START: LazyLock<Option<JoinHandle<()>>> = LazyLock::new(|| {
+        driver::library()?;
+        let start = || {
+            let _running = exit::hold_off();
+            drop(count());
+        };
+        std::thread::Builder::new().name("cuda-start".into()).spawn(start).ok()
+    });
+    START.as_ref().is_some_and(|thread| !thread.is_finished())
 }
 
 /// Describes a GPU without making a context on it, which would take time and memory.

@@ -43,4 +43,4 @@ mod stream;
 mod submission;
 mod texture;
 
-pub use self::backend::{count, describe, open};
+pub use self::backend::{count, describe, is_starting, open};

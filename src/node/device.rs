@@ -57,6 +57,14 @@ impl NamedChoice {
     }
 }
 
+/// Starts the driver on another thread if the choice needs it, and says whether that is still under way.
+#[napi]
+pub fn is_driver_starting(env: Env, frame: Frame) -> Result<bool> {
+    call(env, &frame, "device", |_, [which, setting]| {
+        Ok(NamedChoice::parse(which, setting)?.0.is_driver_starting())
+    })
+}
+
 /// The first fall back to the CPU device in a process comes with a warning.
 #[napi]
 pub fn select_device(env: Env, frame: Frame) -> Result<String> {

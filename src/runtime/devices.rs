@@ -83,6 +83,11 @@ pub enum Choice {
 }
 
 impl Choice {
+    /// Begins the slow part of `resolve` on another thread, and says whether that is still under way.
+    pub fn is_driver_starting(self) -> bool {
+        !matches!(self, Self::Cpu) && gpu::is_starting()
+    }
+
     /// Gives the device, and the reason if the default has had to be the CPU device.
     pub fn resolve(self) -> Result<(DeviceId, Option<Error>)> {
         match self {
