@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the package into an empty folder as a user would, and there runs a kernel and each helper from
 # CommonJS, ESM and strict TypeScript, on the default device.
-#   scripts/check-install.sh napi-cuda-0.2.1.tgz
+#   scripts/check-install.sh napi-cuda-0.2.2.tgz
 #   scripts/check-install.sh git+file://$PWD
 set -euo pipefail
 spec=${1:?give a tarball or a git URL}

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a tarball's kernel and helpers under Bun, Deno and vitest, and checks what bundles of it do.
-#   scripts/test-runtimes.sh napi-cuda-0.2.1.tgz
+#   scripts/test-runtimes.sh napi-cuda-0.2.2.tgz
 tarball=$(realpath "${1:?give a tarball}")
 source "$(dirname "$0")/tools.sh"
 
