@@ -50,11 +50,13 @@ __device__ inline unsigned claimPart(Progress* progress) {
 __device__ inline void listParts(const Parts& parts, unsigned claim, unsigned* points, int4* accumulator,
                                  unsigned quads, Progress* progress, GatheredTile* gathered) {
   __shared__ unsigned claimed;
-  for (;; claim = claimPart(progress)) {
+  for (;;) {
     if (threadInBlock() == 0) claimed = claim;
     __syncthreads();
     const unsigned part = claimed;
     if (part >= parts.count) return;
+    // The other blocks have made their first claims by now, and the answer comes while this part is listed.
+    claim = claimPart(progress);
 #pragma unroll 1
     for (unsigned i = part * VOTING_THREADS + threadInBlock(); i < quads; i += parts.count * VOTING_THREADS)
       accumulator[i] = {};
@@ -64,7 +66,7 @@ __device__ inline void listParts(const Parts& parts, unsigned claim, unsigned* p
       parts.list<MOST_TILES_PER_WARP>(part, points, &progress->listing, gathered);
     }
     __syncthreads();
-    // The first warp claims the next part meanwhile.
+    // The first warp hands out the next claim meanwhile.
     if (threadInBlock() == 32) {
       __threadfence();
       atomicAdd(&progress->listing, PART_ENDED);

@@ -99,7 +99,7 @@ __device__ inline unsigned placeOf(unsigned peak, const QuickPeaks& peaks, unsig
   const unsigned key = peaks.briefKeys[peak], member = lane() % LANES_PER_PEAK;
   float before = 0;
   if (keys.isCapped(key)) {
-#pragma unroll 1
+#pragma unroll 8
     for (unsigned i = member; i < count; i += LANES_PER_PEAK)
       before += peaks.fullKeys[i] < peaks.fullKeys[peak];
   } else {
