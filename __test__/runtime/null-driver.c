@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { NOT_READY = 600, NOT_SUPPORTED = 801, ALLOCATION_BYTES = 64 << 20, ENDLESS_GRID = 1000 };
+enum { NOT_READY = 600, NOT_SUPPORTED = 801, ALLOCATION_BYTES = 64 << 20, ENDLESS_GRID = 1000, RELEASING_GRID };
 
 #define SUCCEEDS(name) \
   int name() { return 0; }
@@ -17,8 +17,8 @@ enum { NOT_READY = 600, NOT_SUPPORTED = 801, ALLOCATION_BYTES = 64 << 20, ENDLES
 
 SUCCEEDS(cuInit) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventQuery)
 SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuGraphExecKernelNodeSetParams_v2)
-MAKES(cuDevicePrimaryCtxRetain) MAKES(cuStreamCreate) MAKES(cuEventCreate) MAKES(cuModuleLoadDataEx)
-MAKES(cuModuleGetFunction) MAKES(cuGraphCreate) MAKES(cuGraphAddKernelNode_v2) MAKES(cuGraphInstantiateWithFlags)
+MAKES(cuDevicePrimaryCtxRetain) MAKES(cuEventCreate) MAKES(cuModuleLoadDataEx)
+MAKES(cuModuleGetFunction) MAKES(cuGraphCreate) MAKES(cuGraphAddKernelNode_v2)
 GIVES(cuDriverGetVersion, int, 13000) GIVES(cuDeviceGetCount, int, 1) GIVES(cuDeviceGet, int, 0)
 GIVES(cuDeviceGetName, char, 0) GIVES(cuDeviceTotalMem_v2, size_t, 8ul << 30) GIVES(cuMemGetInfo_v2, size_t, 8ul << 30)
 // So every kernel has local memory, which the driver sets up at its first launch.
@@ -51,12 +51,27 @@ int cuStreamIsCapturing(void* stream, int* status) { return *status = stream == 
 
 static const char* caller() { return syscall(SYS_gettid) == getpid() ? "main thread" : "other thread"; }
 
-// A launch of this one size keeps its stream busy for good.
+// A launch of one size keeps its stream busy, until there is a launch of the next size on any stream.
 static void* _Atomic busy;
 int cuStreamQuery(void* stream) { return stream == busy ? NOT_READY : 0; }
 int cuLaunchKernel(void* function, int gx, int gy, int gz, int bx, int by, int bz, int shared, void* stream) {
   if (gx == ENDLESS_GRID) busy = stream;
+  if (gx == RELEASING_GRID) busy = 0;
   return dprintf(1, "%s\n", captured ? "captured" : caller()), 0;
 }
 
 int cuGraphLaunch() { return dprintf(1, "graph on %s\n", caller()), 0; }
+
+// Streams and graphs share a pool. The real driver grows it in steps, and waits for running kernels when it does.
+static _Atomic int placesTaken, places;
+static int takePlace(void** handle) {
+  if (++placesTaken > places) {
+    places++;
+    if (busy) dprintf(1, "waits on %s\n", caller());
+  }
+  return *handle = malloc(1), 0;
+}
+int cuStreamCreate(void** stream) { return takePlace(stream); }
+int cuGraphInstantiateWithFlags(void** graph) { return takePlace(graph); }
+int cuStreamDestroy_v2() { return placesTaken--, 0; }
+int cuGraphExecDestroy() { return placesTaken--, 0; }

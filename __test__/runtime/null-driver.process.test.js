@@ -64,30 +64,100 @@ linuxTest.each([
   expect([...new Set(lines)]).toEqual(expected);
 });
 
-linuxTest.each(['another stream is busy', 'another stream is lent', 'its stream is lent'])(
-  'a lone launch goes as no graph while %s',
-  async (state) => {
-    const script = (cuda, state) => {
-      const ptx = '.version 7.0\n.target sm_70\n.address_size 64\n.visible .entry step() { ret; }';
-      const step = cuda.loadModuleSync(Buffer.from(ptx)).getFunction('step');
-      const [own, other] = [cuda.createStream(), cuda.createStream()];
-      const launchAlone = (stream, count) => {
-        for (let i = 0; i < count; i++) {
-          step.launchKernel(1, 1, [], { stream });
-          stream.synchronizeSync();
+linuxTest('a lone launch goes as no graph while its stream is lent', async () => {
+  const { stdout } = await runOnNullDriver((cuda) => {
+    const ptx = '.version 7.0\n.target sm_70\n.address_size 64\n.visible .entry step() { ret; }';
+    const step = cuda.loadModuleSync(Buffer.from(ptx)).getFunction('step');
+    const stream = cuda.createStream();
+    const launchAlone = () => {
+      for (let i = 0; i < 60; i++) {
+        step.launchKernel(1, 1, [], { stream });
+        stream.synchronizeSync();
+      }
+    };
+    launchAlone();
+    require('node:fs').writeSync(1, 'then\n');
+    cuda.device().external({ stream }, launchAlone);
+  });
+  const [before, after] = stdout.split('then\n');
+  expect(before).toMatch(/graph on main thread\n$/);
+  expect(after).toMatch(/^((main|other) thread\n){60}$/);
+});
+
+describe('beside a running kernel', () => {
+  /** Gives what the driver printed in each round. The device is idle between them. */
+  async function roundsOf(what, count, rounds) {
+    const script = async (cuda, { what, count, rounds }) => {
+      const { readFileSync, readdirSync, writeSync } = require('node:fs');
+      const nameOf = (task) => {
+        try {
+          return readFileSync(`/proc/self/task/${task}/comm`, 'utf8');
+        } catch {
+          return 'ended';
         }
       };
-      launchAlone(other, 1);
-      launchAlone(own, 60);
-      require('node:fs').writeSync(1, 'then\n');
-      const stream = state.startsWith('its') ? own : other;
-      if (state.endsWith('lent')) return cuda.device().external({ stream }, () => launchAlone(own, 60));
-      const ENDLESS_GRID = 1000;
-      step.launchKernel(ENDLESS_GRID, 1, [], { stream: other });
-      launchAlone(own, 59);
+      const threads = () => readdirSync('/proc/self/task').map(nameOf);
+      const { setTimeout: sleep } = require('node:timers/promises');
+      const [ENDLESS_GRID, RELEASING_GRID] = [1000, 1001];
+      const names = Array.from({ length: 100 }, (_, i) => `step${i}`);
+      const entries = names.map((name) => `.visible .entry ${name}() { ret; }`).join('\n');
+      const module = cuda.loadModuleSync(
+        Buffer.from(`.version 7.0\n.target sm_70\n.address_size 64\n${entries}`),
+      );
+      const steps = names.map((name) => module.getFunction(name));
+      const [own, held] = [cuda.createStream(), cuda.createStream()];
+      const launch = (step, stream, grid = 1) => step.launchKernel(grid, 1, [], { stream });
+      const launchAndWait = (step, stream, grid) => (launch(step, stream, grid), stream.synchronizeSync());
+      const make = {
+        streams() {
+          const stream = cuda.createStream();
+          launchAndWait(steps[0], stream);
+          return stream;
+        },
+        captures: () => cuda.capture(() => launch(steps[0])),
+        'lone launches': (step) => Array.from({ length: 40 }, () => launchAndWait(step, own)),
+        bursts(step) {
+          for (let i = 0; i < 500; i++) launch(step, own);
+          own.synchronizeSync();
+        },
+      };
+      steps.forEach((step) => launchAndWait(step, own));
+      const kept = [];
+      for (let round = 0; round < rounds; round++) {
+        writeSync(1, 'round\n');
+        launchAndWait(steps[0], held);
+        launch(steps[0], held, ENDLESS_GRID);
+        // This waits until the driver has the launch.
+        cuda.device().external({ stream: held }, () => {});
+        for (let i = 0; i < count; i++) kept.push(make[what](steps[i]));
+        launchAndWait(steps[0], own, RELEASING_GRID);
+        // The spare streams are made by a thread that then ends.
+        while (threads().includes('cuda-restock\n')) await sleep(1);
+      }
     };
-    const [before, after] = (await runOnNullDriver(script, {}, state)).stdout.split('then\n');
-    expect(before).toMatch(/graph on main thread\n$/);
-    expect(after).toMatch(/^((main|other) thread\n){60}$/);
-  },
-);
+    const { stdout } = await runOnNullDriver(script, {}, { what, count, rounds });
+    return stdout.split('round\n').slice(1);
+  }
+
+  linuxTest.each([
+    ['lone launches', 40],
+    ['bursts', 500],
+  ])('%s build no graph', async (what, launches) => {
+    const [printed] = await roundsOf(what, 100, 1);
+    expect(printed.match(/^(graph|waits) .*/m)?.[0]).toBeUndefined();
+    expect(printed.match(/^(main|other) thread$/gm)).toHaveLength(100 * launches + 3);
+  });
+
+  linuxTest.each(['streams', 'captures'])(
+    '50 new %s never make the driver wait, time after time',
+    async (what) => {
+      const rounds = await roundsOf(what, 50, 4);
+      expect(rounds.map((printed) => printed.includes('waits'))).toEqual([false, false, false, false]);
+    },
+  );
+
+  linuxTest('more new streams than that wait off the main thread', async () => {
+    const [printed] = await roundsOf('streams', 100, 1);
+    expect(new Set(printed.match(/waits.*/g))).toEqual(new Set(['waits on other thread']));
+  });
+});

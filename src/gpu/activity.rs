@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::sole_stream::SoleStream;
 use super::stream::DriverStream;
 
 #[derive(Default)]
@@ -17,7 +16,6 @@ pub struct Activity {
     pauses: AtomicUsize,
     lapses: AtomicUsize,
     detours: AtomicUsize,
-    pub sole_stream: SoleStream,
 }
 
 /// Counts as one of the pauses, lapses or detours while it is held.
@@ -78,20 +76,18 @@ impl Activity {
     pub fn set_lent(&self, stream: &DriverStream, is_lent: bool) {
         let _no_queries = self.streams.lock();
         stream.is_lent.store(is_lent, Ordering::Relaxed);
-        self.sole_stream.forget();
+    }
+
+    /// A lent stream cannot be asked, and its borrower's capture may forbid asking the others.
+    pub fn is_surely_idle(&self) -> bool {
+        let is_lent = |stream: Arc<DriverStream>| stream.is_lent.load(Ordering::Relaxed);
+        let is_any_lent = self.streams.lock().iter().filter_map(Weak::upgrade).any(is_lent);
+        !is_any_lent && self.is_idle()
     }
 
     pub fn is_idle(&self) -> bool {
         self.keep_while_busy(None);
         let is_idle = |stream: Arc<DriverStream>| stream.is_lent.load(Ordering::Relaxed) || stream.is_idle();
         self.streams.lock().iter().filter_map(Weak::upgrade).all(is_idle)
-    }
-
-    /// While any stream is lent this gives false unasked, since its borrower's capture may forbid all queries.
-    pub fn is_idle_but_for(&self, own: &DriverStream) -> bool {
-        let streams = self.streams.lock();
-        let all = || streams.iter().filter_map(Weak::upgrade);
-        !all().any(|stream| stream.is_lent.load(Ordering::Relaxed))
-            && all().all(|stream| std::ptr::eq(&*stream, own) || stream.is_idle())
     }
 }

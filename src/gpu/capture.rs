@@ -11,7 +11,6 @@ use super::device::Gpu;
 use super::driver::{Shared, call};
 use super::fill::Fills;
 use super::graph::{GpuGraph, Template};
-use super::stream::DriverStream;
 use super::submission::Work;
 
 /// Captures the commands on a stream of their own, which is the only way to get a library into a graph.
@@ -25,7 +24,7 @@ pub fn capture(gpu: &'static Gpu, fills: &Fills, commands: &[Command]) -> Result
     }
     // Loads end first, so that the capture does not overlap them.
     work.iter().for_each(wait_until_ready);
-    let (stream, _current) = (DriverStream::new(gpu.context)?, gpu.context.enter());
+    let (stream, _current) = (gpu.spare_streams.take()?, gpu.context.enter());
     // The other modes would fail the calls that other threads make meanwhile.
     let mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
     // SAFETY: the stream is alive, and the capture is ended on every path.
@@ -39,7 +38,11 @@ pub fn capture(gpu: &'static Gpu, fills: &Fills, commands: &[Command]) -> Result
         let ended = call!(cuStreamEndCapture(stream.handle(), &mut graph));
         sent.and(ended.map(|()| Template(Shared(graph))))?
     };
-    Ok(GpuGraph::new(template.instantiate(gpu.context)?, work.len()))
+    // The graph takes the stream's place in the driver's pool, which then need not grow.
+    drop(stream);
+    let executable = template.instantiate(gpu.context);
+    gpu.restock_streams();
+    Ok(GpuGraph::new(executable?, work.len()))
 }
 
 fn wait_until_ready(work: &Work) {

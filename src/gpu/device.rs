@@ -13,6 +13,7 @@ use super::event::EventPool;
 use super::pool::DriverPool;
 use super::releases::Releases;
 use super::slab::Slabs;
+use super::spare_streams::SpareStreams;
 use super::submission::{Ring, Sender};
 use super::{exit, info};
 
@@ -23,6 +24,7 @@ pub struct Gpu {
     pub pool: DriverPool,
     pub slabs: Slabs,
     pub events: EventPool,
+    pub spare_streams: SpareStreams,
     pub activity: Activity,
     pub ring: Ring<Sender>,
     pub preparer: Preparer,
@@ -43,6 +45,7 @@ impl Gpu {
             info,
             slabs: Slabs::default(),
             events: EventPool::new(context),
+            spare_streams: SpareStreams::new(context),
             activity: Activity::default(),
             ring: Ring::new(Sender::default()),
             preparer: Preparer::default(),

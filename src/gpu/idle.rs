@@ -55,6 +55,15 @@ impl Gpu {
         self.releases.add(bytes, Box::new(release), start_thread)
     }
 
+    /// Call it after taking a spare stream. No kernel is held back for this, and nothing waits for it.
+    pub fn restock_streams(&'static self) {
+        if self.spare_streams.needs_order() {
+            let restock = || self.when_idle(|| false, |_| self.spare_streams.restock());
+            let builder = std::thread::Builder::new().name("cuda-restock".into());
+            builder.spawn(restock).expect("a thread can be started");
+        }
+    }
+
     fn serve_releases(&'static self) {
         loop {
             self.when_idle(|| self.releases.is_urgent(), |sender| self.releases.run_all(sender));

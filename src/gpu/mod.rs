@@ -37,7 +37,7 @@ mod printf;
 mod queue;
 mod releases;
 mod slab;
-mod sole_stream;
+mod spare_streams;
 mod staging;
 mod stream;
 mod submission;

@@ -20,17 +20,27 @@ pub struct GpuQueue {
     producer: Producer<Sender>,
     /// How many callbacks of other libraries have the stream.
     loans: Cell<u32>,
+    has_had_work: Cell<bool>,
 }
 
 impl GpuQueue {
     pub fn new(gpu: &'static Gpu, fills: &'static Fills) -> Self {
-        let producer = gpu.ring.open(StreamState::new(gpu.context, &gpu.events, &gpu.activity));
-        Self { gpu, fills, producer, loans: Cell::new(0) }
+        let stream = StreamState::new(gpu.context, &gpu.events, &gpu.spare_streams, &gpu.activity);
+        Self {
+            gpu,
+            fills,
+            producer: gpu.ring.open(stream),
+            loans: Cell::new(0),
+            has_had_work: Cell::new(false),
+        }
     }
 
     #[inline(always)]
     fn push(&self, work: Work) -> Result<()> {
         self.producer.push(work)?;
+        if !self.has_had_work.replace(true) {
+            self.gpu.restock_streams();
+        }
         while self.loans.get() > 0 && !self.producer.is_drained() {
             std::thread::yield_now();
         }

@@ -228,7 +228,7 @@ impl Bus {
         Ok(Self {
             ring: HostMemory::allocate(gpu, RING_BYTES)?,
             next_start: 0,
-            stream: DriverStream::new(gpu.context)?,
+            stream: gpu.spare_streams.take()?,
             gpu,
         })
     }

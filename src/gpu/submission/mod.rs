@@ -7,9 +7,11 @@
 //! ```
 //!
 //! Only the holder of the ring's lock talks to the driver's streams, and a producer never waits for that
-//! lock. Loads and unloads take it too, on an idle device, so that no thread is ever stuck inside the driver.
+//! lock. Loads, unloads and the building of graphs hold it too, on an idle device, so that no thread is ever
+//! stuck inside the driver.
 
 mod chain;
+mod lull;
 mod ring;
 mod runs;
 mod sender;

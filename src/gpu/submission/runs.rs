@@ -113,11 +113,8 @@ impl<G> Default for RunCache<G> {
 }
 
 impl<G> RunCache<G> {
-    /// The run's graph, which `build` makes if it is due. Without one, the launches are to go one by one.
-    pub fn graph(&mut self, run: &Run, build: impl FnOnce() -> Option<G>) -> Option<&mut G> {
-        if self.is_due(run) {
-            self.add(run, build());
-        }
+    /// Counts a sight of the run, and gives its graph. Without one, the launches are to go one by one.
+    pub fn graph(&mut self, run: &Run) -> Option<&mut G> {
         self.clock += 1;
         let found = self.graphs.get_mut(&*run.key);
         let earned = if found.is_some() { CREDIT_PER_NODE_LAUNCHED } else { CREDIT_PER_PLAIN_LAUNCH };
@@ -134,7 +131,7 @@ impl<G> RunCache<G> {
         Some(graph)
     }
 
-    /// Whether the next sight of the run builds its graph.
+    /// Whether the run should get a graph before its next sight.
     #[inline]
     pub fn is_due(&self, run: &Run) -> bool {
         let due = if run.launches() == 1 { DUE_LONE_SIGHT } else { DUE_SIGHT };
@@ -142,7 +139,8 @@ impl<G> RunCache<G> {
             && self.sightings.get(&run.hash()).is_some_and(|seen| (due - 1..REFUSED).contains(seen))
     }
 
-    fn add(&mut self, run: &Run, built: Option<G>) {
+    /// The run must be due.
+    pub fn add(&mut self, run: &Run, built: Option<G>) {
         self.credit -= run.cost();
         let Some(graph) = built else {
             self.sightings.insert(run.hash(), REFUSED);
@@ -171,6 +169,15 @@ mod tests {
         Run::find(0, backlog.iter().copied(), Run::room_at(position)).map(|run| (run.launches(), run.pieces))
     }
 
+    impl<G> RunCache<G> {
+        fn see(&mut self, run: &Run, build: impl FnOnce() -> Option<G>) -> Option<&mut G> {
+            if self.is_due(run) {
+                self.add(run, build());
+            }
+            self.graph(run)
+        }
+    }
+
     fn run_of(stream: u64, kernels: &[u64]) -> Run {
         Run::find(stream, kernels.iter().copied().map(Launch), LONGEST_RUN).unwrap()
     }
@@ -191,7 +198,7 @@ mod tests {
     #[test]
     fn a_graph_is_built_at_the_second_sight_for_each_stream_and_goes_with_its_kernel() {
         let mut cache = RunCache::default();
-        let mut ask = |stream, made| cache.graph(&run_of(stream, &[1, 2, 3]), || Some(made)).copied();
+        let mut ask = |stream, made| cache.see(&run_of(stream, &[1, 2, 3]), || Some(made)).copied();
         assert_eq!([ask(0, 'a'), ask(0, 'b'), ask(0, 'c'), ask(9, 'd')], [None, Some('b'), Some('b'), None]);
         cache.forget(4..9);
         assert_eq!(cache.graphs.len(), 1);
@@ -204,20 +211,20 @@ mod tests {
         let (mut cache, [plain, cooperative]) =
             (RunCache::default(), [false, true].map(|is| Run::lone(0, 7, is)));
         for _ in 1..DUE_LONE_SIGHT {
-            assert!(!cache.is_due(&plain) && cache.graph(&plain, || Some('a')).is_none());
+            assert!(!cache.is_due(&plain) && cache.see(&plain, || Some('a')).is_none());
         }
         assert!(cache.is_due(&plain) && !cache.is_due(&cooperative));
-        assert_eq!(cache.graph(&plain, || Some('b')), Some(&mut 'b'));
-        assert!(!cache.is_due(&plain) && cache.graph(&cooperative, || Some('c')).is_none());
+        assert_eq!(cache.see(&plain, || Some('b')), Some(&mut 'b'));
+        assert!(!cache.is_due(&plain) && cache.see(&cooperative, || Some('c')).is_none());
         cache.forget(7..8);
-        assert!(!cache.is_due(&plain) && cache.graph(&plain, || Some('d')).is_none());
+        assert!(!cache.is_due(&plain) && cache.see(&plain, || Some('d')).is_none());
     }
 
     #[test]
     fn a_graph_that_the_driver_refuses_is_not_asked_for_again() {
         let (mut cache, mut tries) = (RunCache::<()>::default(), 0);
         for _ in 0..1000 {
-            cache.graph(&Run::lone(0, 7, false), || {
+            cache.see(&Run::lone(0, 7, false), || {
                 tries += 1;
                 None
             });
@@ -229,7 +236,7 @@ mod tests {
     fn runs_that_never_come_a_third_time_cost_a_twentieth_and_the_cache_stays_bounded() {
         let (mut cache, mut built) = (RunCache::default(), 0);
         for kernel in (0..200_000).map(|turn| turn / 2) {
-            cache.graph(&run_of(0, &[kernel; 8]), || {
+            cache.see(&run_of(0, &[kernel; 8]), || {
                 built += 1;
                 Some(())
             });

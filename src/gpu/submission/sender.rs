@@ -10,11 +10,13 @@ use std::sync::{Arc, OnceLock};
 use crate::gpu::activity::Activity;
 use crate::gpu::driver::PrimaryContext;
 use crate::gpu::event::EventPool;
+use crate::gpu::spare_streams::SpareStreams;
 use crate::gpu::stream::{DriverStream, FAULT};
 use model::{Error, Result};
 use parking_lot::Mutex;
 
 use super::chain::Chain;
+use super::lull::Lull;
 use super::ring::Sink;
 use super::runs::{Run, RunCache, SHORT_RUN, SHORTEST_RUN};
 use super::throttle::{DIRECT_LIMIT, THREAD_LIMIT, Throttle};
@@ -23,15 +25,17 @@ use super::work::{Work, record};
 #[derive(Default)]
 pub struct Sender {
     chains: RunCache<Chain>,
+    lull: Lull,
 }
 
 /// The sender's side of a stream.
 pub struct StreamState {
     context: PrimaryContext,
     events: &'static EventPool,
+    spares: &'static SpareStreams,
     activity: &'static Activity,
     number: u64,
-    /// It is made at the first work, since making it can block too.
+    /// It is taken at the first work, so that an unused stream costs no spare.
     driver: OnceLock<Arc<DriverStream>>,
     throttle: Mutex<Throttle>,
     /// The first work that the driver refused on the submission thread, for the next wait to report.
@@ -39,12 +43,18 @@ pub struct StreamState {
 }
 
 impl StreamState {
-    pub fn new(context: PrimaryContext, events: &'static EventPool, activity: &'static Activity) -> Self {
+    pub fn new(
+        context: PrimaryContext,
+        events: &'static EventPool,
+        spares: &'static SpareStreams,
+        activity: &'static Activity,
+    ) -> Self {
         static CREATED: AtomicU64 = AtomicU64::new(0);
         let number = CREATED.fetch_add(1, Relaxed);
         Self {
             context,
             events,
+            spares,
             activity,
             number,
             driver: OnceLock::new(),
@@ -62,15 +72,20 @@ impl StreamState {
         self.refusal.lock().take()
     }
 
-    /// Only the holder of the ring's lock, or a producer whose work has all been sent, may make it.
+    /// Only the holder of the ring's lock, or a producer whose work has all been sent, may call it first.
     #[inline]
     pub fn driver(&self) -> Result<&DriverStream> {
         if let Some(driver) = self.driver.get() {
             return Ok(driver);
         }
-        let driver = Arc::new(DriverStream::new(self.context)?);
+        let driver = Arc::new(self.spares.take()?);
         self.activity.add_stream(Arc::downgrade(&driver));
         Ok(self.driver.get_or_init(|| driver))
+    }
+
+    #[inline]
+    fn needs_new_stream(&self) -> bool {
+        self.driver.get().is_none() && self.spares.is_empty()
     }
 
     #[inline]
@@ -80,16 +95,14 @@ impl StreamState {
             && self.driver.get().is_none_or(|driver| self.throttle.lock().has_room(driver, limit))
     }
 
-    /// The work as a run of its own, if it is a launch that a graph can hold and this stream has the device to
-    /// itself. The launch of a graph would spoil a borrower's capture. It is also suspected of waiting, rarely,
-    /// for another stream's running kernel, which starting 2 µs sooner would not repay.
+    /// The work as a run of its own, if it is a launch that a graph can hold. A borrower may be capturing the
+    /// stream, which the launch of a graph would spoil.
     #[inline]
     fn lone_run(&self, work: &Work) -> Option<Run> {
-        let launch = work.as_launch()?;
-        let driver = self.driver.get().filter(|driver| !driver.is_lent.load(Relaxed))?;
-        let kernel = launch.number_in_a_graph()?;
-        let is_sole = self.activity.sole_stream.is(self.number, || self.activity.is_idle_but_for(driver));
-        is_sole.then(|| Run::lone(self.number, kernel, launch.setup.cooperative))
+        let launch = work
+            .as_launch()
+            .filter(|_| self.driver.get().is_some_and(|driver| !driver.is_lent.load(Relaxed)))?;
+        Some(Run::lone(self.number, launch.number_in_a_graph()?, launch.setup.cooperative))
     }
 
     #[inline]
@@ -133,12 +146,31 @@ impl Sender {
         self.chains.forget(numbers);
     }
 
+    #[inline]
+    fn is_due(&self, run: &Run) -> bool {
+        self.chains.is_due(run) && self.lull.is_worth_trying()
+    }
+
+    /// Builds the run's graph if that is due and the device falls idle, and gives whether it did.
+    fn build_if_due(&mut self, stream: &StreamState, run: &Run, backlog: Iter<Work>) -> bool {
+        if !self.is_due(run) || !self.lull.wait(|| stream.activity.is_surely_idle()) {
+            return false;
+        }
+        let (launches, _current) =
+            (backlog.take(run.pieces).filter_map(Work::as_launch), stream.context.enter());
+        self.chains.add(run, Chain::build(stream.context, launches).ok());
+        true
+    }
+
     /// Sends the run at the front of a backlog, or else its first piece, and says how many pieces that was.
     fn send_run(&mut self, stream: &StreamState, backlog: Iter<Work>, room: usize) -> usize {
         let run = Run::find(stream.number, backlog.clone().map(Work::as_piece), room);
         let pieces = run.as_ref().map_or(1, |run| run.pieces);
-        if run.is_some_and(|run| self.send_as_graph(stream, &run, backlog.clone())) {
-            return pieces;
+        if let Some(run) = run {
+            self.build_if_due(stream, &run, backlog.clone());
+            if self.send_as_graph(stream, &run, backlog.clone()) {
+                return pieces;
+            }
         }
         if pieces <= SHORT_RUN {
             // One by one, a launch that the driver refuses is found and named.
@@ -164,7 +196,7 @@ impl Sender {
         let pieces = || backlog.clone().take(run.pieces);
         let launches = || pieces().filter_map(Work::as_launch);
         let (Ok(driver), _current) = (stream.driver(), stream.context.enter()) else { return false };
-        let Some(chain) = self.chains.graph(run, || Chain::build(stream.context, launches()).ok()) else {
+        let Some(chain) = self.chains.graph(run) else {
             return false;
         };
         // SAFETY: the cache keeps a chain under the kernels that it was built with.
@@ -192,13 +224,13 @@ impl Sink for Sender {
 
     #[inline]
     fn send_now(&mut self, stream: &StreamState, work: &Work) -> Result<bool> {
-        if work.may_block() || stream.activity.is_detoured() || !stream.can_take(work, DIRECT_LIMIT) {
+        let may_block = work.may_block() || stream.needs_new_stream() || stream.activity.is_detoured();
+        if may_block || !stream.can_take(work, DIRECT_LIMIT) {
             return Ok(false);
         }
-        stream.activity.sole_stream.note_work(stream.number);
         match stream.lone_run(work) {
-            // A graph's first launch may block, so that is left to the thread.
-            Some(run) if self.chains.is_due(&run) => Ok(false),
+            // Building a graph and its first launch may block, so they are left to the thread.
+            Some(run) if self.is_due(&run) => Ok(false),
             Some(run) if self.send_as_graph(stream, &run, once(work)) => Ok(true),
             _ => stream.send(work).map(|()| true),
         }
@@ -213,10 +245,9 @@ impl Sink for Sender {
         if !stream.can_take(&backlog[0], THREAD_LIMIT) {
             return 0;
         }
-        stream.activity.sole_stream.note_work(stream.number);
         // Otherwise the thread launches no lone graphs: keeping up that way, it would never have a run to send.
-        let due = stream.lone_run(&backlog[0]).filter(|run| self.chains.is_due(run));
-        if due.is_some_and(|run| self.send_as_graph(stream, &run, backlog.iter())) {
+        let built = stream.lone_run(&backlog[0]).filter(|run| self.build_if_due(stream, run, backlog.iter()));
+        if built.is_some_and(|run| self.send_as_graph(stream, &run, backlog.iter())) {
             return 1;
         }
         let room = if stream.activity.is_paused() { 1 } else { Run::room_at(position) };
