@@ -148,13 +148,42 @@ describe('beside a running kernel', () => {
     expect(printed.match(/^(main|other) thread$/gm)).toHaveLength(100 * launches + 3);
   });
 
-  linuxTest.each(['streams', 'captures'])(
-    '50 new %s never make the driver wait, time after time',
-    async (what) => {
-      const rounds = await roundsOf(what, 50, 4);
-      expect(rounds.map((printed) => printed.includes('waits'))).toEqual([false, false, false, false]);
-    },
-  );
+  linuxTest.each([
+    [50, 'streams'],
+    [100, 'captures'],
+  ])('%i new %s never make the driver wait, time after time', async (count, what) => {
+    const rounds = await roundsOf(what, count, 4);
+    expect(rounds.map((printed) => printed.includes('waits'))).toEqual([false, false, false, false]);
+  });
+
+  linuxTest('a capture is replayed launch by launch, and built once the device is idle', async () => {
+    const { stdout } = await runOnNullDriver(async (cuda) => {
+      const { setTimeout: sleep } = require('node:timers/promises');
+      const [ENDLESS_GRID, RELEASING_GRID, LONGEST_REST_MS] = [1000, 1001, 512];
+      const ptx = '.version 7.0\n.target sm_70\n.address_size 64\n.visible .entry step() { ret; }';
+      const step = cuda.loadModuleSync(Buffer.from(ptx)).getFunction('step');
+      const [stream, held] = [cuda.createStream(), cuda.createStream()];
+      const say = (text) => require('node:fs').writeSync(1, `${text}\n`);
+      const replayTwice = (graph) => {
+        say('replay');
+        graph.launch({ stream });
+        graph.launch({ stream });
+        stream.synchronizeSync();
+        say('replay');
+      };
+      step.launchKernel(ENDLESS_GRID, 1, [], { stream: held });
+      cuda.device().external({ stream: held }, () => {});
+      const graph = cuda.capture(() => Array.from({ length: 1300 }, () => step.launchKernel(1, 1, [])));
+      replayTwice(graph);
+      step.launchKernel(RELEASING_GRID, 1, [], { stream });
+      await stream.synchronize();
+      await sleep(LONGEST_REST_MS);
+      replayTwice(graph);
+    });
+    const [, busy, , idle] = stdout.split('replay\n');
+    expect(busy).toBe('other thread\n'.repeat(2600));
+    expect(idle).toMatch(/^(captured\n){1300}graph on other thread\ngraph on \w+ thread\n$/);
+  });
 
   linuxTest('more new streams than that wait off the main thread', async () => {
     const [printed] = await roundsOf('streams', 100, 1);

@@ -48,3 +48,40 @@ test('new streams and graphs run beside a running kernel, however many there are
   }
   kept.forEach((each) => each.free());
 });
+
+test('large captures run beside a running kernel, and go on working once it has ended', async () => {
+  const add = cuda.compileSync('__global__ void add(int* sum, int n) { *sum += n; }').getFunction('add');
+  const [sum, before] = [scalar(0), scalar(0)];
+  const LAUNCHES = 3000;
+  const total = (LAUNCHES * (LAUNCHES + 1)) / 2;
+  const replayAndCheck = async (graph, round) => {
+    graph.launch({ stream: other });
+    graph.launch({ stream: other });
+    const [after, earlier] = await Promise.all([sum, before].map((each) => each.read({ stream: other })));
+    expect([after[0], earlier[0]]).toEqual([round + total, round + total]);
+  };
+  latch.hold({ stream: held });
+  const graphs = [1, 2, 3, 4].map((round) =>
+    cuda.capture(() => {
+      before.copyFrom(sum);
+      sum.fill(round);
+      for (let n = 1; n <= LAUNCHES; n++) add.launchKernel(1, 1, [sum, n]);
+    }),
+  );
+  for (const [i, graph] of graphs.entries()) await replayAndCheck(graph, i + 1);
+  latch.release();
+  await cuda.synchronize();
+  for (const [i, graph] of graphs.entries()) await replayAndCheck(graph, i + 1);
+  graphs.forEach((graph) => graph.free());
+});
+
+test('a capture of helpers that have not been used yet returns beside a running kernel', async () => {
+  const values = cuda.toDevice(Float32Array.from([1, 2, 3, 4]));
+  await values.synchronize();
+  latch.hold({ stream: held });
+  const graph = cuda.capture(() => cuda.fft.fftshift(values));
+  graph.launch({ stream: other });
+  latch.release();
+  expect([...(await graph.result.read())]).toEqual([3, 4, 1, 2]);
+  graph.free();
+});

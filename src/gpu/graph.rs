@@ -1,10 +1,7 @@
-//! The driver's graphs, and the ones that users capture.
-
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+//! The driver's graphs.
 
 use cudarc::driver::sys::{CUgraph, CUgraphExec};
 use model::Result;
-use model::backend::Graph;
 
 use super::driver::{PrimaryContext, Shared, call, get, raw};
 use super::stream::DriverStream;
@@ -52,32 +49,5 @@ impl Drop for Executable {
         let _current = self.context.enter();
         // SAFETY: nothing uses the handle again. The driver lets launches that are queued finish.
         unsafe { raw!(cuGraphExecDestroy(self.handle.0)) };
-    }
-}
-
-pub struct GpuGraph {
-    executable: Executable,
-    pub commands: usize,
-    is_new: AtomicBool,
-}
-
-impl Graph for GpuGraph {}
-
-impl GpuGraph {
-    pub fn new(executable: Executable, commands: usize) -> Self {
-        Self { executable, commands, is_new: true.into() }
-    }
-
-    /// The first launch uploads the graph, which may block.
-    pub fn is_new(&self) -> bool {
-        self.is_new.load(Relaxed)
-    }
-
-    /// # Safety
-    /// The contract is that of `Executable::launch`.
-    pub unsafe fn launch(&self, stream: &DriverStream) -> Result<()> {
-        self.is_new.store(false, Relaxed);
-        // SAFETY: the caller's promise is passed on.
-        unsafe { self.executable.launch(stream) }
     }
 }

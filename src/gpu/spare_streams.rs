@@ -2,7 +2,7 @@
 //!
 //! Each stream, and each graph that can be launched, takes a place in a pool of the driver's. About every fortieth
 //! makes that pool grow. The call then waits for all running kernels, and holds up other threads' launches
-//! meanwhile. So a new stream is one of these, and a user's graph takes the place of one.
+//! meanwhile. So a new stream is one of these.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -260,6 +260,10 @@ impl LibraryCall for GroupCall {
         Ok(())
     }
 
+    fn is_collective(&self) -> bool {
+        true
+    }
+
     fn sequel(&self) -> Option<Arc<dyn LibraryCall>> {
         (self.rank.membership.size > 1).then(|| self.rank.clone() as _)
     }

@@ -114,6 +114,11 @@ impl<S: Sink> Ring<S> {
     }
 
     #[inline]
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, S>> {
+        self.sink.try_lock()
+    }
+
+    #[inline]
     fn post(&'static self, message: Message<S>) {
         let channel = self.channel.get_or_init(|| {
             let (sender, receiver) = mpsc::channel();
@@ -146,7 +151,7 @@ impl<S: Sink> Producer<S> {
     }
 
     fn send_now(&self, work: &S::Work, position: u32) -> Result<bool> {
-        let Some(mut sink) = self.ring.sink.try_lock() else { return Ok(false) };
+        let Some(mut sink) = self.ring.try_lock() else { return Ok(false) };
         if !sink.send_now(self.stream(), work)? {
             return Ok(false);
         }

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::collections::vec_deque::Iter;
 use std::iter::once;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use crate::gpu::activity::Activity;
+use crate::gpu::capture::GpuGraph;
 use crate::gpu::driver::PrimaryContext;
 use crate::gpu::event::EventPool;
 use crate::gpu::spare_streams::SpareStreams;
@@ -21,6 +22,9 @@ use super::ring::Sink;
 use super::runs::{Run, RunCache, SHORT_RUN, SHORTEST_RUN};
 use super::throttle::{DIRECT_LIMIT, THREAD_LIMIT, Throttle};
 use super::work::{Work, record};
+
+/// The other streams get their turn after so many pieces of a graph that has not been built.
+const PIECES_PER_TURN: usize = 512;
 
 #[derive(Default)]
 pub struct Sender {
@@ -38,6 +42,8 @@ pub struct StreamState {
     /// It is taken at the first work, so that an unused stream costs no spare.
     driver: OnceLock<Arc<DriverStream>>,
     throttle: Mutex<Throttle>,
+    /// How many pieces have been sent of the graph at the front of the backlog.
+    replayed: AtomicUsize,
     /// The first work that the driver refused on the submission thread, for the next wait to report.
     refusal: Mutex<Option<Error>>,
 }
@@ -59,6 +65,7 @@ impl StreamState {
             number,
             driver: OnceLock::new(),
             throttle: Mutex::default(),
+            replayed: AtomicUsize::new(0),
             refusal: Mutex::default(),
         }
     }
@@ -84,6 +91,11 @@ impl StreamState {
     }
 
     #[inline]
+    fn is_lent(&self) -> bool {
+        self.driver.get().is_some_and(|driver| driver.is_lent.load(Relaxed))
+    }
+
+    #[inline]
     fn needs_new_stream(&self) -> bool {
         self.driver.get().is_none() && self.spares.is_empty()
     }
@@ -99,9 +111,7 @@ impl StreamState {
     /// stream, which the launch of a graph would spoil.
     #[inline]
     fn lone_run(&self, work: &Work) -> Option<Run> {
-        let launch = work
-            .as_launch()
-            .filter(|_| self.driver.get().is_some_and(|driver| !driver.is_lent.load(Relaxed)))?;
+        let launch = work.as_launch().filter(|_| self.driver.get().is_some() && !self.is_lent())?;
         Some(Run::lone(self.number, launch.number_in_a_graph()?, launch.setup.cooperative))
     }
 
@@ -124,6 +134,17 @@ impl StreamState {
         if let Work::Record(event) = work {
             event.note_sent(Err(error));
         }
+    }
+
+    /// Sends the next of a graph's pieces, and gives whether those were the last.
+    fn replay(&self, graph: &GpuGraph) -> bool {
+        let first = self.replayed.load(Relaxed);
+        let turn = graph.pieces[first..].iter().take(PIECES_PER_TURN);
+        let sent = turn.take_while(|piece| self.can_take(piece, THREAD_LIMIT));
+        let next = first + sent.map(|piece| self.send_or_keep_error(piece)).count();
+        let is_done = next == graph.pieces.len();
+        self.replayed.store(if is_done { 0 } else { next }, Relaxed);
+        is_done
     }
 
     fn keep(&self, error: Error) {
@@ -160,6 +181,25 @@ impl Sender {
             (backlog.take(run.pieces).filter_map(Work::as_launch), stream.context.enter());
         self.chains.add(run, Chain::build(stream.context, launches).ok());
         true
+    }
+
+    /// Sends a launch of a user's graph, whole or in pieces, and gives whether all of it has gone.
+    fn send_captured(&mut self, stream: &StreamState, work: &Work, graph: &GpuGraph) -> bool {
+        let is_untouched = stream.replayed.load(Relaxed) == 0;
+        if is_untouched && graph.awaits_build() && self.lull.is_worth_trying() && !stream.is_lent() {
+            // The graph would run after the stream's earlier work anyway, and this wait holds up no other stream.
+            if !stream.is_idle() {
+                return false;
+            }
+            if self.lull.wait(|| stream.activity.is_surely_idle()) {
+                graph.build_late();
+            }
+        }
+        if is_untouched && graph.is_built() {
+            stream.send_or_keep_error(work);
+            return true;
+        }
+        stream.replay(graph)
     }
 
     /// Sends the run at the front of a backlog, or else its first piece, and says how many pieces that was.
@@ -244,6 +284,9 @@ impl Sink for Sender {
         }
         if !stream.can_take(&backlog[0], THREAD_LIMIT) {
             return 0;
+        }
+        if let Some(graph) = backlog[0].as_graph() {
+            return usize::from(self.send_captured(stream, &backlog[0], graph));
         }
         // Otherwise the thread launches no lone graphs: keeping up that way, it would never have a run to send.
         let built = stream.lone_run(&backlog[0]).filter(|run| self.build_if_due(stream, run, backlog.iter()));

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::gpu::capture::GpuGraph;
 use crate::gpu::downcast::own;
 use crate::gpu::event::{DriverEvent, EventPool, GpuEvent};
-use crate::gpu::graph::GpuGraph;
 use crate::gpu::launch::KernelLaunch;
 use crate::gpu::memset::Memset;
 use crate::gpu::stream::{DriverStream, FAULT};
@@ -64,6 +64,7 @@ impl Work {
         match self {
             Self::Launch(launch) => launch.is_ready(),
             Self::Library { call, .. } => call.is_ready(),
+            Self::Graph(graph) => own::<GpuGraph>(&**graph).is_ready(),
             Self::WaitFor(event) => event.sent().is_some(),
             _ => true,
         }
@@ -77,6 +78,14 @@ impl Work {
             Self::Graph(graph) => own::<GpuGraph>(&**graph).is_new(),
             _ => false,
         }
+    }
+
+    pub fn is_collective(&self) -> bool {
+        matches!(self, Self::Library { call, .. } if call.is_collective())
+    }
+
+    pub fn as_graph(&self) -> Option<&GpuGraph> {
+        if let Self::Graph(graph) = self { Some(own(&**graph)) } else { None }
     }
 
     pub fn as_piece(&self) -> Piece {

@@ -37,6 +37,11 @@ pub trait LibraryCall: Send + Sync {
         false
     }
 
+    /// Whether other ranks make the same call. All of them must then have it in a graph, or none.
+    fn is_collective(&self) -> bool {
+        false
+    }
+
     /// A call that must come next. A library that queues on a thread of its own holds the stream back with that.
     fn sequel(&self) -> Option<Arc<dyn LibraryCall>> {
         None
