@@ -1,7 +1,7 @@
 'use strict';
 
 const { fromAddon } = require('./errors');
-const { frameOf, frameOfLaunch, reply } = require('./frame');
+const { frameOf, reply } = require('./frame');
 const { assignId } = require('./handle');
 const native = require('./native');
 
@@ -63,15 +63,9 @@ function create(owner, creator, values, bytes) {
 
 /**
  * As `call`, a quarter quicker: V8 enters the addon directly only from a site with one constant target.
- * @param {number} id the function's handle
- * @param {unknown} grid
- * @param {unknown} block
- * @param {unknown} options
- * @param {unknown} args
- * @param {readonly unknown[] | undefined} held the handles in a packed Buffer
+ * @param {ArrayBuffer} frame
  */
-function launch(id, grid, block, options, args, held) {
-  const frame = frameOfLaunch(id, grid, block, options, args, held);
+function launch(frame) {
   try {
     launchKernel(frame);
   } catch (thrown) {

@@ -350,7 +350,7 @@ function frameOf(values, withData, found) {
  * @param {unknown} block
  * @param {unknown} options
  * @param {unknown} args
- * @param {readonly unknown[] | undefined} held
+ * @param {readonly unknown[] | undefined} held the handles in a packed Buffer
  * @returns {ArrayBuffer}
  */
 function frameOfLaunch(id, grid, block, options, args, held) {
@@ -390,6 +390,21 @@ function frameOfLaunch(id, grid, block, options, args, held) {
   }
 }
 
+/**
+ * A launch in a frame of its own. `payloads[2 * i]` is that of argument `i`.
+ * @param {number} id
+ * @param {unknown} grid
+ * @param {unknown} block
+ * @param {unknown} options
+ * @param {readonly (number | object)[]} args numbers and handles, which have no bodies
+ */
+function keptFrameOfLaunch(id, grid, block, options, args) {
+  const written = new Float64Array(frameOfLaunch(id, grid, block, options, args, undefined));
+  const kept = written.slice(0, 2 + (written[0] - LIST) / PER_DOUBLE);
+  // One more value follows the arguments.
+  return { frame: kept.buffer, payloads: kept.subarray(kept.length - 2 * (args.length + 1) + 1) };
+}
+
 function shrink() {
   ({ buffer, numbers, bytes, limit } = usual);
   hasGrown = false;
@@ -418,4 +433,4 @@ function reply() {
   return lastWritten;
 }
 
-module.exports = { bytesOf, frameOf, frameOfLaunch, reply };
+module.exports = { bytesOf, frameOf, frameOfLaunch, keptFrameOfLaunch, reply };

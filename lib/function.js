@@ -1,10 +1,11 @@
 'use strict';
 
 const { call, create, launch, reply } = require('./call');
+const { frameOfLaunch, keptFrameOfLaunch } = require('./frame');
 const { Handle, checkInternal, idOf } = require('./handle');
 const native = require('./native');
 
-/** @import { Dimensions, KernelArgument, KernelParameter, LaunchOptions } from '../index' */
+/** @import { DeviceArray, Dimensions, KernelArgument, KernelParameter, LaunchOptions } from '../index' */
 /** @typedef {{ name: string, params: KernelParameter[], attributes: Record<string, number> }} Description */
 
 /**
@@ -64,7 +65,7 @@ class CudaFunction extends Handle {
    */
   launchKernel(grid, block, args, options) {
     const held = isView(args) ? packedArrays.get(args)?.ids : undefined;
-    launch(this.#id, grid, block, options, args, held);
+    launch(frameOfLaunch(this.#id, grid, block, options, args, held));
   }
 
   /**
@@ -106,4 +107,28 @@ class CudaFunction extends Handle {
   }
 }
 
-module.exports = { CudaFunction };
+/**
+ * Gives a function that makes this launch, with other arrays for its first arguments. The addon checks each launch
+ * as usual, but the rest of it is written only once. The caller keeps alive all that the launch names.
+ * @param {CudaFunction} kernel
+ * @param {Dimensions} grid
+ * @param {Dimensions} block
+ * @param {readonly (number | DeviceArray)[]} args
+ * @param {LaunchOptions} options
+ * @returns {(arrays: readonly DeviceArray[]) => void}
+ */
+function prepareLaunch(kernel, grid, block, args, options) {
+  const { frame, payloads } = keptFrameOfLaunch(
+    /** @type {number} */ (idOf(kernel)),
+    grid,
+    block,
+    options,
+    args,
+  );
+  return (arrays) => {
+    for (let i = 0; i < arrays.length; i++) payloads[2 * i] = /** @type {number} */ (idOf(arrays[i]));
+    launch(frame);
+  };
+}
+
+module.exports = { CudaFunction, prepareLaunch };

@@ -15,7 +15,7 @@ function assemble() {
   const { Communicator, communicatorId } = require('./communicator');
   const { Device, compileOnDefault, devices, loadBuiltin, loadOnDefault, open, select } = require('./device');
   const { CompileError, CudaError } = require('./errors');
-  const { CudaFunction } = require('./function');
+  const { CudaFunction, prepareLaunch } = require('./function');
   const { CudaGraph, isCapturing } = require('./graph');
   const { tagInstances } = require('./handle');
   const { CudaModule } = require('./module');
@@ -45,7 +45,7 @@ function assemble() {
     classes: { ...classes, CudaError, CompileError },
     forCore: { communicatorId, compileOnDefault, devices, loadOnDefault, open, promised, select, setChore },
     /** These are all that the helpers have beyond the public API. */
-    forHelpers: { isCapturing, loadBuiltin, mayLoadLater, transform, turnIfDue },
+    forHelpers: { isCapturing, loadBuiltin, mayLoadLater, prepareLaunch, transform, turnIfDue },
   };
 }
 

@@ -132,9 +132,10 @@ __device__ inline void addAndList(const int4* quads, const Spans& spans, int fir
 // instantiate: findLines<6>
 template <int ROWS>
 __global__ void __launch_bounds__(VOTING_THREADS, 1)
-    findLines(const unsigned char* __restrict__ edges, int width, int height, unsigned listingWarps,
-              unsigned tilesEach, int* work, Progress* progress, const Angle* __restrict__ table, int angles,
-              int bins, int span, float rhoStep, int threshold, Summary* mailbox, unsigned wanted) {
+    findLines(const unsigned char* __restrict__ edges, int* work, Progress* progress, Summary* mailbox,
+              int width, int height, unsigned listingWarps, unsigned tilesEach,
+              const Angle* __restrict__ table, int angles, int bins, int span, float rhoStep, int threshold,
+              unsigned wanted) {
   extern __shared__ int4 quads[];
   __shared__ QuickPeaks peaks;
   __shared__ Step voting;

@@ -87,6 +87,14 @@ class Scratch {
     builtin(this.device, kernels, name).launchKernel(grid, block, args, options);
   }
 
+  /**
+   * The grid for a kernel that loops over a list whose length only the device knows.
+   * @param {number} blocksEach for each multiprocessor
+   */
+  fillingGrid(blocksEach) {
+    return blocksEach * this.device.attributes.multiprocessorCount;
+  }
+
   /** Work that is queued after a wait must not rely on the caller's stream, which may be freed by then. */
   leaveStream() {
     if (!this.onStream) return;

@@ -61,14 +61,6 @@ class Job extends Scratch {
   }
 
   /**
-   * The grid for a kernel that loops over a list whose length only the device knows.
-   * @param {number} blocksEach for each multiprocessor
-   */
-  fillingGrid(blocksEach) {
-    return blocksEach * this.device.attributes.multiprocessorCount;
-  }
-
-  /**
    * Launches a kernel that has a thread for each pixel, in bands of rows so that no launch is long. The
    * kernel's last parameter, after `args`, is the band's first row.
    * @param {Generated} kernels

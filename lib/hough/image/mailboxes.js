@@ -10,7 +10,7 @@ const { performance } = require('node:perf_hooks');
 const { constants, structs } = require('../../../kernels/generated/image/sort');
 
 /** @import { CudaStream, Device, DeviceArray } from '../../../index' */
-/** @import { Job } from './job' */
+/** @import { Scratch } from '../scratch' */
 /** @typedef {ReturnType<typeof viewsOf>} RecordViews */
 
 /**
@@ -90,7 +90,7 @@ class Mailboxes {
 
   /**
    * Writes to one array are ordered, so searches on two streams would wait for each other in the pinned one.
-   * @param {Job} job
+   * @param {Scratch} job
    * @returns {Mailbox}
    */
   take(job) {

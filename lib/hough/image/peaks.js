@@ -5,15 +5,16 @@
 const kernels = require('../../../kernels/generated/image/lines');
 const { distinctLines } = require('./distinct');
 const { viewsOf } = require('./mailboxes');
-const { searchInOneLaunch } = require('./one-launch');
+const { OneLaunchSearch } = require('./one-launch');
 const { greyPixels } = require('./pixels');
 const { RECORD_WORDS, mostPeaks, receive } = require('./records');
 const { takeCounts } = require('./spares');
 const { spaceOf } = require('./space');
-const { VOTING_BLOCK, castVotes } = require('./vote');
+const { castVotes } = require('./vote');
 
 /** @import { DeviceArray } from '../../../index' */
-/** @import { AccumulatorOptions, Line } from '../../../types/hough-images' */
+/** @import { Line } from '../../../types/hough-images' */
+/** @import { Scratch } from '../scratch' */
 /** @import { Job } from './job' */
 /** @import { RecordViews } from './mailboxes' */
 /** @import { Space } from './space' */
@@ -71,7 +72,7 @@ function toDistinctLines({ floats, integers }, count, limits) {
 /**
  * Ends a search that may have any number of peaks.
  * @template Result
- * @param {Job} job
+ * @param {Scratch} job
  * @param {Space} space
  * @param {DeviceArray} votes
  * @param {DeviceArray} counts
@@ -95,62 +96,41 @@ function receivePeaks(job, space, votes, counts, { threshold, wanted, decode }) 
 
 /**
  * @param {Job} job
- * @param {{ options: AccumulatorOptions, threshold: number, maxLines: number, minDistance: number,
- *   minAngle: number }} settings
+ * @param {import('./lines').Settings} settings
  */
 function findLines(job, settings) {
-  const { threshold } = settings;
-  const space = spaceOf(job, settings.options);
+  const { options, threshold } = settings;
+  const space = spaceOf(job, options);
   const isThinned = settings.minDistance > 0 || settings.minAngle > 0;
   const wanted = isThinned ? Infinity : settings.maxLines;
-  /** @type {Line[]} */
-  let blanks = [];
-  /** @type {(records: RecordViews, count: number) => Line[]} */
-  const decode = (records, count) =>
+  /** @type {(blanks: Line[]) => (records: RecordViews, count: number) => Line[]} */
+  const decoderWith = (blanks) => (records, count) =>
     isThinned
       ? toDistinctLines(records, count, settings)
       : fillLines(records, resized(blanks, (space.lastCount = count)));
+  /** @type {(scratch: Scratch, votes: DeviceArray, counts?: DeviceArray) => Promise<Line[]>} */
+  const fromVotes = (scratch, votes, counts = takeCounts(scratch)) =>
+    receivePeaks(scratch, space, votes, counts, { threshold, wanted, decode: decoderWith([]) });
 
   const pixels = greyPixels(job);
-  const { angles, bins, span, rho, table, plan } = space;
-  const { whole } = plan;
+  const { whole } = space.plan;
   if (!whole || space.isCrowded) {
     const counts = takeCounts(job);
-    const votes = castVotes(job, pixels, space, counts, false);
-    return receivePeaks(job, space, votes, counts, { threshold, wanted, decode });
+    return fromVotes(job, castVotes(job, pixels, space, counts, false), counts);
   }
 
-  const { width, height } = job;
   const most = Math.min(wanted, MOST_QUICK_PEAKS);
-  const found = searchInOneLaunch(
-    job,
-    whole.workWords,
-    (work, counts, mailbox) => {
-      const args = [
-        pixels,
-        width,
-        height,
-        whole.warps,
-        whole.tilesEach,
-        work,
-        counts,
-        table,
-        angles,
-        bins,
-        span,
-        rho,
-        threshold,
-        mailbox,
-        most,
-      ];
-      job.launch(kernels, whole.name, plan.grid, VOTING_BLOCK, args, whole.options);
-    },
-    decode,
-    (work) => receivePeaks(job, space, work, takeCounts(job), { threshold, wanted, decode }),
-  );
-  // These are made while the device works. One frame has about as many lines as the last.
-  if (!isThinned) blanks = blankLines(Math.min(space.lastCount, most));
-  return found;
+  // One frame has about as many lines as the last.
+  const decoder = () => decoderWith(isThinned ? [] : blankLines(Math.min(space.lastCount, most)));
+  const search = new OneLaunchSearch(job, space, whole, {
+    options,
+    threshold,
+    most,
+    decoder,
+    otherwise: fromVotes,
+  });
+  settings.keep(search);
+  return search.run(job, pixels, false);
 }
 
 module.exports = { find: findLines, modules: [kernels] };

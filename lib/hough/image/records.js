@@ -8,7 +8,7 @@ const { CANDIDATES, PAUSED_AT, RECORDS, SUMMARY_WORDS } = require('./mailboxes')
 const { sparesFor } = require('./spares');
 
 /** @import { DeviceArray } from '../../../index' */
-/** @import { Job } from './job' */
+/** @import { Scratch } from '../scratch' */
 
 /**
  * What a search has left on the device.
@@ -29,7 +29,7 @@ const MERGE_WAYS = 8;
 const MERGED_PER_LAUNCH = 2 ** 22;
 
 /**
- * @param {Job} job
+ * @param {Scratch} job
  * @param {Pending<unknown>} pending
  * @param {import('./mailboxes').Mailbox} mailbox
  */
@@ -44,7 +44,7 @@ function deliver(job, { counts, records, wanted = Infinity, resume }, { array, c
 }
 
 /**
- * @param {Job} job
+ * @param {Scratch} job
  * @param {DeviceArray<'uint32'>} records
  * @param {number} count
  */
@@ -63,7 +63,7 @@ function mergeSort(job, records, count) {
 /**
  * Ends a search, and frees the job's other scratch while the device works.
  * @template Result
- * @param {Job} job
+ * @param {Scratch} job
  * @param {Pending<Result>} pending
  */
 async function receive(job, pending) {

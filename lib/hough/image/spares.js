@@ -5,7 +5,7 @@
 const { Mailboxes } = require('./mailboxes');
 
 /** @import { CudaStream, Device, DeviceArray } from '../../../index' */
-/** @import { Job } from './job' */
+/** @import { Scratch } from '../scratch' */
 
 const { COUNTS_WORDS } = require('../../../kernels/generated/image/sort').constants;
 
@@ -32,7 +32,7 @@ class Spares {
 
   /**
    * Arrays that another stream has used would make this one wait for it.
-   * @param {Job} job
+   * @param {Scratch} job
    */
   moveTo({ onStream }) {
     if (this.#stream === onStream?.stream) return;
@@ -44,7 +44,15 @@ class Spares {
   }
 
   /**
-   * @param {Job} job
+   * @param {CudaStream | undefined} stream
+   * @param {number} words
+   */
+  hasWork(stream, words) {
+    return this.#stream === stream && this.#work !== undefined && this.#work.length >= words;
+  }
+
+  /**
+   * @param {Scratch} job
    * @param {number} words the least that it must have
    */
   takeWork(job, words) {
@@ -55,7 +63,7 @@ class Spares {
   }
 
   /**
-   * @param {Job} job
+   * @param {Scratch} job
    * @param {DeviceArray} work stays the job's unless it is worth keeping
    */
   offerWork(job, work) {
@@ -71,7 +79,7 @@ const sparesByDevice = new WeakMap();
 
 /**
  * The spares of the job's device, for use on its stream.
- * @param {Job} job
+ * @param {Scratch} job
  */
 function sparesFor(job) {
   let spares = sparesByDevice.get(job.device);
@@ -82,7 +90,7 @@ function sparesFor(job) {
 
 /**
  * Zeroed counts for a search.
- * @param {Job} job
+ * @param {Scratch} job
  */
 function takeCounts(job) {
   const spares = sparesFor(job);
