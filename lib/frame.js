@@ -391,18 +391,19 @@ function frameOfLaunch(id, grid, block, options, args, held) {
 }
 
 /**
- * A launch in a frame of its own. `payloads[2 * i]` is that of argument `i`.
+ * A launch in a frame of its own. While the arguments have no bodies, `payloads[2 * i]` is that of argument `i`.
  * @param {number} id
  * @param {unknown} grid
  * @param {unknown} block
  * @param {unknown} options
- * @param {readonly (number | object)[]} args numbers and handles, which have no bodies
+ * @param {readonly unknown[]} args
  */
 function keptFrameOfLaunch(id, grid, block, options, args) {
   const written = new Float64Array(frameOfLaunch(id, grid, block, options, args, undefined));
-  const kept = written.slice(0, 2 + (written[0] - LIST) / PER_DOUBLE);
-  // One more value follows the arguments.
-  return { frame: kept.buffer, payloads: kept.subarray(kept.length - 2 * (args.length + 1) + 1) };
+  const after = (/** @type {number} */ at) => at + 2 + Math.floor(written[at] / PER_DOUBLE);
+  const argsAt = [id, grid, block, options].reduce(after, 2);
+  const kept = written.slice(0, after(0));
+  return { frame: kept.buffer, payloads: kept.subarray(argsAt + 3) };
 }
 
 function shrink() {

@@ -113,8 +113,8 @@ class CudaFunction extends Handle {
  * @param {CudaFunction} kernel
  * @param {Dimensions} grid
  * @param {Dimensions} block
- * @param {readonly (number | DeviceArray)[]} args
- * @param {LaunchOptions} options
+ * @param {readonly KernelArgument[]} args
+ * @param {LaunchOptions} [options]
  * @returns {(arrays: readonly DeviceArray[]) => void}
  */
 function prepareLaunch(kernel, grid, block, args, options) {

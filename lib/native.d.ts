@@ -111,7 +111,8 @@ export const launchGraph: Native<[graph: Handle, options: unknown]>;
 
 export const synchronizeSync: Native<[target: Handle | DeviceId]>;
 export const createPromises: Creator<[]>;
-export const beginWait: Native<[promises: Handle, target: Handle | DeviceId], Id>;
+export const beginWait: Native<[promises: Handle, target: Handle], Id>;
+export function beginDeviceWait(promises: Id, device: DeviceId): Id;
 export function finishWait(wait: Id): void;
 export function poll(promises: Id): Id;
 export const watch: Native<[promises: Handle], Promise<void>>;

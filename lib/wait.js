@@ -128,7 +128,11 @@ const finishWait = (id) => callUnframed(native.finishWait, id);
  */
 function synchronize(target) {
   try {
-    const id = call(native.beginWait, [promisesHandle(), target]);
+    const list = promisesHandle();
+    const id =
+      typeof target === 'number'
+        ? callUnframed(native.beginDeviceWait, /** @type {number} */ (idOf(list)), target)
+        : call(native.beginWait, [list, target]);
     return id < 0 ? turnIfDue() : finish(id, finishWait, undefined);
   } catch (error) {
     return rejection(error);

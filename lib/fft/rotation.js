@@ -6,6 +6,7 @@ const kernels = require('../../kernels/generated/shift');
 const { product } = require('../arrays/axes');
 const { divisor, pack } = require('../arrays/plans');
 const { builtin } = require('../builtin');
+const { prepareLaunch } = require('../realm').forHelpers;
 const { withScratch } = require('../result');
 
 /** @import { Device, DeviceArray, DType } from '../../index' */
@@ -89,11 +90,13 @@ function planRotation(operation, array, axes, inverse) {
   const grid = Math.ceil((byteLength + CACHE_LINE) / (BLOCK * CHUNK));
   const isOwnInverse = moving.every(({ length, offset }) => 2 * offset === length);
   const swap = isOwnInverse ? planSwap(device, index, moving, byteLength, rotation) : undefined;
+  const relaunch = prepareLaunch(shift, grid, BLOCK, [array, array, byteLength, argument]);
   /** @type {Fill} */
   const fill = (result, queue, isInPlace, input) => {
-    if (!isInPlace) shift.launchKernel(grid, BLOCK, [input, result, byteLength, argument], queue);
-    else if (swap) swap(result, queue);
-    else throughCopy(result, queue, fill);
+    if (isInPlace && swap) swap(result, queue);
+    else if (isInPlace) throughCopy(result, queue, fill);
+    else if (queue) shift.launchKernel(grid, BLOCK, [input, result, byteLength, argument], queue);
+    else relaunch([input, result]);
   };
   return { device, shape, dtype, fill };
 }

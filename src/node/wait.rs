@@ -28,6 +28,17 @@ impl Instance {
         }
     }
 
+    /// Gives the handle of a wait that has joined `promises`, or -1 if there is nothing to wait for.
+    #[inline(always)]
+    fn begin_wait(&self, promises: Value, target: Value) -> model::Result<f64> {
+        let wait = self.wait_for(target)?;
+        if wait.is_known_done() {
+            return wait.finish().map(|()| -1.0);
+        }
+        let wait = Rc::new(wait);
+        self.promise(promises, wait.clone(), wait)
+    }
+
     /// Holds `state` under a handle, which `poll` gives once the wait has ended.
     pub(super) fn promise<T: Held>(
         &self,
@@ -51,17 +62,14 @@ pub fn create_promises(env: Env, frame: Frame, owner: JsObject) -> Result<f64> {
     create(env, &frame, owner, "", |_, []| Ok(Rc::<Promises>::default()))
 }
 
-/// Gives the handle of a wait that has joined `promises`, or -1 if there is nothing to wait for.
 #[napi]
 pub fn begin_wait(env: Env, frame: Frame) -> Result<f64> {
-    call(env, &frame, "synchronize", |js, [promises, target]| {
-        let wait = js.wait_for(target)?;
-        if wait.is_known_done() {
-            return wait.finish().map(|()| -1.0);
-        }
-        let wait = Rc::new(wait);
-        js.promise(promises, wait.clone(), wait)
-    })
+    call(env, &frame, "synchronize", |js, [promises, target]| js.begin_wait(promises, target))
+}
+
+#[napi]
+pub fn begin_device_wait(env: Env, promises: f64, device: f64) -> Result<f64> {
+    call_unframed(env, "synchronize", |js| js.begin_wait(handle(promises), Value::Number(device)))
 }
 
 /// Reports the faults of a wait that has ended, and frees its handle.
