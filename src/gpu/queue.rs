@@ -81,6 +81,7 @@ impl Queue for GpuQueue {
         let is_idle = self.producer.stream().is_idle();
         if is_idle {
             self.producer.end_burst();
+            self.producer.stream().end_burst();
         }
         is_idle
     }

@@ -75,6 +75,11 @@ impl StreamState {
         self.driver.get().is_none_or(|driver| driver.is_idle())
     }
 
+    /// The stream must be idle, with nothing in the ring.
+    pub fn end_burst(&self) {
+        self.throttle.lock().start_over();
+    }
+
     pub fn take_refusal(&self) -> Option<Error> {
         self.refusal.lock().take()
     }

@@ -36,6 +36,13 @@ impl Throttle {
         true
     }
 
+    /// All that was sent has ended. So a short burst needs no event, which would leave a gap between two kernels.
+    #[inline]
+    pub fn start_over(&mut self) {
+        (self.completed, self.last_checkpoint) = (self.sent, self.sent);
+        self.checkpoints.clear();
+    }
+
     #[inline]
     pub fn count(&mut self, events: &'static EventPool, stream: &DriverStream, weight: u64) -> Result<()> {
         self.sent += weight;
