@@ -110,7 +110,7 @@ class CudaFunction extends Handle {
 /**
  * Gives a function that makes this launch, with other arrays for its first arguments. The addon checks each launch
  * as usual, but the rest of it is written only once. The caller keeps alive all that the launch names.
- * @param {CudaFunction} kernel
+ * @param {import('../index').CudaFunction} kernel
  * @param {Dimensions} grid
  * @param {Dimensions} block
  * @param {readonly KernelArgument[]} args

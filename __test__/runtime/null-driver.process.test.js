@@ -158,8 +158,7 @@ describe('beside a running kernel', () => {
 
   linuxTest('a capture is replayed launch by launch, and built once the device is idle', async () => {
     const { stdout } = await runOnNullDriver(async (cuda) => {
-      const { setTimeout: sleep } = require('node:timers/promises');
-      const [ENDLESS_GRID, RELEASING_GRID, LONGEST_REST_MS] = [1000, 1001, 512];
+      const [ENDLESS_GRID, RELEASING_GRID] = [1000, 1001];
       const ptx = '.version 7.0\n.target sm_70\n.address_size 64\n.visible .entry step() { ret; }';
       const step = cuda.loadModuleSync(Buffer.from(ptx)).getFunction('step');
       const [stream, held] = [cuda.createStream(), cuda.createStream()];
@@ -175,9 +174,11 @@ describe('beside a running kernel', () => {
       cuda.device().external({ stream: held }, () => {});
       const graph = cuda.capture(() => Array.from({ length: 1300 }, () => step.launchKernel(1, 1, [])));
       replayTwice(graph);
+      // The driver gets the pieces behind the running kernel too, or this would never return.
+      graph.launch({ stream: held });
+      cuda.device().external({ stream: held }, () => {});
       step.launchKernel(RELEASING_GRID, 1, [], { stream });
       await stream.synchronize();
-      await sleep(LONGEST_REST_MS);
       replayTwice(graph);
     });
     const [, busy, , idle] = stdout.split('replay\n');

@@ -11,7 +11,7 @@ use model::collective::{Communicator, Membership};
 use model::texture::{DeviceTexture, TextureFormat};
 use model::{Address, Error, Image, Limit, Result};
 
-use super::capture::GpuGraph;
+use super::capture::capture;
 use super::device::Gpu;
 use super::driver::{call, get};
 use super::fill::Fills;
@@ -158,7 +158,7 @@ impl Backend for &'static GpuBackend {
     }
 
     fn build_graph(&self, commands: &[Command]) -> Result<Arc<dyn Graph>> {
-        Ok(Arc::new(GpuGraph::capture(self.gpu, &self.fills, commands)?))
+        Ok(Arc::new(capture(self.gpu, &self.fills, commands)?))
     }
 
     fn plan_fft(&self, transform: &Fft) -> Result<Arc<dyn FftPlan>> {

@@ -10,6 +10,7 @@
 //! lock. Loads, unloads and the building of graphs hold it too, on an idle device, so that no thread is ever
 //! stuck inside the driver.
 
+mod build;
 mod chain;
 mod lull;
 mod ring;
@@ -18,6 +19,7 @@ mod sender;
 mod throttle;
 mod work;
 
+pub use self::build::build_graph;
 pub use self::ring::{Producer, Ring, share_core};
 pub use self::sender::{Sender, StreamState};
-pub use self::work::Work;
+pub use self::work::{GpuGraph, Work};

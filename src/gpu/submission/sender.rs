@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use crate::gpu::activity::Activity;
-use crate::gpu::capture::GpuGraph;
 use crate::gpu::driver::PrimaryContext;
 use crate::gpu::event::EventPool;
 use crate::gpu::spare_streams::SpareStreams;
@@ -16,12 +15,13 @@ use crate::gpu::stream::{DriverStream, FAULT};
 use model::{Error, Result};
 use parking_lot::Mutex;
 
+use super::build::build_graph;
 use super::chain::Chain;
 use super::lull::Lull;
 use super::ring::Sink;
 use super::runs::{Run, RunCache, SHORT_RUN, SHORTEST_RUN};
 use super::throttle::{DIRECT_LIMIT, THREAD_LIMIT, Throttle};
-use super::work::{Work, record};
+use super::work::{GpuGraph, Work, record};
 
 /// The other streams get their turn after so many pieces of a graph that has not been built.
 const PIECES_PER_TURN: usize = 512;
@@ -96,11 +96,6 @@ impl StreamState {
     }
 
     #[inline]
-    fn is_lent(&self) -> bool {
-        self.driver.get().is_some_and(|driver| driver.is_lent.load(Relaxed))
-    }
-
-    #[inline]
     fn needs_new_stream(&self) -> bool {
         self.driver.get().is_none() && self.spares.is_empty()
     }
@@ -116,7 +111,9 @@ impl StreamState {
     /// stream, which the launch of a graph would spoil.
     #[inline]
     fn lone_run(&self, work: &Work) -> Option<Run> {
-        let launch = work.as_launch().filter(|_| self.driver.get().is_some() && !self.is_lent())?;
+        let launch = work
+            .as_launch()
+            .filter(|_| self.driver.get().is_some_and(|driver| !driver.is_lent.load(Relaxed)))?;
         Some(Run::lone(self.number, launch.number_in_a_graph()?, launch.setup.cooperative))
     }
 
@@ -145,7 +142,7 @@ impl StreamState {
     fn replay(&self, graph: &GpuGraph) -> bool {
         let first = self.replayed.load(Relaxed);
         let turn = graph.pieces[first..].iter().take(PIECES_PER_TURN);
-        let sent = turn.take_while(|piece| self.can_take(piece, THREAD_LIMIT));
+        let sent = turn.take_while(|piece| FAULT.get().is_none() && self.can_take(piece, THREAD_LIMIT));
         let next = first + sent.map(|piece| self.send_or_keep_error(piece)).count();
         let is_done = next == graph.pieces.len();
         self.replayed.store(if is_done { 0 } else { next }, Relaxed);
@@ -191,14 +188,15 @@ impl Sender {
     /// Sends a launch of a user's graph, whole or in pieces, and gives whether all of it has gone.
     fn send_captured(&mut self, stream: &StreamState, work: &Work, graph: &GpuGraph) -> bool {
         let is_untouched = stream.replayed.load(Relaxed) == 0;
-        if is_untouched && graph.awaits_build() && self.lull.is_worth_trying() && !stream.is_lent() {
-            // The graph would run after the stream's earlier work anyway, and this wait holds up no other stream.
-            if !stream.is_idle() {
-                return false;
-            }
-            if self.lull.wait(|| stream.activity.is_surely_idle()) {
-                graph.build_late();
-            }
+        let is_idle = || stream.activity.is_surely_idle();
+        if is_untouched
+            && !graph.is_built()
+            && (is_idle() || self.lull.is_worth_trying() && self.lull.wait(is_idle))
+            && FAULT.get().is_none()
+            // If the driver refuses, the pieces go singly, and so the one at fault is named.
+            && let Ok(built) = build_graph(stream.context, stream.events, &graph.pieces)
+        {
+            graph.executable.get_or_init(|| built);
         }
         if is_untouched && graph.is_built() {
             stream.send_or_keep_error(work);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::gpu::capture::GpuGraph;
 use crate::gpu::downcast::own;
 use crate::gpu::event::{DriverEvent, EventPool, GpuEvent};
+use crate::gpu::graph::Captured;
 use crate::gpu::launch::KernelLaunch;
 use crate::gpu::memset::Memset;
 use crate::gpu::stream::{DriverStream, FAULT};
@@ -13,6 +13,8 @@ use model::{Address, Result};
 use smallvec::SmallVec;
 
 use super::runs::Piece;
+
+pub type GpuGraph = Captured<Work>;
 
 pub enum Work {
     Launch(KernelLaunch),
@@ -64,7 +66,10 @@ impl Work {
         match self {
             Self::Launch(launch) => launch.is_ready(),
             Self::Library { call, .. } => call.is_ready(),
-            Self::Graph(graph) => own::<GpuGraph>(&**graph).is_ready(),
+            Self::Graph(graph) => {
+                let graph = own::<GpuGraph>(&**graph);
+                graph.is_built() || graph.pieces.iter().all(Self::is_ready)
+            }
             Self::WaitFor(event) => event.sent().is_some(),
             _ => true,
         }
