@@ -11,7 +11,9 @@ use std::ops::Range;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-const LONGEST_RUN: usize = 32;
+/// The device waits while a run is rewritten, so a burst starts with a short one, and each next is twice as long.
+const FIRST_RUN: usize = 8;
+const LONGEST_RUN: usize = 64;
 /// Where a long run has no graph, its parts of this length may: a few kernels have only so many orders.
 pub const SHORT_RUN: usize = 4;
 pub const SHORTEST_RUN: usize = 3;
@@ -46,7 +48,7 @@ pub enum Piece {
 #[derive(Debug, PartialEq)]
 pub struct Run {
     /// The stream's number and then the kernels'. Launches of one graph never overlap, so streams share none.
-    key: SmallVec<[u64; LONGEST_RUN + 1]>,
+    key: SmallVec<[u64; LONGEST_RUN / 2 + 1]>,
     /// How many pieces of the backlog it takes.
     pub pieces: usize,
 }
@@ -55,7 +57,9 @@ impl Run {
     /// How many pieces the run at this position of a burst may take. Runs end at fixed places, so that a step
     /// which is repeated is cut the same way each time.
     pub fn room_at(position: u32) -> usize {
-        LONGEST_RUN - position as usize % LONGEST_RUN
+        let place = position as usize + FIRST_RUN;
+        let length = LONGEST_RUN.min(1 << place.ilog2());
+        length - place % length
     }
 
     /// The run at the front of a backlog, if there is one.
@@ -186,7 +190,8 @@ mod tests {
     fn a_run_ends_at_other_work_and_at_fixed_places_in_a_burst() {
         assert_eq!(find(&[Launch(1); 2], 0), None);
         assert_eq!(find(&[Launch(1), Launch(2), Launch(3), Other, Launch(4)], 0), Some((3, 3)));
-        assert_eq!([0, 5, 64].map(|position| find(&[Launch(1); 99], position).unwrap().1), [32, 27, 32]);
+        let lengths = [0, 5, 8, 24, 56, 64, 120].map(|position| find(&[Launch(1); 99], position).unwrap().1);
+        assert_eq!(lengths, [8, 3, 16, 32, 64, 56, 64]);
     }
 
     #[test]
